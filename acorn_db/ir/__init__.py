@@ -1,0 +1,1 @@
+"""Types, syntax, expressions and plans: the data that the other layers exchange."""

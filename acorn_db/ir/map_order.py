@@ -1,0 +1,63 @@
+"""The order of a map's entries. Between Python and Spark they pass through a Java HashMap, and printing shows it."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Iterable
+from datetime import date
+from functools import lru_cache
+from typing import Any
+
+from acorn_db.ir import types as T
+
+_LOAD_FACTOR = 0.75
+_DEFAULT_BUCKETS = 16
+
+
+def as_unpickled(mapping: dict[Any, Any]) -> dict[Any, Any]:
+    """A dict as the JVM reads it: last entry first into a map of default size, then copied into one sized to fit."""
+    if len(mapping) < 2:
+        return mapping
+    needed = len(mapping) / _LOAD_FACTOR
+    keys = _by_bucket(max(_DEFAULT_BUCKETS, math.ceil(needed)), *reversed(mapping))
+    return {key: mapping[key] for key in _by_bucket(int(needed) + 1, *keys)}
+
+
+def as_collected(entries: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
+    """A map as `collect()` gives it."""
+    mapping = dict(entries)
+    if len(mapping) < 2:
+        return mapping
+    return {key: mapping[key] for key in _by_bucket(math.ceil(len(mapping) / _LOAD_FACTOR), *mapping)}
+
+
+@lru_cache(maxsize=256, typed=True)
+def _by_bucket(least_buckets: int, *keys: Any) -> list[Any]:
+    mask = (1 << (least_buckets - 1).bit_length()) - 1
+
+    def bucket(key: Any) -> int:
+        code = _java_hash(key)
+        return (code ^ code >> 16) & mask
+
+    return sorted(keys, key=bucket)
+
+
+def _java_hash(key: Any) -> int:
+    """`hashCode`, unsigned. Keys of the rarer types all get zero: Spark promises no order for a map."""
+    match key:
+        case bool():
+            return 1231 if key else 1237
+        case int():
+            return (key if -(2**31) <= key < 2**31 else key ^ key >> 32) % 2**32
+        case float():
+            high, low = struct.unpack(">II", struct.pack(">d", key))
+            return int(high ^ low)
+        case str():
+            code = 0
+            for (unit,) in struct.iter_unpack("<H", key.encode("utf-16-le", "surrogatepass")):
+                code = (31 * code + unit) % 2**32
+            return code
+        case date() if type(key) is date:
+            return _java_hash(T.DATE.toInternal(key))
+    return 0

@@ -1,0 +1,436 @@
+"""Logical plans: a closed set of operators over unnamed, typed columns."""
+
+from __future__ import annotations
+
+import enum
+import hashlib
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import pyarrow as pa
+
+from acorn_db.ir.expr import (
+    Expr,
+    Measure,
+    Over,
+    Ref,
+    SortKey,
+    Subquery,
+    Trait,
+    conjuncts,
+    ref,
+    rewrite,
+    subexpressions,
+    substitute,
+    traits_of,
+)
+from acorn_db.ir.node import Node, Payload, node
+from acorn_db.ir.types import LONG, ArrayType, StructField, StructType
+from acorn_db.ir.walk import postorder
+
+
+class Plan(Node):
+    columns: tuple[Ref, ...]
+    inputs: tuple[Plan, ...]
+    expressions: tuple[Expr, ...]
+    children: tuple[Plan, ...]
+    """The inputs, then the plans of subqueries."""
+    traits: int
+    scans: frozenset[Scan]
+    height: int
+    ordered: bool
+    """Whether users may rely on the order of the rows."""
+
+    def derive(self) -> dict[str, Any]:
+        inputs, expressions = self.parts(Plan), self.parts(Expr)
+        traits = traits_of(expressions) & ~(Trait.AGGREGATE | Trait.WINDOW)
+        children = inputs
+        if traits & Trait.SUBQUERY:
+            children += tuple(e.plan for e in subexpressions(expressions, Trait.SUBQUERY) if isinstance(e, Subquery))
+        for source in inputs:
+            traits |= source.traits
+        self.__dict__.update(
+            inputs=inputs,
+            expressions=expressions,
+            children=children,
+            traits=traits,
+            scans=children[0].scans if len(children) == 1 else frozenset().union(*(c.scans for c in children)),
+            height=1 + max((child.height for child in children), default=0),
+            ordered=False,
+        )
+        return self.infer()
+
+    def infer(self) -> dict[str, Any]:
+        """The columns, unless they are a field, and whatever else the inputs do not settle."""
+        return {}
+
+    def with_children(self, change: Callable[[Plan], Plan]) -> Plan:
+        """This operator over other inputs and subqueries, whose columns are like those that they replace."""
+        if all(change(child) is child for child in self.children):
+            return self
+        return self.mapped(Plan, change).with_subqueries(change)
+
+    def with_subqueries(self, change: Callable[[Plan], Plan]) -> Plan:
+        if len(self.children) == len(self.inputs):
+            return self
+
+        def replace(expr: Expr) -> Expr | None:
+            if isinstance(expr, Subquery):
+                return Subquery(
+                    expr.kind, change(expr.plan), rewrite(expr.args, replace), rewrite(expr.probes, replace)
+                )
+            return None if expr.traits & Trait.SUBQUERY else expr
+
+        return self.with_expressions(rewrite(self.expressions, replace))
+
+    def with_input(self, position: int, source: Plan) -> Plan:
+        inputs = iter([*self.inputs[:position], source, *self.inputs[position + 1 :]])
+        return self.mapped(Plan, lambda _: next(inputs))
+
+    def with_expressions(self, expressions: Iterable[Expr]) -> Plan:
+        """This operator with other expressions, given in the order of `self.expressions`."""
+        remaining = iter(expressions)
+        return self.mapped(Expr, lambda _: next(remaining))
+
+
+def columns_for(exprs: Iterable[Expr], start: int = 0) -> tuple[Ref, ...]:
+    """References to the values of `exprs`, laid out from position `start`."""
+    return tuple(
+        [
+            expr if type(expr) is Ref and expr.index == index else ref(index, expr.type, expr.nullable)
+            for index, expr in enumerate(exprs, start)
+        ]
+    )
+
+
+def columns_of(schema: StructType) -> tuple[Ref, ...]:
+    return tuple(ref(index, field.dataType, field.nullable) for index, field in enumerate(schema.fields))
+
+
+def joined_columns(inputs: Sequence[Plan]) -> tuple[Ref, ...]:
+    """The columns that an operator over `inputs` can read."""
+    if len(inputs) == 1:
+        return inputs[0].columns
+    return columns_for(column for source in inputs for column in source.columns)
+
+
+def _nullable(columns: Iterable[Ref]) -> tuple[Ref, ...]:
+    return tuple(ref(column.index, column.type, True) for column in columns)
+
+
+class ObjectVersion(NamedTuple):
+    size: int
+    modified: bytes
+    etag: bytes
+
+
+class ObjectStore(Protocol):
+    def version(self, path: str) -> ObjectVersion | None: ...
+    def modified(self, path: str) -> float: ...
+    def local_copy(self, path: str) -> str: ...
+
+
+@dataclass(frozen=True, slots=True)
+class DataFile:
+    path: str
+    partition: tuple[Any, ...] = ()
+    """The file's value for each partition column, as a `Literal` holds it."""
+    store: ObjectStore | None = None
+    """Where the file is, if it is not on this machine."""
+
+
+@node
+class Scan(Plan):
+    """The files that were listed when the frame was made. Partition columns follow the data columns."""
+
+    format: str
+    files: Payload[tuple[DataFile, ...]]
+    schema: StructType
+    partitions: StructType
+    options: tuple[tuple[str, Any], ...] = ()
+    judged: int | None = None
+    """A mask of the data columns that can make a record malformed, if that depends on which are used."""
+
+    def infer(self) -> dict[str, Any]:
+        columns = columns_of(StructType([*self.schema.fields, *self.partitions.fields]))
+        return {"columns": columns, "scans": frozenset([self])}
+
+
+class _Declared(Plan):
+    """An operator whose columns are given by a schema."""
+
+    schema: StructType
+
+    def infer(self) -> dict[str, Any]:
+        return {"columns": columns_of(self.schema)}
+
+
+@node
+class Values(_Declared):
+    """Rows that came from Python, in storage form."""
+
+    table: Payload[pa.Table]
+    schema: StructType
+    in_order: bool = False
+
+    def infer(self) -> dict[str, Any]:
+        return super().infer() | {"ordered": self.in_order}
+
+
+@node
+class Range(Plan):
+    start: int
+    stop: int
+    step: int
+
+    def infer(self) -> dict[str, Any]:
+        return {"columns": (ref(0, LONG, False),)}
+
+
+@node
+class Stored(Plan):
+    """A table that the back end holds. It never changes, and its name is never used again."""
+
+    name: str
+    layout: Payload[tuple[Ref, ...]]
+    rows: int
+    in_order: bool
+
+    def infer(self) -> dict[str, Any]:
+        return {"columns": self.layout.value, "ordered": self.in_order}
+
+
+@node
+class Select(Plan):
+    """Filter, projection and inner join in one: `outputs` for each combination of input rows that passes.
+
+    A predicate that can fail meets only the rows that those before it kept.
+    """
+
+    inputs: tuple[Plan, ...]
+    predicates: tuple[Expr, ...]
+    outputs: tuple[Expr, ...]
+
+    def infer(self) -> dict[str, Any]:
+        return {"columns": columns_for(self.outputs), "ordered": len(self.inputs) == 1 and self.inputs[0].ordered}
+
+
+class JoinKind(enum.Enum):
+    LEFT = "left"
+    FULL = "full"
+    SEMI = "semi"
+    ANTI = "anti"
+
+
+@node
+class Join(Plan):
+    """Any join but the inner, which is a `Select`, and the right, which is a left join the other way round."""
+
+    kind: JoinKind
+    left: Plan
+    right: Plan
+    conditions: tuple[Expr, ...]
+
+    def infer(self) -> dict[str, Any]:
+        if self.kind in (JoinKind.SEMI, JoinKind.ANTI):
+            return {"columns": self.left.columns}
+        left = _nullable(self.left.columns) if self.kind is JoinKind.FULL else self.left.columns
+        return {"columns": columns_for(left + _nullable(self.right.columns))}
+
+
+@node
+class Aggregate(Plan):
+    """The keys, then the measures, of each group. With no keys there is one group, even of no rows.
+
+    With `sets`, rows are grouped by each listed choice of keys in turn. A last column then has a bit set for
+    each key left out, the first key's bit being the highest. As in Spark, no rows then give no grand total.
+    """
+
+    child: Plan
+    keys: tuple[Expr, ...]
+    measures: tuple[Measure, ...]
+    sets: tuple[tuple[int, ...], ...] = ()
+
+    def infer(self) -> dict[str, Any]:
+        if not self.sets:
+            return {"columns": columns_for(self.keys + self.measures)}
+        return {"columns": columns_for((*_nullable(columns_for(self.keys)), *self.measures, ref(0, LONG, False)))}
+
+
+@node
+class Window(Plan):
+    """The child's columns, then one for each window function."""
+
+    child: Plan
+    functions: tuple[Over, ...]
+
+    def infer(self) -> dict[str, Any]:
+        return {"columns": self.child.columns + columns_for(self.functions, len(self.child.columns))}
+
+
+@node
+class Generate(Plan):
+    """The child's columns, then an element of each array, for each position. `outer` keeps rows that have none."""
+
+    child: Plan
+    arrays: tuple[Expr, ...]
+    outer: bool
+
+    def infer(self) -> dict[str, Any]:
+        elements = []
+        for index, array in enumerate(self.arrays, len(self.child.columns)):
+            assert isinstance(array.type, ArrayType)
+            elements.append(ref(index, array.type.elementType, self.outer or array.type.containsNull))
+        return {"columns": (*self.child.columns, *elements), "ordered": self.child.ordered}
+
+
+@node
+class Sort(Plan):
+    child: Plan
+    keys: tuple[SortKey, ...]
+
+    def infer(self) -> dict[str, Any]:
+        return {"columns": self.child.columns, "ordered": True}
+
+
+@node
+class Limit(Plan):
+    child: Plan
+    count: int | None
+    offset: int = 0
+
+    def infer(self) -> dict[str, Any]:
+        return {"columns": self.child.columns, "ordered": self.child.ordered}
+
+
+@node
+class Union(Plan):
+    """All the rows of each input in turn. The inputs' columns have the same types."""
+
+    inputs: tuple[Plan, ...]
+
+    def infer(self) -> dict[str, Any]:
+        stacked = zip(*(source.columns for source in self.inputs), strict=True)
+        return {
+            "columns": tuple(ref(same[0].index, same[0].type, any(c.nullable for c in same)) for same in stacked),
+            "ordered": any(source.ordered for source in self.inputs),
+        }
+
+
+@node
+class SetOperation(Plan):
+    """INTERSECT, or else EXCEPT. NULLs are equal here."""
+
+    intersect: bool
+    keep_duplicates: bool
+    left: Plan
+    right: Plan
+
+    def infer(self) -> dict[str, Any]:
+        pairs = zip(self.left.columns, self.right.columns, strict=True)
+        return {
+            "columns": tuple(ref(a.index, a.type, a.nullable and (b.nullable or not self.intersect)) for a, b in pairs)
+        }
+
+
+@node
+class MapBatches(_Declared):
+    """A user-defined operator, from tables in storage form to tables in storage form.
+
+    With `group_by`, the function gets one table for each group of rows that agree in those columns.
+    On a cluster it runs for each partition, unless it needs the `whole` input.
+    """
+
+    child: Plan
+    function: Payload[Callable[[Iterator[pa.Table]], Iterator[pa.Table]]]
+    name: str
+    schema: StructType
+    group_by: tuple[int, ...] | None = None
+    whole: bool = False
+
+    def infer(self) -> dict[str, Any]:
+        return super().infer() | {"traits": self.traits | Trait.PYTHON | Trait.FALLIBLE | Trait.UNREPEATABLE}
+
+
+@node
+class Checkpoint(Plan):
+    """The rows that `child` has when an action first needs them, from then on. The cache puts them in its place."""
+
+    child: Plan
+    token: str
+
+    def infer(self) -> dict[str, Any]:
+        return {"columns": self.child.columns, "ordered": self.child.ordered, "scans": frozenset(), "traits": 0}
+
+
+ONE_ROW = Select((Range(0, 1, 1),), (), ())
+
+
+def project(child: Plan, outputs: Iterable[Expr]) -> Plan:
+    outputs = tuple(outputs)
+    return child if outputs == child.columns else Select((child,), (), outputs)
+
+
+def keep_rows(child: Plan, predicate: Expr) -> Plan:
+    return Select((child,), conjuncts(predicate), child.columns)
+
+
+def right_join(left: Plan, right: Plan, conditions: Sequence[Expr]) -> Plan:
+    width, swapped = len(right.columns), joined_columns((right, left))
+    mirror = Join(JoinKind.LEFT, right, left, substitute(conditions, swapped[width:] + swapped[:width]))
+    return project(mirror, mirror.columns[width:] + mirror.columns[:width])
+
+
+def operators(root: Plan, having: int = 0) -> Iterator[Plan]:
+    """Each distinct operator of a plan, children first; with `having`, only those with one of those traits."""
+    if not having:
+        return postorder([root], lambda plan: plan.children)
+    return postorder([root] if root.traits & having else [], lambda p: [c for c in p.children if c.traits & having])
+
+
+def replace_operators(root: Plan, replace: Callable[[Plan], Plan | None]) -> Plan:
+    """`root` with each outermost operator for which `replace` has an answer replaced by it."""
+    done: dict[Plan, Plan] = {}
+
+    def unreplaced_children(plan: Plan) -> Sequence[Plan]:
+        replacement = replace(plan)
+        if replacement is None:
+            return plan.children
+        done[plan] = replacement
+        return ()
+
+    for plan in postorder([root], unreplaced_children):
+        if plan not in done:
+            done[plan] = plan.with_children(done.__getitem__)
+    return done[root]
+
+
+def is_tiny(plan: Plan) -> bool:
+    """Whether it only does a few steps over a few local rows, so that fixed costs are all that it has."""
+    if plan.scans or plan.traits & Trait.PYTHON or plan.height > 12:
+        return False
+    leaves = [operator for operator in operators(plan) if not operator.inputs]
+    return all(isinstance(leaf, Values) and leaf.table.value.num_rows <= 100 for leaf in leaves)
+
+
+def values_of(table: pa.Table, schema: StructType) -> Values:
+    """Rows in storage form as a plan. Small tables of equal content are the same plan."""
+    if table.nbytes > 1 << 20 or not table.num_columns:
+        return Values(Payload(table, uuid.uuid4().hex), schema)
+    stream = pa.BufferOutputStream()
+    with pa.ipc.new_stream(stream, table.schema) as writer:
+        writer.write_table(table)
+    return Values(Payload(table, hashlib.blake2b(stream.getvalue(), digest_size=16).hexdigest()), schema)
+
+
+def stored_like(plan: Plan, name: str, rows: int) -> Stored:
+    """The table that holds the rows of `plan`."""
+    return Stored(name, Payload(plan.columns, " ".join(column.digest for column in plan.columns)), rows, plan.ordered)
+
+
+def values_like(plan: Plan, rows: pa.Table) -> Values:
+    """The rows that `plan` gave, as a plan."""
+    schema = StructType([StructField(f"c{column.index}", column.type, column.nullable) for column in plan.columns])
+    return Values(Payload(rows, uuid.uuid4().hex), schema, plan.ordered)
