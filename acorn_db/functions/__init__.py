@@ -1,0 +1,1 @@
+"""`Column` and Spark's functions, one definition each, by family."""

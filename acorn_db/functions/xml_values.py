@@ -1,0 +1,175 @@
+"""Between XML elements and typed values, by Spark's rules."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from datetime import date
+from decimal import Decimal, InvalidOperation
+from functools import reduce
+from typing import Any, NoReturn
+from xml.etree.ElementTree import Element, TreeBuilder, tostring
+from xml.parsers import expat
+
+from acorn_db.errors import ArithmeticException, unsupported
+from acorn_db.functions.options import Options
+from acorn_db.ir import types as t
+from acorn_db.ir.pickle_rules import rounded
+
+_WHOLE = re.compile(r"[+-]?[0-9]+")
+_REAL = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_WORDS = re.compile(r"[+-]?(NaN|Infinity)")
+_LEADING_NUMBER = re.compile(r"[+-]?(,*[0-9][0-9,]*(\.[0-9]*)?|\.[0-9]+)(E-?[0-9]+)?")
+_TRUTHS = {"true": True, "1": True, "false": False, "0": False}
+_SPACE = "".join(map(chr, range(33)))
+
+
+class Misfit(ValueError):
+    """Text is not XML, or not of the schema."""
+
+
+def _no_doctype(*_: object) -> NoReturn:
+    raise Misfit("it has a DOCTYPE")
+
+
+def parse(text: str) -> Element:
+    """The root element. Prefixes stay part of names."""
+    builder, parser = TreeBuilder(), expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = builder.data, _no_doctype
+    try:
+        parser.Parse(text, True)
+    except expat.ExpatError as error:
+        raise Misfit(str(error)) from None
+    return builder.close()
+
+
+class Reader:
+    def __init__(self, given: Mapping[str, str]) -> None:
+        options = Options(given)
+        options.allow_only("rowValidationXSDPath", values=())
+        options.allow_only("wildcardColName", values=())
+        options.allow_only("singleVariantColumn", values=())
+        for name in ("ignoreNamespace", "prefersDecimal"):
+            options.allow_only(name, values=("false",))
+        options.allow_only("inferSchema", values=("true",))
+        self._prefix, self._value_tag = (
+            options.text("attributePrefix", default="_"),
+            options.text("valueTag", default="_VALUE"),
+        )
+        self._trims = options.flag("ignoreSurroundingSpaces", default=True)
+        self._skips_attributes, self._null = options.flag("excludeAttribute"), options.get("nullValue")
+
+    def _trimmed(self, text: str) -> str:
+        return text.strip(_SPACE) if self._trims else text
+
+    def _attributes(self, element: Element) -> list[tuple[str, str]]:
+        pairs = () if self._skips_attributes else element.items()
+        return [(self._prefix + name, value) for name, value in pairs if name.partition(":")[0] != "xmlns"]
+
+    def _members(self, element: Element) -> Iterator[tuple[str, Element | str]]:
+        yield from self._attributes(element)
+        yield from ((child.tag, child) for child in element)
+        texts = element.text, *(child.tail for child in element)
+        yield from ((self._value_tag, text) for text in texts if text and text.strip(_SPACE))
+
+    def value(self, node: Element | str, kind: t.DataType) -> Any:
+        if isinstance(kind, t.StructType):
+            if isinstance(node, str):
+                raise Misfit("an attribute is no struct")
+            found: dict[str, list[Element | str]] = defaultdict(list)
+            for name, member in self._members(node):
+                found[name.lower()].append(member)
+            return tuple(self._field(found[field.name.lower()], field.dataType) for field in kind)
+        if isinstance(node, str):
+            return self._plain(node, kind)
+        if len(node) and kind != t.STRING:
+            raise Misfit(f"<{node.tag}> holds elements")
+        inner = (tostring(child, "unicode", short_empty_elements=False) for child in node)
+        return self._plain("".join([node.text or "", *inner]), kind)
+
+    def _field(self, nodes: list[Element | str], kind: t.DataType) -> Any:
+        values = [self.value(node, kind.elementType if isinstance(kind, t.ArrayType) else kind) for node in nodes]
+        return None if not values else values if isinstance(kind, t.ArrayType) else values[-1]
+
+    def _plain(self, text: str, kind: t.DataType) -> Any:
+        text = self._trimmed(text)
+        if text == self._null or (not text and kind != t.STRING):
+            return None
+        match kind:
+            case t.StringType():
+                return text
+            case t.BooleanType() if text.lower() in _TRUTHS:
+                return _TRUTHS[text.lower()]
+            case t.IntegralType() if (
+                _WHOLE.fullmatch(text) and t.int_range(kind)[0] <= int(text) <= t.int_range(kind)[1]
+            ):
+                return int(text)
+            case t.FloatType() | t.DoubleType() if _REAL.fullmatch(text) or _WORDS.fullmatch(text):
+                return float(text)
+            case t.FloatType() | t.DoubleType() if start := _LEADING_NUMBER.match(text):
+                return float(start[0].replace(",", ""))
+            case t.DecimalType() if _REAL.fullmatch(digits := text.replace(",", "")):
+                try:
+                    return rounded([Decimal(digits)], kind, "ROUND_HALF_UP")[0]
+                except (ArithmeticException, InvalidOperation):
+                    pass
+        raise Misfit(f"{text!r} is no {kind.simpleString()}")
+
+    def struct_of(self, element: Element) -> t.StructType:
+        found: dict[str, list[t.DataType]] = defaultdict(list)
+        for name, member in self._members(element):
+            found[name].append(self._type_of(member))
+        merged = {name: reduce(self._merged, kinds) for name, kinds in found.items()}
+        return _struct({name: t.ArrayType(kind) if len(found[name]) > 1 else kind for name, kind in merged.items()})
+
+    def _type_of(self, node: Element | str) -> t.DataType:
+        if not isinstance(node, str) and (len(node) or self._attributes(node)):
+            return self.struct_of(node)
+        text = self._trimmed(node if isinstance(node, str) else node.text or "")
+        if not text or text == self._null:
+            return t.NULL
+        if _REAL.fullmatch(text):
+            return t.LONG if _WHOLE.fullmatch(text) and -(2**63) <= int(text) < 2**63 else t.DOUBLE
+        if re.match(r"[0-9]{4,}-[0-9]|[0-9]{1,2}:[0-9]", text):
+            return _type_of_time(text)
+        return t.BOOLEAN if text.lower() in ("true", "false") else t.STRING
+
+    def _merged(self, a: t.DataType, b: t.DataType) -> t.DataType:
+        if a == b or t.NULL in (a, b):
+            return b if a == t.NULL else a
+        if isinstance(a, t.ArrayType) or isinstance(b, t.ArrayType):
+            return t.ArrayType(self._merged(*(k.elementType if isinstance(k, t.ArrayType) else k for k in (a, b))))
+        if isinstance(a, t.StructType) or isinstance(b, t.StructType):
+            left, right = (
+                {field.name: field.dataType for field in k} if isinstance(k, t.StructType) else {self._value_tag: k}
+                for k in (a, b)
+            )
+            return _struct(
+                {name: self._merged(left.get(name, t.NULL), right.get(name, t.NULL)) for name in left | right}
+            )
+        return t.DOUBLE if {a, b} == {t.LONG, t.DOUBLE} else t.STRING
+
+
+def _type_of_time(text: str) -> t.DataType:
+    try:
+        if str(date.fromisoformat(text)) == text:
+            return t.DATE
+    except ValueError:
+        pass
+    raise unsupported(f"inferring the type of {text!r} in XML", "Write the schema out.")
+
+
+def _struct(fields: Mapping[str, t.DataType]) -> t.StructType:
+    return t.StructType(t.StructField(name, fields[name]) for name in sorted(fields))
+
+
+def settled(kind: t.DataType) -> t.DataType:
+    """With STRING where nothing told the type."""
+    match kind:
+        case t.ArrayType(element):
+            return t.ArrayType(settled(element))
+        case t.StructType(fields):
+            return _struct({field.name: settled(field.dataType) for field in fields})
+    return t.STRING if kind == t.NULL else kind
