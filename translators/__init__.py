@@ -1,0 +1,1 @@
+"""Turns Python functions into guarded SQL by executing their bytecode symbolically."""

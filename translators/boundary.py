@@ -1,0 +1,228 @@
+"""A UDF's arguments as Python sees them, and its result as Spark's rules turn it into the declared type."""
+
+from __future__ import annotations
+
+import datetime as dt
+import struct
+from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
+from types import NoneType
+
+from acorn_db.functions.duckdb_text import type_name
+from acorn_db.ir import types as t
+from acorn_db.ir.python import Argument, Constant, Term
+from acorn_db.ir.row import Row
+from acorn_db.ir.udf import Convention
+from acorn_db.translators import spark_sql
+from acorn_db.translators.intrinsics.decimals import rescaled
+from acorn_db.translators.intrinsics.instants import instant_of, local_reading
+from acorn_db.translators.intrinsics.numbers import as_float, as_int, is_zero
+from acorn_db.translators.intrinsics.registry import Primitive
+from acorn_db.translators.loops import as_column, mapped
+from acorn_db.translators.packing import WIDENING, as_items, pack, paired, retyped, shape_of, struct_of, unpack
+from acorn_db.translators.path import Path
+from acorn_db.translators.refusal import Reason, Untranslatable
+from acorn_db.translators.terms import NO, choose, is_none, negation, op
+from acorn_db.translators.values import NONE, Choice, Items, Known, Marker, Method, Shape, Symbolic, Value, term_of
+
+NARROW = Primitive(
+    "rounding a float to single precision",
+    (t.DOUBLE,),
+    Shape(float, held_as=t.FLOAT),
+    "TRY_CAST($1 AS FLOAT)",
+    lambda number: struct.unpack("f", struct.pack("f", number))[0],
+    spark=f"CASE WHEN abs($1) < 3.4e38D OR NOT {spark_sql.is_finite('$1')} THEN CAST($1 AS FLOAT) END",
+)
+_CLASSES: dict[type[t.DataType], type] = {
+    t.NullType: NoneType,
+    t.BooleanType: bool,
+    t.IntegralType: int,
+    t.FloatType: float,
+    t.DoubleType: float,
+    t.StringType: str,
+    t.BinaryType: bytes,
+    t.DateType: dt.date,
+    t.TimestampType: dt.datetime,
+    t.TimestampNTZType: dt.datetime,
+    t.DayTimeIntervalType: dt.timedelta,
+}
+_PLAIN = (bool, int, float, str)
+
+
+def argument_value(path: Path, argument: Argument) -> Value:
+    none = is_none(argument)
+    try:
+        shape = _shape(argument.type, path.zone == "UTC" or argument.type == t.TIMESTAMP).or_none(False)
+    except Untranslatable as refusal:
+        return Choice(((none, NONE), (negation(none), Marker(str(refusal)))))
+    term: Term = argument
+    if argument.type == t.TIMESTAMP:
+        try:
+            term = local_reading(path, argument)
+        except Untranslatable as refusal:
+            return Choice(((none, NONE), (negation(none), Marker(str(refusal)))))
+    elif shape.cls in (int, float) and argument.type != shape.type:
+        term = op("widen", argument, type=shape.type)
+    elif not t.same_shape(argument.type, shape.type):
+        term = retyped(WIDENING, argument, shape.type)
+    if shape.cls in (list, dict):
+        # Each call gets a list or a dict of its own, which it may change.
+        place = path.fresh(unpack(term, shape))
+        return place if none is NO else Choice(((none, NONE), (negation(none), place)))
+    return unpack(term, shape, none)
+
+
+def _shape(data_type: t.DataType, timestamps: bool) -> Shape:
+    """Any part may be None: a schema can be wrong about what is inside a UDF's result."""
+    match data_type:
+        case t.DecimalType():
+            return Shape(Decimal, optional=True, held_as=data_type)
+        case t.ArrayType(element):
+            return Shape(list, (_shape(element, timestamps),), optional=True)
+        case t.MapType(key, value):
+            return Shape(dict, (_shape(key, timestamps).or_none(False), _shape(value, timestamps)), optional=True)
+        case t.StructType(fields) if fields:
+            parts = tuple(_shape(field.dataType, timestamps) for field in fields)
+            return Shape(Row, parts, record=True, names=tuple(data_type.fieldNames()), optional=True)
+    for kind, cls in _CLASSES.items():
+        if isinstance(data_type, kind) and (timestamps or data_type != t.TIMESTAMP):
+            return Shape(cls, optional=True)
+    raise Untranslatable(f"an argument that holds a {data_type.simpleString()}, which does not translate")
+
+
+def result_terms(path: Path, result: Value, returns: t.DataType, convention: Convention) -> tuple[Term, Term]:
+    """Where the UDF's result is NULL, and its value elsewhere."""
+    if convention is Convention.TRUTH:
+        return NO, path.truth(result)
+    # Spark's own complaints about a result are no exceptions that the function could have caught.
+    with path.raising_goes_to_python():
+        return _Delivery(path, convention is Convention.ARROW).terms(result, returns)
+
+
+class _Delivery:
+    def __init__(self, path: Path, by_arrow: bool) -> None:
+        self._path = path
+        self._by_arrow = by_arrow
+
+    def terms(self, result: Value, returns: t.DataType) -> tuple[Term, Term]:
+        return pack(self._value(result, returns), Shape(object, held_as=returns))
+
+    def _value(self, result: Value, returns: t.DataType) -> Value:
+        def convert(value: Value) -> Value:
+            term = None if value.cls is NoneType else self._converted(value, returns)
+            return NONE if term is None else Symbolic(term, Shape(object, held_as=returns))
+
+        return self._path.each_case([result], convert)
+
+    def _converted(self, value: Value, returns: t.DataType) -> Term | None:
+        path, cls, by_arrow = self._path, value.cls, self._by_arrow
+        if by_arrow and cls.__module__ in ("numpy", "calendar") and _is_left_to_arrow(returns):
+            return self._converted(_of_declared_kind(path.operate("arrow", value), returns), returns)
+        match returns:
+            case t.IntegralType() if cls is int or (cls in (float, Decimal) and by_arrow):
+                return _narrowed(as_int(path.operate("int", value)), returns)
+            case t.DoubleType() | t.FloatType() if cls is float:
+                return term_of(value) if returns == t.DOUBLE else NARROW.term(path, value)
+            case t.DoubleType() if cls in (int, bool) and by_arrow:
+                if isinstance(value, Known) and abs(value.obj) > 2**53:
+                    raise Untranslatable("Spark refuses so large an int as a double", Reason.RESULT_TYPE)
+                return as_float(value, exactly=True)
+            case t.BooleanType() if cls is bool or (cls in (int, float) and by_arrow):
+                return negation(is_zero(value))
+            case t.StringType() if cls is bool:
+                return choose(term_of(value), Constant("true", t.STRING), Constant("false", t.STRING))
+            case t.StringType() if cls in (str, int) or (cls in (float, Decimal, dt.date, dt.datetime) and by_arrow):
+                return term_of(path.operate("str", value))
+            case t.IntegralType() | t.DoubleType() | t.FloatType() | t.BooleanType() if cls in _PLAIN and not by_arrow:
+                return None
+            case t.BinaryType() | t.DateType() | t.TimestampNTZType() if cls is _CLASSES[type(returns)]:
+                return term_of(value)
+            case t.DateType() if cls is dt.datetime:
+                return term_of(path.call(Method(value, "date")))
+            case t.TimestampType() if cls is dt.datetime:
+                return instant_of(path, value)
+            case t.DayTimeIntervalType() if cls is dt.timedelta:
+                # Only the type changes. The verifier would take every other cast to BIGINT for this one.
+                return paired("returning a timedelta", "coalesce($1)", [term_of(value)], returns)
+            case t.DecimalType() if cls is Decimal:
+                return _decimal(rescaled(path, value, returns, ROUND_HALF_EVEN if by_arrow else ROUND_HALF_UP), returns)
+            case t.ArrayType(element) if cls is list or (cls is tuple and (not by_arrow or _takes_tuples(returns))):
+                return self._array(value, element, returns)
+            case t.MapType() if cls is dict:
+                return self._map(value, returns)
+            case t.StructType(fields) if isinstance(items := as_items(value), Items):
+                if (members := _members(items, returns)) is not None:
+                    return struct_of([self.terms(v, f.dataType) for v, f in zip(members, fields, strict=True)], returns)
+        raise Untranslatable(f"it returns a {cls.__name__} as {returns.simpleString()}", Reason.RESULT_TYPE)
+
+    def _array(self, value: Value, element: t.DataType, returns: t.DataType) -> Term:
+        if isinstance(value, Symbolic) and _is_delivered_as(value.shape.parts[0], element):
+            return value.term
+        if isinstance(value, Symbolic) and value.shape.parts[0].cls is int and isinstance(element, t.IntegralType):
+            narrow = f"TRY_CAST($1 AS {type_name(returns)})"
+            sql = f"CASE WHEN list_count({narrow}) = list_count($1) THEN {narrow} END"
+            low, high = t.int_range(element)
+            fits = f"forall($1, _m -> _m IS NULL OR (_m >= {low} AND _m <= {high}))"
+            spark = f"CASE WHEN {fits} THEN {spark_sql.cast('$1', returns)} END"
+            return paired("returning a list of ints", sql, [value.term], returns, total=False, spark=spark)
+        column = as_column(self._path, mapped(self._path, value, lambda member: self._value(member, element)))
+        return pack(column, Shape(list, (Shape(object, held_as=element),)))[1]
+
+    def _map(self, value: Value, returns: t.MapType) -> Term:
+        types = (returns.keyType, returns.valueType)
+        if isinstance(value, Symbolic) and all(map(_is_delivered_as, value.shape.parts, types)):
+            return value.term
+        views = (self._path.call(Known(list), self._path.call(Method(value, name))) for name in ("keys", "values"))
+        lists = [self.terms(view, t.ArrayType(kind))[1] for view, kind in zip(views, types, strict=True)]
+        sql = "CASE WHEN list_unique($1) = len($1) AND len($1) = len($2) THEN map($1, $2) END"
+        return paired("returning a dict", sql, lists, returns, total=False, spark=spark_sql.new_map(returns.keyType))
+
+
+def _takes_tuples(declared: t.DataType) -> bool:
+    """By Arrow's rules an array must be a list, unless PySpark has nothing to check or convert in it."""
+    if isinstance(declared, t.ArrayType):
+        return declared.containsNull and _takes_tuples(declared.elementType)
+    unchecked = t.BooleanType | t.IntegralType | t.FloatType | t.DoubleType | t.DateType | t.DayTimeIntervalType
+    return isinstance(declared, unchecked)
+
+
+def _of_declared_kind(value: Value, declared: t.DataType) -> Value:
+    """Arrow converts NumPy's numbers to another kind by rules of its own."""
+    shape = shape_of(value)
+    if shape.parts and isinstance(declared, t.ArrayType):
+        shape, declared = shape.parts[0], declared.elementType
+    if not any(isinstance(declared, kind) and shape.cls is cls for kind, cls in _CLASSES.items()):
+        raise Untranslatable(f"it returns NumPy's numbers as {declared.simpleString()}", Reason.RESULT_TYPE)
+    return value
+
+
+def _is_delivered_as(shape: Shape, declared: t.DataType) -> bool:
+    return shape.cls in (*_PLAIN, bytes, dt.date) and shape.type == declared
+
+
+def _members(record: Items, returns: t.StructType) -> tuple[Value, ...] | None:
+    """A dict fills a struct by name, and a tuple or a `Row` by position."""
+    if record.kind is dict:
+        given = dict(zip(record.names or (), record.values, strict=True))
+        return tuple(given.get(name, NONE) for name in returns.fieldNames())
+    fits = issubclass(record.kind, tuple) and len(record.values) == len(returns.fields)
+    return record.values if fits else None
+
+
+def _narrowed(number: Term, returns: t.IntegralType) -> Term:
+    low, high = t.int_range(returns)
+    if isinstance(number, Constant) and low <= number.value <= high:
+        return Constant(number.value, returns)
+    return number if returns == t.LONG else op("int.narrow", number, type=returns)
+
+
+def _decimal(rounded: Value, returns: t.DecimalType) -> Term:
+    if isinstance(rounded, Known) and rounded.obj.is_finite():
+        return Constant(rounded.obj if rounded.obj else rounded.obj.copy_abs(), returns)
+    return term_of(rounded)
+
+
+def _is_left_to_arrow(declared: t.DataType) -> bool:
+    """Whether PySpark hands such results to Arrow unseen, which also reads NumPy's."""
+    if isinstance(declared, t.ArrayType):
+        return declared.containsNull and _is_left_to_arrow(declared.elementType)
+    return isinstance(declared, t.BooleanType | t.IntegralType | t.DoubleType | t.FloatType)

@@ -1,0 +1,231 @@
+"""What calling each kind of value means."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import types
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from acorn_db.ir.udf import Location
+from acorn_db.translators import executor
+from acorn_db.translators.folding import fold, is_plain, only_reads
+from acorn_db.translators.intrinsics.registry import (
+    BY_REFERENCE,
+    FUNCTIONS,
+    METHODS,
+    MUTATORS,
+    Intrinsic,
+)
+from acorn_db.translators.members import GROWTH, filed, qualified_name, users_member
+from acorn_db.translators.objects import construct
+from acorn_db.translators.origin import is_user_code
+from acorn_db.translators.path import Appended, Path
+from acorn_db.translators.refusal import Blocker, Reason, Refused, Untranslatable
+from acorn_db.translators.values import (
+    NONE,
+    UNBOUND,
+    Choice,
+    Closure,
+    Items,
+    Known,
+    Lazy,
+    Marker,
+    Method,
+    Opaque,
+    Place,
+    Value,
+    is_none,
+)
+
+_NONDETERMINISTIC = (
+    "random.",
+    "secrets.",
+    "uuid.uuid1",
+    "uuid.uuid4",
+    "time.time",
+    "time.monotonic",
+    "time.perf_",
+    "numpy.random.",
+    "os.urandom",
+)
+_EFFECTS = ("print", "logging.", "warnings.", "open", "sys.std")
+_MEMOISED = type(functools.cache(len))
+
+
+def call(path: Path, callee: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    return path.each_case([callee], lambda one: _call(path, one, args, keywords))
+
+
+def _call(path: Path, callee: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    match callee:
+        case Closure():
+            return executor.call(path, callee, args, keywords)
+        case Method(receiver, name):
+            return path.each_case([receiver], lambda one: _call_method(path, one, name, args, keywords), read=False)
+        case Known(obj, written) if callable(obj):
+            return _call_object(path, obj, written, args, keywords)
+    if users_member(callee, "__call__"):
+        return path.call(Method(callee, "__call__"), *args, **keywords)
+    if is_none(callee):
+        path.throw(TypeError)
+    raise Untranslatable(f"it calls a {callee.cls.__name__}")
+
+
+def _call_object(
+    path: Path, obj: Any, written: str | None, args: Sequence[Value], keywords: Mapping[str, Value]
+) -> Value:
+    if isinstance(obj, types.FunctionType) and is_user_code(obj):
+        return executor.call(path, _closure(obj), args, keywords)
+    if (type(obj), "__call__") in METHODS:
+        return METHODS[type(obj), "__call__"](path, Known(obj), *args, **keywords)
+    name = qualified_name(obj)
+    intrinsic = FUNCTIONS.get(obj) if isinstance(obj, type) or inspect.isroutine(obj) else None
+    if intrinsic := intrinsic or FUNCTIONS.get(name):
+        return _intrinsic(path, written or name, intrinsic, obj, args, keywords)
+    owner = getattr(obj, "__self__", None)
+    if isinstance(obj, partial):
+        given = {key: Known(value) for key, value in obj.keywords.items()}
+        return path.call(Known(obj.func), *map(Known, obj.args), *args, **given | dict(keywords))
+    if isinstance(obj, types.MethodType) and is_user_code(obj.__func__):
+        return path.call(Known(obj.__func__), Known(owner), *args, **keywords)
+    if isinstance(obj, types.MethodDescriptorType | types.WrapperDescriptorType) and args:
+        return path.each_case(args[:1], lambda first: _call_unbound(path, obj, first, args, keywords))
+    if (
+        isinstance(obj, types.BuiltinMethodType)
+        and owner is not None
+        and not isinstance(owner, type)
+        and is_plain(owner)
+    ):
+        return path.call(Method(Known(owner), obj.__name__), *args, **keywords)
+    if isinstance(obj, type) and issubclass(obj, BaseException) and not isinstance(obj.__init__, types.FunctionType):
+        return Opaque(obj)
+    if isinstance(obj, type) and is_user_code(obj):
+        return construct(path, obj, args, keywords)
+    if users_member(Known(obj), "__call__"):
+        return path.call(Method(Known(obj), "__call__"), *args, **keywords)
+    if type(obj) is _MEMOISED:
+        return path.call(Known(obj.__wrapped__), *args, **keywords)
+    raise _unknown(path, written or name)
+
+
+def _call_unbound(path: Path, method: Any, first: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    if first.cls is not method.__objclass__:
+        raise Untranslatable(f"it calls {method.__qualname__} on a {first.cls.__name__}")
+    return path.call(Method(args[0], method.__name__), *args[1:], **keywords)
+
+
+def _closure(function: types.FunctionType) -> Closure:
+    def content(cell: types.CellType) -> Value:
+        try:
+            return Known(cell.cell_contents)
+        except ValueError:
+            return UNBOUND
+
+    return Closure(
+        function.__code__,
+        function.__globals__,
+        tuple(map(content, function.__closure__ or ())),
+        tuple(map(Known, function.__defaults__ or ())),
+        {name: Known(value) for name, value in (function.__kwdefaults__ or {}).items()},
+    )
+
+
+def _call_method(path: Path, receiver: Value, name: str, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    def on_content(content: Value) -> Value:
+        if member := users_member(content, name):
+            first = (
+                ()
+                if isinstance(member, staticmethod)
+                else (Known(content.cls) if isinstance(member, classmethod) else receiver,)
+            )
+            return path.call(Known(getattr(member, "__func__", member)), *first, *args, **keywords)
+        written = f"{content.cls.__name__}.{name}"
+        if mutator := filed(MUTATORS, content, name):
+            _check_signature(written, mutator, (receiver, content, *args), keywords)
+            return mutator(path, receiver, content, *args, **keywords)
+        sample = (
+            content.obj if isinstance(content, Known) else content.cls() if content.cls in (list, dict, set) else ()
+        )
+        real = getattr(content.cls, name, None) if only_reads(sample, name) else None
+        real = real and (lambda first, *rest, **named: getattr(first, name)(*rest, **named))
+        module = content.cls.__module__.lstrip("_")
+        written = written if module == "builtins" else f"{module}.{written}"
+        return _intrinsic(path, written, filed(METHODS, content, name), real, (receiver, *args), keywords)
+
+    if (tail := path.tail_at(receiver)) and name in GROWTH[tail.kind] and not keywords:
+        if name == "__setitem__":
+            args = [Items(tuple, tuple(args))]
+        if len(args) != 1:
+            raise Untranslatable(f"{name} does not translate with these arguments")
+        one = name in ("append", "add", "__setitem__")
+        values = path.snapshot(Items(list, tuple(args)) if one else path.operate("iter", *args))
+        tail.appended.append(Appended(path.condition, values))
+        return receiver if name == "__iadd__" else NONE
+    return path.each_case([receiver], on_content)
+
+
+def _intrinsic(
+    path: Path,
+    name: str,
+    intrinsic: Intrinsic | None,
+    real: Callable[..., Any] | None,
+    args: Sequence[Value],
+    keywords: Mapping[str, Value],
+) -> Value:
+    def on_cases(*cases: Value) -> Value:
+        if intrinsic in BY_REFERENCE:
+            return on_contents(*cases)
+        contents = [path.read(case) if isinstance(case, Place) else case for case in cases]
+        if any(isinstance(content, Choice | Marker) for content in contents):
+            return path.each_case(cases, on_contents)
+        # An iterator is handed on as its place, so that using it up is noticed.
+        return on_contents(
+            *(case if isinstance(content, Lazy) else content for case, content in zip(cases, contents, strict=True))
+        )
+
+    def on_contents(*values: Value) -> Value:
+        positional, named = values[: len(args)], dict(zip(keywords, values[len(args) :], strict=True))
+        if real and (folded := fold(path, name.rpartition(".")[2], real, positional, named)):
+            return folded
+        if intrinsic is None:
+            raise _unknown(path, name)
+        _check_signature(name, intrinsic, positional, named)
+        try:
+            return intrinsic(path, *positional, **named)
+        except Untranslatable as refusal:
+            raise Untranslatable(
+                f"{name}: {refusal}", refusal.blocker.reason, call=refusal.blocker.call or name
+            ) from None
+
+    return path.each_case([*args, *keywords.values()], on_cases, read=False)
+
+
+_signature = functools.cache(inspect.signature)
+
+
+def _check_signature(name: str, intrinsic: Intrinsic, args: Sequence[Value], keywords: Mapping[str, Value]) -> None:
+    try:
+        _signature(intrinsic).bind(None, *args, **keywords)
+    except TypeError:
+        raise Untranslatable(
+            f"{name} does not translate with these arguments", Reason.UNKNOWN_CALL, call=name
+        ) from None
+
+
+def _unknown(path: Path, name: str) -> Untranslatable:
+    blocker = blocker_for(name, path.location)
+    if blocker.reason is Reason.NONDETERMINISTIC:
+        raise Refused(blocker)
+    return Untranslatable(blocker.detail, blocker.reason, call=name)
+
+
+def blocker_for(name: str, at: Location | None) -> Blocker:
+    """For a call that has no intrinsic."""
+    if name.startswith(_NONDETERMINISTIC) or name.endswith((".now", ".today", ".utcnow")):
+        return Blocker(Reason.NONDETERMINISTIC, f"it calls {name}, whose result is not fixed", name, at)
+    if name.startswith(_EFFECTS):
+        return Blocker(Reason.SIDE_EFFECT, f"it calls {name}, which has an effect", name, at)
+    return Blocker(Reason.UNKNOWN_CALL, f"it calls {name}, which has no SQL form", name, at)

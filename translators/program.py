@@ -1,0 +1,69 @@
+"""From a function and the types of its arguments to a `Program`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from acorn_db.ir.python import Argument, Program, Term
+from acorn_db.ir.row import Row
+from acorn_db.ir.udf import Udf
+from acorn_db.translators.boundary import argument_value, result_terms
+from acorn_db.translators.path import DeadEnd, Path
+from acorn_db.translators.refusal import Blocker, Reason, Refused, Untranslatable
+from acorn_db.translators.semantics import Python
+from acorn_db.translators.terms import NO, both, either, negation
+from acorn_db.translators.values import Items, Known, Symbolic, Value, cases_of, is_none
+
+
+@dataclass(frozen=True)
+class Execution:
+    program: Program
+    blockers: tuple[Blocker, ...]
+    """What sends whole paths to Python."""
+    primitives: tuple[object, ...]
+
+
+def execute(udf: Udf, arguments: Sequence[Argument], keywords: Sequence[str] = ()) -> Execution:
+    """Raises `Refused` if no path worth having is native."""
+    path = Path(Python(), udf.zone)
+    path.location = udf.location
+    if not udf.convention.by_row:
+        path.refuse("it is a pandas UDF", Reason.UNSUPPORTED)
+    if not udf.deterministic:
+        path.refuse("it is marked nondeterministic", Reason.NONDETERMINISTIC)
+    try:
+        values = [argument_value(path, argument) for argument in arguments]
+        args: list[Value] = values if udf.row_fields is None else [Items(Row, tuple(values), udf.row_fields)]
+        split = len(args) - len(keywords)
+        result = path.call(Known(udf.function.value), *args[:split], **dict(zip(keywords, args[split:], strict=True)))
+        none, value = result_terms(path, result, udf.returns, udf.convention)
+    except Untranslatable as refusal:
+        path.block(refusal)
+        raise Refused(*path.blockers) from None
+    except DeadEnd:
+        always = Blocker(Reason.ALWAYS_RAISES, "it raises an exception on every row", at=udf.location)
+        raise Refused(*path.blockers or [always]) from None
+    except RecursionError:
+        path.refuse("its calls or values nest too deeply", Reason.TOO_LARGE)
+    returns = both(path.condition, *path.requirements)
+    # A row that runs in a stateful function may change what the others read.
+    if path.blockers and (udf.stateful or _only_trivial_rows(returns, values)):
+        raise Refused(*path.blockers)
+    raises = both(either(*(exception.condition for exception in path.raised)), *path.requirements)
+    program = Program(tuple(arguments), returns, raises, none, value)
+    return Execution(program, tuple(path.blockers), tuple(dict.fromkeys(path.primitives.values())))
+
+
+def _only_trivial_rows(returns: Term, values: Sequence[Value]) -> bool:
+    """Whether all that is native is the `if not x: return None` before the real work."""
+    ordinary = []
+    for value in values:
+        for when, case in cases_of(value):
+            if is_none(case):
+                ordinary.append(negation(when))
+            elif isinstance(case, Symbolic) and case.cls not in (bool, int, float):
+                with suppress(DeadEnd, Untranslatable):
+                    ordinary.append(Path(Python()).truth(case))
+    return both(*ordinary, returns) is NO
