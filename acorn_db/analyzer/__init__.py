@@ -1,0 +1,1 @@
+"""Resolves names and types by Spark's rules, turning syntax into plans."""

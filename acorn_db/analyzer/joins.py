@@ -1,0 +1,120 @@
+"""Joins, and what they do to the identities of columns."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
+
+from acorn_db.analyzer.exposure import Joining, Place
+from acorn_db.analyzer.projection import allowed
+from acorn_db.analyzer.relation import Attribute, Relation
+from acorn_db.analyzer.resolver import Resolver
+from acorn_db.analyzer.scope import Context, Scope
+from acorn_db.errors import AnalysisException
+from acorn_db.functions.registry import apply
+from acorn_db.ir import syntax as s
+from acorn_db.ir.expr import Expr, conjuncts
+from acorn_db.ir.plan import Join, JoinKind, Plan, Select, joined_columns, project, right_join
+from acorn_db.ir.walk import Step, each, run
+
+
+class How(enum.Enum):
+    INNER = "inner", "cross"
+    LEFT = "left", "leftouter"
+    RIGHT = "right", "rightouter"
+    FULL = "full", "outer", "fullouter"
+    SEMI = "semi", "leftsemi"
+    ANTI = "anti", "leftanti"
+
+    @staticmethod
+    def named(name: str) -> How:
+        for how in How:
+            if name.lower().replace("_", "") in how.value:
+                return how
+        known = ", ".join(spelling for how in How for spelling in how.value)
+        raise AnalysisException(f"Unsupported join type '{name}'. Use one of {known}.", "UNSUPPORTED_JOIN_TYPE")
+
+
+def join_on(context: Context, left: Relation, right: Relation, how: How, condition: s.Syntax | None) -> Relation:
+    if condition is None:
+        return _joined(left, right, how)
+    # To the condition, only a column that both sides still have is ambiguous.
+    pairs = _joined(left, right, How.INNER, taken={attribute.identity for attribute in left.attributes})
+    resolver = Resolver(context, Scope(pairs))
+    condition = run(_across_sides(resolver.parsed(condition), left, pairs))
+    conditions = conjuncts(allowed(resolver.condition(condition, "join"), "a join condition"))
+    return _joined(left, right, how, conditions, reads=resolver.scope.input.exposed)
+
+
+def join_using(context: Context, left: Relation, right: Relation, how: How, names: Sequence[str]) -> Relation:
+    """Each key appears once, and first. The sides' own keys stay within reach."""
+    keys = [(_key(left, name, "left"), len(left.attributes) + _key(right, name, "right")) for name in names]
+    columns = joined_columns((left.plan, right.plan))
+    joined = _joined(left, right, how, tuple(apply("=", context.dialect, columns[a], columns[b]) for a, b in keys))
+    columns, attributes = joined.plan.columns, joined.attributes
+    merged: list[tuple[Expr, Attribute]] = []
+    for a, b in keys:
+        if how is How.FULL:
+            merged.append((apply("coalesce", context.dialect, columns[a], columns[b]), Attribute(attributes[a].name)))
+        else:
+            merged.append((columns[b], attributes[b]) if how is How.RIGHT else (columns[a], attributes[a]))
+    own_keys = {attributes[position].identity for pair in keys for position in pair if position < len(columns)}
+    merged += [pair for pair in zip(columns, attributes, strict=True) if pair[1].identity not in own_keys]
+    result = joined.then(project(joined.plan, [expr for expr, _ in merged]), [attribute for _, attribute in merged])
+    return replace(result, hidden=joined.hidden | own_keys)
+
+
+def _key(side: Relation, name: str, which: str) -> int:
+    """Of several columns with that name, Spark takes the first."""
+    if positions := side.positions_of(name):
+        return positions[0]
+    raise AnalysisException(
+        f"The join column `{name}` is not on the {which} side, whose columns are {', '.join(side.names)}.",
+        "UNRESOLVED_USING_COLUMN_FOR_JOIN",
+    )
+
+
+def _joined(
+    left: Relation,
+    right: Relation,
+    how: How,
+    conditions: tuple[Expr, ...] = (),
+    *,
+    reads: Sequence[Place] = (),
+    taken: Collection[int] | None = None,
+) -> Relation:
+    joining = Joining(partial(_plan, how), conditions, tuple(reads), keeps_right=how not in (How.SEMI, How.ANTI))
+    plan = run(joining.plan((left, right)))
+    attributes = _side_by_side(left, right, left.identities_shared_with(right) if taken is None else taken)
+    hidden = left.hidden | right.hidden if joining.keeps_right else left.hidden
+    return Relation(plan, attributes[: len(plan.columns)], (left, right), hidden=hidden, joining=joining)
+
+
+def _plan(how: How, left: Plan, right: Plan, conditions: tuple[Expr, ...]) -> Plan:
+    if how is How.INNER:
+        return Select((left, right), conditions, joined_columns((left, right)))
+    if how is How.RIGHT:
+        return right_join(left, right, conditions)
+    return Join(JoinKind[how.name], left, right, conditions)
+
+
+def _side_by_side(left: Relation, right: Relation, taken: Collection[int]) -> tuple[Attribute, ...]:
+    """The columns of both. One on the right whose identity is `taken` gets a new one."""
+    renewed = {a.identity: a.renewed(right) for a in right.attributes if a.identity in taken}
+    attributes = (replace(renewed[a.identity], name=a.name) if a.identity in renewed else a for a in right.attributes)
+    return (*left.attributes, *attributes)
+
+
+def _across_sides(condition: s.Syntax, left: Relation, pairs: Relation) -> Step[s.Syntax]:
+    """In a self-join `df.id == df.id` compares the two sides, as in Spark, rather than a column with itself."""
+    if not isinstance(condition, s.Apply):
+        return condition
+    match condition.name, condition.args:
+        case "=" | "<=>", (s.Bound() as one, s.Bound() as other) if one.identity == other.identity:
+            for attribute in pairs.attributes[len(left.attributes) :]:
+                if attribute.formerly and attribute.formerly[-1][0] == one.identity:
+                    sides = s.Bound(one.identity, one.name, None), s.Bound(attribute.identity, other.name, None)
+                    return replace(condition, args=sides)
+    return replace(condition, args=tuple((yield each(_across_sides(arg, left, pairs) for arg in condition.args))))

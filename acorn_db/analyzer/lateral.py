@@ -1,0 +1,73 @@
+"""Joins in which each row on the left has its own rows on the right."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from acorn_db.analyzer.joins import How, join_on
+from acorn_db.analyzer.projection import allowed
+from acorn_db.analyzer.relation import Attribute, Relation
+from acorn_db.analyzer.resolver import Resolver
+from acorn_db.analyzer.scope import Context, Enclosing, Scope
+from acorn_db.errors import AnalysisException
+from acorn_db.functions.registry import apply
+from acorn_db.ir import syntax as s
+from acorn_db.ir import types as t
+from acorn_db.ir.expr import (
+    Cast,
+    Compare,
+    Expr,
+    GetField,
+    Literal,
+    Measure,
+    Over,
+    Parameter,
+    RowPosition,
+    Subquery,
+    SubqueryKind,
+    positions,
+    substitute,
+)
+from acorn_db.ir.plan import Aggregate, Generate, Window, keep_rows, project
+
+
+def lateral_join(context: Context, left: Relation, query: object, how: How, condition: s.Syntax | None) -> Relation:
+    """`query` may read the columns of `left`. It becomes a subquery that gathers its rows, which are then spread."""
+    if how not in (How.INNER, How.LEFT):
+        raise AnalysisException(f"A lateral join is inner or left, not {how.name.lower()}.", "UNSUPPORTED_JOIN_TYPE")
+    resolver, dialect = Resolver(context, Scope(left)), context.dialect
+    enclosing = Enclosing(resolver._find)
+    right = context.analyse(replace(context, outer=enclosing), query)
+    if not enclosing.args:
+        return join_on(context, left, right, how, condition)
+    pairs, rows, args = join_on(context, left, right, How.INNER, None), right.plan, enclosing.args
+    if condition is not None:
+        test = allowed(Resolver(context, Scope(pairs)).condition(condition, "join"), "a join condition")
+        inside: dict[int, Expr] = dict(enumerate(rows.columns, len(left.attributes)))
+        for column in (left.plan.columns[at] for at in positions(test.columns) if at not in inside):
+            inside[column.index] = Parameter(len(args), column.type, column.nullable)
+            args.append(column)
+        rows = keep_rows(rows, *substitute([test], inside))
+    gathered = apply("collect_list", dialect, apply("struct", dialect, *rows.columns))
+    assert isinstance(gathered, Measure)
+    matches = Subquery(SubqueryKind.SCALAR, Aggregate(rows, (), (gathered,)), tuple(args))
+    widened = project(resolver.scope.plan, [*left.plan.columns, matches])
+    spread = Generate(widened, widened.columns[-1:], how is How.LEFT)
+    fields = [GetField(spread.columns[-1], column.index) for column in rows.columns]
+    return Relation(project(spread, [*left.plan.columns, *fields]), pairs.attributes, (left, right))
+
+
+def nearest_join(context: Context, left: Relation, right: Relation, how: How, order: s.Order, count: int) -> Relation:
+    """Pair each row on the left with the `count` rows on the right that come first by `order`, unless that is NULL."""
+    width = len(left.attributes)
+    numbered = left.then(project(left.plan, [*left.plan.columns, RowPosition()]), [*left.attributes, Attribute("")])
+    pairs = join_on(context, numbered, right, how, s.Apply("isnotnull", (order.child,)))
+    resolver, place = Resolver(context, Scope(pairs)), apply("row_number", context.dialect)
+    assert isinstance(place, Measure)
+    window = Over(place, (pairs.plan.columns[width],), (resolver.sort_key(order),), None)
+    ranked = Window(resolver.scope.plan, (window,))
+    nearest = keep_rows(ranked, Compare("<=", ranked.columns[-1], Literal(count, t.INT)))
+    # Spark declares the right side nullable in an inner join too.
+    found = nearest.columns[width + 1 : len(pairs.attributes)]
+    outputs = [*left.plan.columns, *(c if c.nullable else Cast(c, c.type, declared_nullable=True) for c in found)]
+    return Relation(project(nearest, outputs), (*left.attributes, *pairs.attributes[width + 1 :]), (left, right))

@@ -1,0 +1,133 @@
+"""A pivot is two aggregations: one by the keys and the pivot column, and one that lays its groups side by side.
+
+One aggregation with a filter for each cell would test every row against every value, and DuckDB's time for it grows
+with the square of the number of filters.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from acorn_db.analyzer.projection import aggregate, allowed, count_rows, is_positive
+from acorn_db.analyzer.relation import Attribute, Relation
+from acorn_db.analyzer.resolver import Resolver
+from acorn_db.analyzer.scope import Context, Scope, Typed
+from acorn_db.analyzer.time_windows import extract_time_window
+from acorn_db.errors import AnalysisException, unsupported
+from acorn_db.functions.coercion import cast, folded
+from acorn_db.functions.registry import apply
+from acorn_db.ir import syntax as s
+from acorn_db.ir import types as t
+from acorn_db.ir.expr import (
+    Case,
+    Compare,
+    Dialect,
+    Expr,
+    IsNull,
+    Literal,
+    Measure,
+    Not,
+    Or,
+    Trait,
+    all_of,
+    rewrite,
+    subexpressions,
+)
+from acorn_db.ir.plan import Plan, project
+from acorn_db.ir.value_text import to_text
+
+
+@dataclass(frozen=True)
+class Pivot:
+    column: s.Syntax
+    values: Sequence[s.Syntax]
+
+    def resolve(
+        self, context: Context, source: Relation, keys: Sequence[s.Syntax], aggregates: Sequence[s.Syntax]
+    ) -> Relation:
+        """The keys, then each aggregate for each value."""
+        resolver = Resolver(context, Scope(source), adds_rows=True)
+        groups, measured = list(map(resolver.one, keys)), list(map(resolver.one, aggregates))
+        column = allowed(resolver.one(self.column).expr, "a pivot")
+        for typed in measured:
+            _check_aggregated(typed)
+        # Spark has two plans for a pivot, chosen by the types. In one an empty cell is NULL, even for a count.
+        blank = all(isinstance(typed.expr.type, t.NumericType | t.BooleanType) for typed in measured)
+        values = [_headed(resolver.one(value), context.dialect) for value in self.values]
+        wanted = [cast(value, column.type, context.dialect) for _, value in values]
+        parts = subexpressions([typed.expr for typed in measured], Trait.AGGREGATE)
+        measures = {
+            part: part if blank else _of_listed(part, column, wanted) for part in parts if isinstance(part, Measure)
+        }
+        if blank:
+            measures[count_rows()] = count_rows()
+        exprs = [*(allowed(key.expr, "a grouping key") for key in groups), column]
+        plan, outputs = _grouped(
+            source, *extract_time_window(resolver.scope.plan, resolver.time_window, exprs, list(measures.values()))
+        )
+        own_keys, (heading, *results) = outputs[: len(groups)], outputs[len(groups) :]
+
+        cells: list[Expr] = []
+        for value in wanted:
+            matches = Compare("<=>", heading, value)
+            picked: dict[Expr, Expr] = {
+                measure: _picked(result, matches, context.dialect)
+                for measure, result in zip(measures, results, strict=True)
+            }
+            cells += [_cell(typed.expr, picked, blank) for typed in measured]
+        suffixes = [f"_{typed.name or typed.label}" for typed in measured] if len(measured) > 1 else [""]
+        attributes = [key.as_attribute() for key in groups]
+        attributes += [Attribute(text + suffix) for text, _ in values for suffix in suffixes]
+        return Relation(project(*_grouped(source, plan, own_keys, cells)), tuple(attributes), (source,))
+
+
+def _grouped(source: Relation, plan: Plan, keys: Sequence[Expr], others: Sequence[Expr]) -> tuple[Plan, Sequence[Expr]]:
+    return aggregate(source, plan, list(dict.fromkeys(keys)), (), [*keys, *others], len(keys) + len(others))
+
+
+def _check_aggregated(typed: Typed) -> None:
+    (outside,) = rewrite([typed.expr], lambda part: Literal(None, part.type) if isinstance(part, Measure) else None)
+    if outside.columns or outside.traits & (Trait.WINDOW | Trait.GENERATOR):
+        raise AnalysisException(
+            f'After pivot(), "{typed.label}" may read columns only inside aggregates.', "_LEGACY_ERROR_TEMP_1006"
+        )
+
+
+def _headed(value: Typed, dialect: Dialect) -> tuple[str, Expr]:
+    """A constant after its heading, which is its alias or else its text."""
+    literal = folded(value.expr)
+    if literal.columns:
+        raise AnalysisException(f'The pivot value "{value.label}" is no constant.', "NON_LITERAL_PIVOT_VALUES")
+    if value.attribute:
+        return value.attribute.name, literal
+    if not isinstance(literal, Literal):
+        raise unsupported(f'"{value.label}" as a pivot value', "Pivot by a column of plain values.")
+    return to_text(literal.value, literal.type, dialect.zone), literal
+
+
+def _of_listed(measure: Measure, column: Expr, values: Sequence[Expr]) -> Measure:
+    """`measure` as in Spark's other plan, where rows of other values raise no error and `first` passes over NULL."""
+    conditions = [measure.where] if measure.where else []
+    if measure.traits & Trait.FALLIBLE and values:
+        tests = tuple(Compare("<=>", column, value) for value in values)
+        conditions.append(Or(tests) if len(tests) > 1 else tests[0])
+    if measure.name in ("first", "last"):
+        conditions.append(Not(IsNull(measure.args[0])))
+    return measure.but(where=all_of(conditions)) if conditions else measure
+
+
+def _picked(result: Expr, matches: Expr, dialect: Dialect) -> Expr:
+    """The `result` of the one group that `matches`, or else what its measure gives for no rows."""
+    only = apply("only value", dialect, Case((matches,), (result,), Literal(None, result.type)))
+    if result.nullable:
+        return only
+    empty = apply("array", dialect) if isinstance(result.type, t.ArrayType) else Literal(0, t.INT)
+    return apply("coalesce", dialect, only, cast(empty, result.type, dialect))
+
+
+def _cell(expr: Expr, picked: Mapping[Expr, Expr], blank_if_empty: bool) -> Expr:
+    (cell,) = rewrite([expr], picked.get)
+    if not blank_if_empty or isinstance(cell, Measure):
+        return cell
+    return Case((is_positive(picked[count_rows()]),), (cell,), Literal(None, cell.type))

@@ -1,0 +1,295 @@
+"""A select list, with the grouping, HAVING, windows, generators and order that go with it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from acorn_db.analyzer.python_udfs import are_for_pandas
+from acorn_db.analyzer.relation import Attribute, Relation
+from acorn_db.analyzer.resolver import Resolver
+from acorn_db.analyzer.scope import Context, Scope, Typed
+from acorn_db.analyzer.time_windows import extract_time_window
+from acorn_db.analyzer.windows import extract_windows
+from acorn_db.errors import AnalysisException
+from acorn_db.functions.coercion import cast
+from acorn_db.functions.nested import holds_variant
+from acorn_db.functions.registry import apply
+from acorn_db.ir import syntax as s
+from acorn_db.ir import types as t
+from acorn_db.ir.expr import (
+    TRUE,
+    And,
+    Call,
+    Cast,
+    Compare,
+    Dialect,
+    Explode,
+    Expr,
+    Literal,
+    Measure,
+    Not,
+    Or,
+    Over,
+    Ref,
+    SortKey,
+    Subquery,
+    SubqueryKind,
+    Trait,
+    rewrite,
+    subexpressions,
+    traits_of,
+)
+from acorn_db.ir.node import node
+from acorn_db.ir.plan import Aggregate, Generate, Plan, Sort, keep_rows, project
+from acorn_db.ir.walk import postorder
+
+
+@dataclass(frozen=True)
+class Grouping:
+    keys: Sequence[s.Syntax] | None
+    """None for GROUP BY ALL."""
+    sets: Sequence[Sequence[int]] = ()
+    """For rollup, cube and grouping sets: each set, as positions in `keys`."""
+
+
+@dataclass(frozen=True)
+class Projection:
+    source: Relation
+    items: Sequence[s.Syntax]
+    grouping: Grouping | None = None
+    having: s.Syntax | None = None
+    order: Sequence[s.Syntax] = ()
+    qualify: s.Syntax | None = None
+
+    def resolve(self, context: Context) -> Relation:
+        resolver = Resolver(context, Scope(self.source), adds_rows=True)
+        for key in (self.grouping and self.grouping.keys) or ():
+            if isinstance(key, s.Apply) and key.name.lower() in ("window", "session_window"):
+                resolver.one(key)  # so that the select list can read it by that name
+        outputs = [output for item in self.items for output in resolve_item(resolver, item)]
+        keys, sets = self._keys(resolver, outputs)
+        resolver.aliases_first = keys
+        having = resolver.condition(self.having, "filter") if self.having else TRUE
+        qualify = resolver.condition(self.qualify, "filter") if self.qualify else TRUE
+        resolver.aliases_first = ()
+        order = [resolver.sort_key(key) for key in self.order]
+
+        plan = resolver.scope.plan
+        exprs: Sequence[Expr] = [*(output.expr for output in outputs), *order, qualify]
+        if self.qualify and not traits_of(exprs) & Trait.WINDOW:
+            raise AnalysisException("QUALIFY needs a window function: use WHERE.", "QUALIFY_REQUIRES_WINDOW_FUNCTION")
+        grouped = self.grouping is not None or bool(self.having) or bool(traits_of(exprs) & Trait.AGGREGATE)
+        plan, groups, (*exprs, having) = extract_time_window(plan, resolver.time_window, keys, [*exprs, having])
+        if grouped:
+            plan, (*exprs, having) = aggregate(self.source, plan, groups, sets, [*exprs, having], len(outputs))
+            plan = keep_rows(plan, allowed(having, "HAVING")) if self.having else plan
+        plan, (*exprs, qualify) = extract_windows(plan, exprs)
+        plan = keep_rows(plan, qualify) if self.qualify else plan
+        plan, exprs = extract_generators(plan, exprs)
+        if order:
+            plan = Sort(plan, tuple(key for key in exprs[len(outputs) :] if isinstance(key, SortKey)))
+        plan = project(plan, exprs[: len(outputs)])
+        attributes = tuple(output.as_attribute() for output in outputs)
+        if not grouped:
+            return self.source.then(plan, attributes, over=resolver.scope.input)
+        if sets:  # a key that may now be NULL is another column
+            attributes = tuple(Attribute(a.name, qualifier=a.qualifier, metadata=a.metadata) for a in attributes)
+        return Relation(plan, attributes, (self.source,), grouped_by=self)
+
+    def _keys(self, resolver: Resolver, outputs: Sequence[Typed]) -> tuple[list[Expr], tuple[tuple[int, ...], ...]]:
+        if self.grouping is None:
+            return [], ()
+        if self.grouping.keys is None:
+            written = [o.expr for o in outputs if o.expr.columns and not o.expr.traits & Trait.AGGREGATE]
+        else:
+            for item in self.grouping.keys:
+                _check_ordinal(item, outputs)
+            written = [key.expr for item in self.grouping.keys for key in resolver.expanded(item)]
+        keys = list(dict.fromkeys(allowed(key, "a grouping key") for key in written))
+        return keys, tuple(tuple(sorted({keys.index(written[at]) for at in chosen})) for chosen in self.grouping.sets)
+
+
+def _check_ordinal(key: s.Syntax, outputs: Sequence[Typed]) -> None:
+    if not isinstance(key, s.Ordinal):
+        return
+    if not 1 <= key.position <= len(outputs):
+        raise AnalysisException(f"The select list has no item {key.position}.", "GROUP_BY_POS_OUT_OF_RANGE")
+    if outputs[key.position - 1].expr.traits & Trait.AGGREGATE:
+        raise AnalysisException(f"Item {key.position} is an aggregate, so cannot be a key.", "GROUP_BY_POS_AGGREGATE")
+
+
+def resolve_item(resolver: Resolver, item: s.Syntax) -> list[Typed]:
+    """The columns of one item of a select list. Those of a generator are `Explode`s that pick one of its arrays."""
+    item = resolver.parsed(item)
+    several = item if isinstance(item, s.Alias) and len(item.names) > 1 else None
+    outputs = resolver.expanded(several.child if several else item)
+    if outputs and isinstance(generator := outputs[0].expr, Explode):
+        names = item.names if isinstance(item, s.Alias) else generator.names
+        if len(names) != len(generator.arrays):
+            raise AnalysisException(
+                f"The generator gives {len(generator.arrays)} columns, but {len(names)} names were given.",
+                "UDTF_ALIAS_NUMBER_MISMATCH",
+            )
+        outputs = [Typed(_column_of(generator, position), name, name) for position, name in enumerate(names)]
+    elif several:
+        resolver.one(several)
+    outputs = [replace(o, expr=_two_valued(o.expr)) if o.expr.traits & Trait.SUBQUERY else o for o in outputs]
+    resolver.aliases += outputs
+    return outputs
+
+
+def _two_valued(expr: Expr) -> Expr:
+    """As a value, Spark's `IN (SELECT ...)` is FALSE where the standard says NULL, and so is its `NOT IN`."""
+
+    def decide(part: Expr) -> Expr | None:
+        match part:
+            case Subquery(SubqueryKind.IN) | Not(Subquery(SubqueryKind.IN)) if part.nullable:
+                return Cast(Compare("<=>", part, TRUE), t.BOOLEAN, declared_nullable=True)
+            case Not(Not(inner)):
+                return _two_valued(inner)
+            case Not(And(terms) | Or(terms) as inner) if part.traits & Trait.SUBQUERY:
+                return _two_valued((Or if isinstance(inner, And) else And)(tuple(map(Not, terms))))
+        return None if part.traits & Trait.SUBQUERY else part
+
+    return rewrite([expr], decide)[0]
+
+
+def _column_of(generator: Explode, position: int) -> Expr:
+    array = generator.arrays[position].type
+    assert isinstance(array, t.ArrayType)
+    return Generated(generator, position, array.elementType, generator.outer or array.containsNull)
+
+
+@node
+class Generated(Expr):
+    """One of a generator's columns, until the generator is moved into an operator."""
+
+    generator: Explode
+    position: int
+    type: t.DataType
+    nullable: bool
+
+
+def extract_generators(plan: Plan, exprs: Sequence[Expr]) -> tuple[Plan, Sequence[Expr]]:
+    while pending := [e for e in subexpressions(exprs, Trait.GENERATOR) if isinstance(e, Explode)]:
+        generator, first = pending[0], len(plan.columns)
+        plan = Generate(plan, generator.arrays, generator.outer)
+        columns = {_column_of(generator, at): column for at, column in enumerate(plan.columns[first:])}
+        exprs = rewrite(exprs, columns.get)
+        if generator in subexpressions(exprs, Trait.GENERATOR):
+            raise AnalysisException(
+                "A generator such as explode() cannot be part of an expression. Give it a column of its own first.",
+                "UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS",
+            )
+    return plan, exprs
+
+
+_NOT_OF_ONE_ROW = (
+    (Trait.GENERATOR, "A generator", "UNSUPPORTED_GENERATOR.OUTSIDE_SELECT"),
+    (Trait.WINDOW, "A window function", "WINDOW_FUNCTION_NOT_ALLOWED_IN_CLAUSE"),
+    (Trait.AGGREGATE, "An aggregate", "UNSUPPORTED_EXPR_FOR_OPERATOR"),
+)
+_SPECIAL_CONDITIONS = {
+    (Trait.GENERATOR, "a grouping key"): "MISSING_AGGREGATION",
+    (Trait.WINDOW, "a grouping key"): "MISSING_AGGREGATION",
+    (Trait.WINDOW, "a sort"): "UNSUPPORTED_EXPR_FOR_OPERATOR",
+    (Trait.AGGREGATE, "a grouping key"): "GROUP_BY_AGGREGATE",
+    (Trait.AGGREGATE, "a filter"): "INVALID_WHERE_CONDITION",
+}
+
+
+def allowed(expr: Expr, place: str) -> Expr:
+    """`expr`, if it is a function of one row."""
+    for trait, what, condition in _NOT_OF_ONE_ROW:
+        if expr.traits & trait:
+            raise AnalysisException(
+                f"{what} cannot be used in {place}. Give it a column of its own first.",
+                _SPECIAL_CONDITIONS.get((trait, place), condition),
+            )
+    return expr
+
+
+def aggregate(
+    source: Relation,
+    plan: Plan,
+    keys: Sequence[Expr],
+    sets: tuple[tuple[int, ...], ...],
+    exprs: Sequence[Expr],
+    selected: int,
+) -> tuple[Plan, Sequence[Expr]]:
+    """Group `plan`, and restate `exprs` over the groups. The first `selected` of them are the select list."""
+
+    def measures_within(expr: Expr) -> Sequence[Expr]:
+        operands = (*expr.measure.children, *expr.partition, *expr.order) if isinstance(expr, Over) else expr.children
+        return [] if isinstance(expr, Measure) else [e for e in operands if e.traits & Trait.AGGREGATE]
+
+    found = [expr for expr in postorder(exprs, measures_within) if isinstance(expr, Measure)]
+    measures = tuple(measure for measure in found if measure.name not in ("grouping", "grouping_id"))
+    inner = traits_of(operand for measure in measures for operand in measure.children)
+    if inner & (Trait.AGGREGATE | Trait.WINDOW):
+        raise AnalysisException(
+            "An aggregate cannot hold another aggregate or a window function. Compute the inner one first.",
+            "_LEGACY_ERROR_TEMP_1031" if inner & Trait.WINDOW else "NESTED_AGGREGATE_FUNCTION",
+        )
+    # Of no rows, a pandas aggregate gives no total.
+    drops_empty_total = are_for_pandas(measures, exprs) and not keys
+    if drops_empty_total and count_rows() not in measures:
+        measures += (count_rows(),)
+    if any(holds_variant(key.type) for key in keys):
+        raise AnalysisException("Rows cannot be grouped by a variant.", "GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE")
+    groups = Aggregate(plan, tuple(keys), measures, sets)
+    computed: dict[Expr, Expr] = dict(zip((*keys, *measures), groups.columns, strict=False))
+    computed = {_commuted(key): computed[key] for key in keys} | computed
+    computed |= {marker: _grouping_bits(groups, marker) for marker in found if marker not in computed}
+
+    condition = "MISSING_AGGREGATION" if keys else "MISSING_GROUP_BY"
+
+    def restate(expr: Expr) -> Expr | None:
+        if isinstance(expr, Over):
+            measure = expr.measure.mapped(Expr, lambda operand: rewrite([operand], restate)[0])
+            order = tuple(key.but(child=rewrite([key.child], restate)[0]) for key in expr.order)
+            return Over(measure, rewrite(expr.partition, restate), order, expr.frame)
+        if isinstance(expr, Ref) and expr not in computed:
+            name = f'"{source.names[expr.index]}"' if expr.index < len(source.attributes) else "A column"
+            raise AnalysisException(
+                f"{name} is neither grouped by nor inside an aggregate. Group by it, or use first() or any_value().",
+                condition,
+            )
+        return computed.get(expr) if sets or not isinstance(expr, Literal) else expr
+
+    outputs = rewrite(exprs[:selected], restate)
+    condition = "UNRESOLVED_COLUMN.WITH_SUGGESTION"  # to Spark, later clauses cannot see such a column at all
+    outputs += rewrite(exprs[selected:], restate)
+    return keep_rows(groups, is_positive(computed[count_rows()])) if drops_empty_total else groups, outputs
+
+
+def _commuted(key: Expr) -> Expr:
+    """To Spark, grouping by `a + b` is grouping by `b + a` too."""
+    return key.but(args=key.args[::-1]) if isinstance(key, Call) and key.name in ("+", "*") else key
+
+
+def count_rows(where: Expr | None = None) -> Measure:
+    count = apply("count", Dialect(), Literal(1, t.INT))
+    assert isinstance(count, Measure)
+    return count.but(where=where)
+
+
+def is_positive(count: Expr) -> Expr:
+    return Compare(">", count, Literal(0, t.LONG))
+
+
+def _grouping_bits(groups: Aggregate, marker: Measure) -> Expr:
+    if not groups.sets:
+        raise AnalysisException(
+            f"{marker.name}() needs rollup, cube or grouping sets.", "UNSUPPORTED_GROUPING_EXPRESSION"
+        )
+    bits, dialect = groups.columns[-1], Dialect()
+    if marker.name == "grouping_id" and marker.args in ((), groups.keys):
+        return bits
+    if marker.name == "grouping_id" or len(marker.args) != 1 or marker.args[0] not in groups.keys:
+        raise AnalysisException(
+            f"The arguments of {marker.name}() must be the grouping keys.", f"{marker.name.upper()}_COLUMN_MISMATCH"
+        )
+    bit = Literal(1 << (len(groups.keys) - 1 - groups.keys.index(marker.args[0])), t.LONG)
+    return cast(Compare("=", apply("&", dialect, bits, bit), bit), t.BYTE, dialect)

@@ -1,0 +1,108 @@
+"""Spark's rules for calls of users' functions.
+
+A pandas aggregate is no operator of its own: `collect_list` gathers a struct of each row's arguments, NULLs and all,
+and the function is called on each such array.
+"""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Sequence
+
+from acorn_db.errors import AnalysisException
+from acorn_db.functions.registry import apply
+from acorn_db.ir import syntax as s
+from acorn_db.ir import types as t
+from acorn_db.ir.expr import (
+    FALSE,
+    TRUE,
+    Compare,
+    Dialect,
+    Expr,
+    Frame,
+    Literal,
+    Measure,
+    Over,
+    Ref,
+    Trait,
+    rewrite,
+)
+from acorn_db.ir.node import Payload
+from acorn_db.ir.plan import Aggregate, Plan, Select, joined_columns, keep_rows, project
+from acorn_db.ir.udf import Convention, Udf, UdfCall, calls_in
+
+
+def by_keyword(written: Sequence[s.Syntax]) -> tuple[list[s.Syntax], tuple[str, ...]]:
+    """The arguments of a call in SQL, and the names of the last ones."""
+    keywords = tuple(arg.name for arg in written if isinstance(arg, s.Keyword))
+    if any(isinstance(arg, s.Keyword) for arg in written[: len(written) - len(keywords)]):
+        raise AnalysisException("Named arguments must come last.", "UNEXPECTED_POSITIONAL_ARGUMENT")
+    if len(set(keywords)) < len(keywords):
+        raise AnalysisException("An argument is named twice.", "DUPLICATE_ROUTINE_PARAMETER_ASSIGNMENT")
+    return [arg.child if isinstance(arg, s.Keyword) else arg for arg in written], keywords
+
+
+def udf_call(udf: Udf, args: Sequence[Expr], keywords: tuple[str, ...], dialect: Dialect) -> UdfCall:
+    if udf.convention is Convention.FRAMES:
+        raise AnalysisException(
+            f"{udf.name} is a function of whole groups: pass it to groupBy().apply().", "INVALID_PANDAS_UDF_PLACEMENT"
+        )
+    if not udf.deterministic:
+        # Two uses are two calls, so they must not be the same node.
+        udf = udf.but(function=Payload(udf.function.value, uuid.uuid4().hex))
+    if not udf.convention.by_row:
+        udf = udf.but(zone=dialect.zone)
+    if udf.convention.aggregates:
+        args = [apply("collect_list", dialect, apply("struct", dialect, *args))]
+    return UdfCall(udf, tuple(args), keywords)
+
+
+def are_for_pandas(measures: Sequence[Expr], exprs: Sequence[Expr]) -> bool:
+    """Whether `measures` gather rows for the pandas aggregates in `exprs`. Spark allows no mixture."""
+    gathered = {call.args[0] for call in calls_in(exprs) if call.udf.convention.aggregates}.intersection(measures)
+    if 0 < len(gathered) < len(measures):
+        raise AnalysisException(
+            "A pandas aggregate cannot stand beside a built-in one. Compute them apart, and join the results.",
+            "INVALID_PANDAS_UDF_PLACEMENT",
+        )
+    return bool(gathered)
+
+
+def once_per_partition(plan: Plan, exprs: Sequence[Expr]) -> tuple[Plan, Sequence[Expr]]:
+    """Compute pandas aggregates of whole partitions by group, and join them back. Else each row would copy them."""
+    for call in calls_in(exprs):
+        if isinstance(call, UdfCall) and call.udf.convention.aggregates and _is_whole_partition(call.args[0]):
+            plan, result = _joined_back(plan, call)
+            computed: dict[Expr, Expr] = {call: result}
+            exprs = rewrite(exprs, computed.get)
+    return plan, exprs
+
+
+def _is_whole_partition(rows: Expr) -> bool:
+    return (
+        isinstance(rows, Over)
+        and rows.frame in (Frame(True, None, None), Frame(False, None, None))
+        and not any(child.traits & Trait.WINDOW for child in rows.children)
+    )
+
+
+def _joined_back(plan: Plan, call: UdfCall) -> tuple[Plan, Ref]:
+    (over,), width = call.args, len(plan.columns)
+    assert isinstance(over, Over)
+    keyed = project(plan, (*plan.columns, *over.partition))
+    # Sorting the rows first would not do: on a cluster, the pieces of a group arrive in any order.
+    order = [
+        part
+        for key in over.order
+        for part in (key.child, *(TRUE if flag else FALSE for flag in (key.ascending, key.nulls_first)))
+    ]
+    gathered = apply("sorted values", over.measure.dialect, *over.measure.args, *order) if order else over.measure
+    assert isinstance(gathered, Measure)
+    groups = Aggregate(keyed, keyed.columns[width:], (gathered,))
+    # With no keys there is a group even of no rows.
+    rows = keep_rows(groups, Compare(">", apply("size", Dialect(), groups.columns[-1]), Literal(0, t.INT)))
+    results = project(rows, (*groups.columns[:-1], call.but(args=groups.columns[-1:])))
+    columns = joined_columns((keyed, results))
+    pairs = zip(keyed.columns[width:], columns[len(keyed.columns) : -1], strict=True)
+    joined = Select((keyed, results), tuple(Compare("<=>", a, b) for a, b in pairs), (*plan.columns, columns[-1]))
+    return joined, joined.columns[-1]

@@ -1,0 +1,218 @@
+"""Finds the column that a name, or a column taken from a frame, stands for."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
+from typing import NoReturn
+
+from acorn_db.analyzer.exposure import Input, Level, Place, exposing, levels
+from acorn_db.analyzer.relation import Attribute, Relation
+from acorn_db.errors import AnalysisException
+from acorn_db.ir import syntax as s
+from acorn_db.ir import types as t
+from acorn_db.ir.expr import Dialect, Expr, Parameter
+from acorn_db.ir.plan import Plan
+from acorn_db.ir.udf import Udf
+
+
+@dataclass(frozen=True, slots=True)
+class Typed:
+    """A resolved expression, with what a projection would call it."""
+
+    expr: Expr
+    label: str
+    """How it reads inside a generated name."""
+    name: str | None = None
+    """Its own name, if it is a column, a field or has an alias."""
+    attribute: Attribute | None = None
+    """Set if it is a column passed on unchanged, or has an alias."""
+
+    @property
+    def field_name(self) -> str | None:
+        """What `struct()` would call it. A map's value has a name only in a select list."""
+        return None if self.attribute is None and self.label.endswith(f"[{self.name}]") else self.name
+
+    @property
+    def has_fields(self) -> bool:
+        return isinstance(self.expr.type, t.StructType | t.ArrayType | t.MapType)
+
+    def as_attribute(self) -> Attribute:
+        return self.attribute or Attribute(self.label if self.name is None else self.name)
+
+
+@dataclass(frozen=True)
+class Context:
+    """What analysis needs from the session, and from the queries around this one."""
+
+    dialect: Dialect
+    table: Callable[[tuple[str, ...]], Relation]
+    udfs: Mapping[str, Udf]
+    parse: Callable[[str], s.Syntax]
+    analyse: Callable[[Context, object], Relation]
+    """Analyses a parsed subquery."""
+    outer: Enclosing | None = None
+    markers: Mapping[str | int, s.Syntax] = field(default_factory=dict)
+    """The values of a query's parameters."""
+    windows: Mapping[str, s.Windowed] = field(default_factory=dict)
+    """What a query's WINDOW clause defines."""
+    database: str = "default"
+    """What `current_database()` gives."""
+    table_functions: Mapping[str, Callable[[Context, Sequence[s.Syntax]], Relation]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Enclosing:
+    """The query around a subquery. Each of its columns that the subquery reads becomes an argument."""
+
+    find: Callable[[s.Name | s.Bound], Typed | None]
+    args: list[Expr] = field(default_factory=list)
+
+    def parameter(self, column: s.Name | s.Bound) -> Typed | None:
+        found = self.find(column)
+        if found is None:
+            return None
+        if found.expr not in self.args:
+            self.args.append(found.expr)
+        return Typed(
+            Parameter(self.args.index(found.expr), found.expr.type, found.expr.nullable), found.label, found.name
+        )
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """A frame that reads columns of an enclosing query, so is analysed inside it."""
+
+    analyse: Callable[[Context], Relation]
+
+
+class AwaitsOuterQuery(AnalysisException):
+    """A column that is marked as outer was not found, and there is no enclosing query yet."""
+
+
+class Scope:
+    """The columns that one step can read. Reading a dropped or hidden one widens the step's input."""
+
+    def __init__(self, relation: Relation, *, reach_dropped: bool = False, for_sort: bool = False) -> None:
+        self.relation = relation
+        self._reach_dropped = reach_dropped
+        self._for_sort = for_sort
+        self.input = Input(relation.plan)
+
+    @property
+    def plan(self) -> Plan:
+        return self.input.plan
+
+    def visible(self, position: int, spelling: str | None = None) -> Typed:
+        return self._column(Level(self.relation, ()), position, spelling)
+
+    def by_name(self, parts: tuple[str, ...]) -> tuple[Typed, tuple[str, ...]] | None:
+        """The column that `parts` start with, and the struct fields that follow it."""
+        for level in self._levels() if self._reach_dropped or len(parts) > 1 else islice(self._levels(), 1):
+            if found := match_name(level.relation.attributes, parts, level.positions, qualified=not level.by_bare_name):
+                position, length = found
+                column, fields = self._column(level, position, parts[length - 1]), parts[length:]
+                # In a sort by `boss.id`, a plain column called `boss` does not hide an earlier table of that name.
+                if column.has_fields or not fields or not self._for_sort:
+                    return column, fields
+        return None
+
+    def by_identity(self, column: s.Bound) -> Typed | None:
+        for side in self._sides_that_renewed.get(column.identity, ()) if column.origin else ():
+            if any(earlier is column.origin for earlier in side.lineage()):
+                raise AnalysisException(
+                    f"Column {column.name} is ambiguous: the frame that it was taken from is on both sides of a join. "
+                    "Give the sides names with alias(), and refer to the column as col('side.name').",
+                    "_LEGACY_ERROR_TEMP_1182",
+                )
+        for level in self._levels():
+            for position in level.positions:
+                if level.relation.attributes[position].identity == column.identity:
+                    return self._column(level, position, column.name)
+        return None
+
+    def qualified(self, qualifier: tuple[str, ...]) -> list[Typed]:
+        """What `qualifier.*` stands for. A side's own key of a join on names comes first, as in Spark."""
+        lowered = [part.lower() for part in qualifier]
+        found: dict[int, list[Typed]] = {}
+        for level in levels(self.relation, with_dropped=False):
+            here: dict[int, list[Typed]] = {}
+            for position in level.positions:
+                attribute = level.relation.attributes[position]
+                if attribute.is_called([*lowered, attribute.name.lower()]) and attribute.identity not in found:
+                    here.setdefault(attribute.identity, []).append(self._column(level, position))
+            found = here | found
+        return [column for same in found.values() for column in same]
+
+    def missing(self, column: s.Name | s.Bound) -> NoReturn:
+        names = self.relation.names
+        if isinstance(column, s.Bound):
+            appears = bool(self.relation.positions_of(column.name))
+            raise AnalysisException(
+                f'The column "{column.name}" was taken from a frame whose column this step cannot reach. '
+                + (f'To use the column of that name here, write col("{column.name}").' if appears else "")
+                + f" The columns here are {', '.join(names)}.",
+                "MISSING_ATTRIBUTES.RESOLVED_ATTRIBUTE_" + ("APPEAR_IN_OPERATION" if appears else "MISSING_FROM_INPUT"),
+            )
+        if column.parts[0].lower() == "_metadata":
+            raise AnalysisException(
+                "Acorn DB does not support the hidden column `_metadata`. For a row's file, use input_file_name().",
+                "UNRESOLVED_COLUMN.WITHOUT_SUGGESTION",
+            )
+        asked = ".".join(f"`{part}`" for part in column.parts)
+        nearest = difflib.get_close_matches(column.parts[-1], names, n=5, cutoff=0)
+        raise AnalysisException(
+            f"A column, variable, or function parameter with name {asked} cannot be resolved."
+            + (f" Did you mean one of these? [{', '.join(f'`{name}`' for name in nearest)}]" if names else ""),
+            "UNRESOLVED_COLUMN." + ("WITH_SUGGESTION" if names else "WITHOUT_SUGGESTION"),
+        )
+
+    @cached_property
+    def _sides_that_renewed(self) -> dict[int, list[Relation]]:
+        sides: dict[int, list[Relation]] = {}
+        for attribute in self.relation.attributes:
+            for identity, side in attribute.formerly:
+                sides.setdefault(identity, []).append(side)
+        return sides
+
+    def _levels(self) -> Iterator[Level]:
+        return levels(self.relation, with_dropped=self._reach_dropped)
+
+    def _column(self, level: Level, position: int, spelling: str | None = None) -> Typed:
+        attribute = level.relation.attributes[position]
+        if spelling is not None and spelling != attribute.name:
+            attribute = replace(attribute, name=spelling)
+        if level.relation is not self.relation:
+            place = Place(level.sides, level.relation, position)
+            if place not in self.input.exposed:
+                self.input = exposing(self.relation, (*self.input.exposed, place))
+            position = len(self.relation.attributes) + self.input.exposed.index(place)
+        column = self.plan.columns[position]
+        return Typed(column, attribute.name, attribute.name, attribute)
+
+
+def match_name(
+    attributes: Sequence[Attribute], parts: tuple[str, ...], among: Sequence[int], *, qualified: bool = False
+) -> tuple[int, int] | None:
+    """The position of the column that `parts` start with, and how many parts name it. The longest reading wins."""
+    lowered = [part.lower() for part in parts]
+    for length in range(len(parts), 1 if qualified else 0, -1):
+        name = lowered[length - 1]
+        found = [
+            at for at in among if attributes[at].name.lower() == name and attributes[at].is_called(lowered[:length])
+        ]
+        if len({attributes[at].identity for at in found}) > 1:
+            choices = ", ".join(
+                ".".join(f"`{p}`" for p in (*attributes[at].qualifier, attributes[at].name)) for at in found
+            )
+            raise AnalysisException(
+                f"Reference `{'.'.join(parts[:length])}` is ambiguous, could be: [{choices}]. "
+                "Take the column from its frame, or name the frames with alias().",
+                "AMBIGUOUS_REFERENCE",
+            )
+        if found:
+            return found[0], length
+    return None

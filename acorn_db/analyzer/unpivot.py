@@ -1,0 +1,48 @@
+"""Turns columns into rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from acorn_db.analyzer.projection import allowed
+from acorn_db.analyzer.relation import Attribute, Relation
+from acorn_db.analyzer.resolver import Resolver
+from acorn_db.analyzer.scope import Context, Scope
+from acorn_db.errors import AnalysisException
+from acorn_db.functions.coercion import cast, common_type
+from acorn_db.functions.registry import apply
+from acorn_db.ir import syntax as s
+from acorn_db.ir import types as t
+from acorn_db.ir.expr import Literal, columns_read
+from acorn_db.ir.plan import Generate, project
+
+
+def unpivot(
+    context: Context,
+    source: Relation,
+    ids: Sequence[s.Syntax],
+    values: Sequence[s.Syntax] | None,
+    names: tuple[str, str],
+) -> Relation:
+    """For each row and each of `values`: the `ids`, the value's name and the value. None means all other columns."""
+    resolver, dialect = Resolver(context, Scope(source)), context.dialect
+    kept = [typed for item in ids for typed in resolver.expanded(item)]
+    turned = [typed for item in ([s.Star()] if values is None else values) for typed in resolver.expanded(item)]
+    if values is None:
+        if any(typed.expr not in source.plan.columns for typed in kept):
+            raise AnalysisException("Without `values`, the ids must be plain columns.", "UNPIVOT_REQUIRES_ATTRIBUTES")
+        taken = columns_read(typed.expr for typed in kept)
+        turned = [typed for typed in turned if not typed.expr.columns & taken]
+    if not turned:
+        raise AnalysisException("There is no column to unpivot.", "UNPIVOT_REQUIRES_VALUE_COLUMNS")
+    types = [allowed(typed.expr, "an unpivot").type for typed in turned]
+    if (common := common_type(types, dialect, mix_text=False)) is None:
+        raise AnalysisException(
+            f"The values have no common type: {', '.join(dict.fromkeys(map(t.sql_name, types)))}. Cast them.",
+            "UNPIVOT_VALUE_DATA_TYPE_MISMATCH",
+        )
+    labels = apply("array", dialect, *(Literal(typed.as_attribute().name, t.STRING) for typed in turned))
+    cells = apply("array", dialect, *(cast(typed.expr, common, dialect) for typed in turned))
+    rows = Generate(resolver.scope.plan, (labels, cells), False)
+    plan = project(rows, [*(allowed(typed.expr, "an unpivot") for typed in kept), *rows.columns[-2:]])
+    return Relation(plan, (*(typed.as_attribute() for typed in kept), *map(Attribute, names)), (source,))

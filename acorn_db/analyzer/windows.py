@@ -1,0 +1,141 @@
+"""Spark's rules for window functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from acorn_db.analyzer.python_udfs import once_per_partition
+from acorn_db.analyzer.scope import Typed
+from acorn_db.errors import AnalysisException, ParseException, unsupported
+from acorn_db.functions.coercion import cast, folded
+from acorn_db.functions.registry import DEFINITIONS, apply
+from acorn_db.functions.zones import fixed_offset
+from acorn_db.ir import syntax as s
+from acorn_db.ir import types as t
+from acorn_db.ir.expr import Dialect, Expr, Frame, Literal, Measure, Over, SortKey, Trait, rewrite, subexpressions
+from acorn_db.ir.plan import Plan, Window
+
+_DAY = 86_400_000_000
+_WHOLE_PARTITION = Frame(True, None, None)
+_UP_TO_PEERS = Frame(False, None, 0)
+_UP_TO_ROW = Frame(True, None, 0)
+
+
+def over(
+    function: Typed, partition: Sequence[Expr], order: Sequence[SortKey], frame: Frame | None
+) -> tuple[Expr, Frame]:
+    """`function` over a window, and the frame that its generated name shows."""
+    measures = [e for e in subexpressions([function.expr], Trait.AGGREGATE) if isinstance(e, Measure)]
+    if not measures:
+        raise AnalysisException(f'"{function.label}" is no window function.', "UNSUPPORTED_EXPR_FOR_WINDOW")
+    if any(measure.distinct for measure in measures[-1:]):
+        raise AnalysisException(
+            f'"{function.label}" cannot be DISTINCT over a window. Try size(collect_set(...)).',
+            "DISTINCT_WINDOW_FUNCTION_UNSUPPORTED",
+        )
+    definition = DEFINITIONS.get(measures[-1].name)
+    if definition and definition.needs_window:
+        shown = _own_frame(function, measures[-1], order, frame)
+        frame = None
+    else:
+        shown = frame = _checked(frame, order) if frame else _UP_TO_PEERS if order else _WHOLE_PARTITION
+    (expr,) = rewrite(
+        [function.expr], lambda e: Over(e, tuple(partition), tuple(order), frame) if isinstance(e, Measure) else None
+    )
+    return expr, shown
+
+
+def _own_frame(function: Typed, measure: Measure, order: Sequence[SortKey], given: Frame | None) -> Frame:
+    if not order:
+        raise AnalysisException(
+            f'"{function.label}" needs an ordered window: add orderBy().', "WINDOW_FUNCTION_FRAME_NOT_ORDERED"
+        )
+    own = _UP_TO_PEERS if measure.name == "cume_dist" else _UP_TO_ROW
+    if measure.name in ("lag", "lead"):
+        distance = measure.args[1].value if len(measure.args) > 1 and isinstance(measure.args[1], Literal) else 1
+        offset = -distance if measure.name == "lag" else distance
+        own = Frame(True, offset, offset)
+    if given not in (None, own):
+        raise AnalysisException(
+            f'"{function.label}" has a frame of its own: leave out rowsBetween() and rangeBetween().',
+            "_LEGACY_ERROR_TEMP_1035" if measure.name in ("lag", "lead") else "_LEGACY_ERROR_TEMP_1036",
+        )
+    return own
+
+
+def _bad_frame(problem: str, kind: str) -> AnalysisException:
+    return AnalysisException(f"The window frame {problem}.", f"DATATYPE_MISMATCH.{kind}")
+
+
+def _checked(frame: Frame, order: Sequence[SortKey]) -> Frame:
+    if frame.start is not None and frame.end is not None and frame.start > frame.end:
+        raise _bad_frame("starts after it ends", "SPECIFIED_WINDOW_FRAME_WRONG_COMPARISON")
+    if frame.by_rows or (frame.start, frame.end) == (None, None):
+        return frame
+    if not order:
+        raise _bad_frame("is a range, which needs an order", "RANGE_FRAME_WITHOUT_ORDER")
+    if frame.start or frame.end:
+        if len(order) > 1:
+            raise _bad_frame("is a range of values, which needs a single sort key", "RANGE_FRAME_MULTI_ORDER")
+        if not isinstance(order[0].type, t.NumericType | t.DateType):
+            raise _bad_frame("is a range of values, which needs a numeric sort key", "RANGE_FRAME_INVALID_TYPE")
+    return frame
+
+
+def frame_of(
+    bounds: s.Bounds, resolve: Callable[[s.Syntax], Typed], order: list[SortKey], dialect: Dialect
+) -> tuple[list[SortKey], Frame, str]:
+    """A frame written in SQL: the sort keys that its offsets count in, the offsets, and how it reads in a name."""
+    offsets: list[int | None] = []
+    labels, timed = [], []
+    for bound, open_side in ((bounds.start, "PRECEDING"), (bounds.end, "FOLLOWING")):
+        if bound.distance is not None:
+            distance = resolve(bound.distance)
+            offsets.append(_distance(distance, bounds.by_rows) * (-1 if bound.side == "PRECEDING" else 1))
+            labels.append(f"{distance.label} {bound.side}")
+            timed.append(isinstance(distance.expr.type, t.DayTimeIntervalType))
+        elif bound.side in ("CURRENT ROW", open_side):
+            offsets.append(None if bound.side == open_side else 0)
+            labels.append(f"UNBOUNDED {open_side}" if bound.side == open_side else bound.side)
+        else:
+            raise _bad_frame("starts after it ends", "SPECIFIED_WINDOW_FRAME_INVALID_BOUND")
+    if any(timed) and len(order) == 1:
+        if not all(timed) or not isinstance(order[0].type, t.DatetimeType):
+            raise _bad_frame("has an interval, which needs a date or a time to sort by", "RANGE_FRAME_INVALID_TYPE")
+        order = [order[0].but(child=_microseconds(order[0].child, offsets, dialect))]
+    unit = "ROWS" if bounds.by_rows else "RANGE"
+    return order, Frame(bounds.by_rows, *offsets), f"{unit} BETWEEN {labels[0]} AND {labels[1]}"
+
+
+def _distance(distance: Typed, by_rows: bool) -> int:
+    value = folded(distance.expr)
+    if value.columns:
+        raise ParseException(f'The frame\'s bound "{distance.label}" must be a constant.', "INVALID_SQL_SYNTAX")
+    if by_rows and value.type != t.INT:
+        raise _bad_frame("counts rows, which takes an int", "SPECIFIED_WINDOW_FRAME_UNACCEPTED_TYPE")
+    countable = isinstance(value.type, t.IntegralType | t.DayTimeIntervalType)
+    if not isinstance(value, Literal) or not countable or value.value is None:
+        raise unsupported(f'"{distance.label}" as a bound of a frame', "Use a whole number, or days and smaller units.")
+    return int(value.value)
+
+
+def _microseconds(moment: Expr, offsets: Sequence[int | None], dialect: Dialect) -> Expr:
+    """A date or a time as a number. That serves wherever all days are equally long."""
+    days_vary = moment.type == t.TIMESTAMP and fixed_offset(dialect.zone) is None
+    if days_vary and any(abs(offset or 0) >= _DAY for offset in offsets):
+        raise unsupported(f"a frame of days over timestamps in {dialect.zone}", "Sort by unix_timestamp() instead.")
+    return apply("unix_micros", Dialect(), cast(moment, t.TIMESTAMP, Dialect()))
+
+
+def extract_windows(plan: Plan, exprs: Sequence[Expr]) -> tuple[Plan, Sequence[Expr]]:
+    """Compute the window functions of `exprs` in operators over `plan`, innermost first."""
+    plan, exprs = once_per_partition(plan, exprs)
+    while functions := tuple(
+        expr
+        for expr in subexpressions(exprs, Trait.WINDOW)
+        if isinstance(expr, Over) and not any(child.traits & Trait.WINDOW for child in expr.children)
+    ):
+        plan = Window(plan, functions)
+        computed: dict[Expr, Expr] = dict(zip(functions, plan.columns[-len(functions) :], strict=True))
+        exprs = rewrite(exprs, computed.get)
+    return plan, exprs
