@@ -1,0 +1,1 @@
+"""Partial optimisation: only the rules that make plans canonical."""
