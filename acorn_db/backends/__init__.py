@@ -1,0 +1,1 @@
+"""The engines that run plans, and the files that they read."""

@@ -1,0 +1,317 @@
+"""Runs an action as a list of stages, each one DuckDB statement."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import pyarrow as pa
+
+from acorn_db.backends.backend import Nature, Usage
+from acorn_db.backends.duckdb.counting import Calls, native_rows
+from acorn_db.backends.duckdb.database import Database
+from acorn_db.backends.duckdb.formats import files
+from acorn_db.backends.duckdb.formats.format import file_list
+from acorn_db.backends.duckdb.local_rows import as_table, is_plain, written_out
+from acorn_db.backends.duckdb.per_value import compute_per_value
+from acorn_db.backends.duckdb.profiles import MAX_PROFILED_CTES, parsed, usage_of
+from acorn_db.backends.duckdb.statement import Statement
+from acorn_db.backends.files import sizes
+from acorn_db.backends.files.listing import stamp
+from acorn_db.backends.files.partition_pruning import with_fewer_files
+from acorn_db.backends.python_calls import batch_function
+from acorn_db.backends.python_operators import groups, in_groups, in_pages
+from acorn_db.errors import PySparkException
+from acorn_db.functions.duckdb_text import quote, type_name
+from acorn_db.functions.python_forms import OnArrow, SqlPerValue
+from acorn_db.functions.registry import InPython
+from acorn_db.ir import types as t
+from acorn_db.ir.expr import Dialect, Expr, Trait
+from acorn_db.ir.plan import (
+    Aggregate,
+    Limit,
+    MapBatches,
+    Plan,
+    Scan,
+    Select,
+    Sort,
+    Stored,
+    Values,
+    is_tiny,
+    operators,
+    replace_operators,
+    stored_like,
+)
+from acorn_db.ir.udf import Sealed, UdfCall
+from acorn_db.ir.values import from_python, to_python
+
+if TYPE_CHECKING:
+    from acorn_db.backends.files.target import Target
+
+T = TypeVar("T")
+
+STAGE_HEIGHT = 16
+"""DuckDB's planning time grows faster than a statement's depth, so deeper plans are cut."""
+PAGE_ROWS = 122_880
+_BRIEF_HEIGHT = 6
+_SAVED_AS = "FORMAT parquet, COMPRESSION lz4, WRITE_BLOOM_FILTER false"
+
+
+class DuckDB:
+    nature = Nature("duckdb")
+
+    def __init__(
+        self, memory: int | None = None, threads: int | None = None, shows_progress: Callable[[], bool] = lambda: False
+    ) -> None:
+        self._database = Database(memory, threads)
+        self._shows_progress = shows_progress
+        self._usage = Usage()
+        self._scratch: list[Stored] = []
+        self._lent: dict[object, str] = {}
+        self._sizes: dict[str, int] = {}
+
+    @contextmanager
+    def action(self, *, profiled: bool = False) -> Iterator[Usage]:
+        self._usage = Usage(profiled=profiled)
+        try:
+            with self._database.showing_progress() if self._shows_progress() else nullcontext():
+                yield self._usage
+        finally:
+            while self._scratch:
+                self.drop(self._scratch.pop().name)
+            self._lent.clear()
+            self._database.take_back()
+
+    def collect(self, plan: Plan) -> pa.Table:
+        if isinstance(plan, Values):
+            return plan.table.value
+        if plan.height <= _BRIEF_HEIGHT and is_tiny(plan) and is_plain(plan) and not self._usage.profiled:
+            return as_table(self._run(plan, partial(self._database.rows, brief=True)), plan)
+        rows = self._run(
+            self._last_of_stages(plan), self._database.few_rows if _is_short(plan) else self._database.arrow
+        )
+        return rows if plan.columns else rows.select([])
+
+    def write(self, plan: Plan, target: Target) -> None:
+        self._run(self._last_of_stages(plan), lambda sql: files.write(self._database, sql, target))
+
+    def store(self, plan: Plan) -> Stored:
+        return self._sized(partial(self._create, self._last_of_stages(plan)))
+
+    def save(self, table: Plan, file: Path) -> None:
+        self._database.execute(f"COPY ({Statement(self).query(table)}) TO {quote(str(file))} ({_SAVED_AS})")
+
+    def load(self, table: Stored, file: Path) -> None:
+        columns = ", ".join(f"CAST(c{c.index} AS {type_name(c.type)}) AS c{c.index}" for c in table.columns)
+        rows = f"SELECT {columns} FROM read_parquet({file_list([stamp(str(file))])})"
+
+        def create() -> Stored:
+            self._database.may_spill()
+            self._database.execute(f"CREATE TEMP TABLE {table.name} AS {rows}")
+            return table
+
+        self._sized(create)
+
+    def _sized(self, create: Callable[[], Stored]) -> Stored:
+        before = self._bytes_in_tables() if self._scratch else sum(self._sizes.values())
+        table = create()
+        self._sizes[table.name] = max(self._bytes_in_tables() - before, 1)
+        return table
+
+    def size_of(self, table: Stored) -> int:
+        return self._sizes[table.name]
+
+    def pages(self, table: Stored) -> Iterator[pa.Table]:
+        for start in range(0, table.rows, PAGE_ROWS):
+            yield self._database.arrow(f"FROM {table.name} WHERE rowid >= {start} AND rowid < {start + PAGE_ROWS}")
+
+    def drop(self, name: str) -> None:
+        self._sizes.pop(name, None)
+        self._database.execute(f"DROP TABLE IF EXISTS {name}")
+
+    def text(self, plan: Plan) -> str:
+        def as_output(operator: Plan) -> Plan | None:
+            return stored_like(operator, f"{operator.name}_output", 0) if isinstance(operator, MapBatches) else None
+
+        return Statement(self).query(replace_operators(plan, as_output))
+
+    def describe(
+        self,
+        format: str,
+        paths: Sequence[str],
+        schema: t.StructType | None,
+        options: Mapping[str, str],
+        dialect: Dialect,
+    ) -> Scan:
+        self._database.may_spill()
+        return files.describe(self._database, format, paths, schema, options, dialect)
+
+    def expected_rows(self, scan: Scan) -> int:
+        return sizes.expected_rows(scan)
+
+    def memory_limit(self) -> int:
+        ((limit,),) = self._database.rows("SELECT parse_formatted_bytes(current_setting('memory_limit'))")
+        return int(limit)
+
+    def close(self) -> None:
+        self._database.close()
+        if "_second_database" in vars(self):
+            self._second_database.close()
+
+    def table(self, leaf: Plan) -> str:
+        if isinstance(leaf, Stored):
+            return leaf.name
+        if isinstance(leaf, Scan):
+            return files.scan_sql(self._database, leaf)
+        assert isinstance(leaf, Values)
+        rows = leaf.table.value if leaf.columns else pa.table({"nothing": pa.nulls(leaf.table.value.num_rows)})
+        return self._once(leaf, lambda: self._written_out(leaf) or self._database.lend(rows))
+
+    def _written_out(self, leaf: Values) -> str | None:
+        if text := written_out(leaf):
+            self._usage.written_rows.append(text)
+        return text
+
+    def python_udf(self, call: UdfCall | Sealed) -> str:
+        types = tuple(arg.type for arg in call.args)
+        function = batch_function(call.udf, types, call.keywords)
+
+        def counted(columns: Sequence[pa.ChunkedArray]) -> pa.Array:
+            started, count = time.perf_counter(), len(columns[0])
+            self._usage.python_rows[call.udf] += count
+            try:
+                return function(columns[: len(types)], count)
+            finally:
+                self._usage.python_seconds[call.udf] += time.perf_counter() - started
+
+        return self._once((call.udf, types, call.keywords), lambda: self._lend(counted, call, once=True))
+
+    def python_form(self, form: InPython, call: Expr) -> str:
+        def compute(columns: Sequence[pa.ChunkedArray]) -> pa.Array:
+            if isinstance(form, OnArrow):
+                return form.function(*(pa.concat_arrays(column.chunks) for column in columns))
+            if isinstance(form, SqlPerValue):
+                return compute_per_value(self._second_database, form, call, columns)
+            args = [to_python(column, arg.type) for column, arg in zip(columns, call.children, strict=False)]
+            rows = zip(*args, strict=True) if args else [()] * len(columns[0])
+            return from_python([form.function(*row) for row in rows], call.type)
+
+        return self._once(call, lambda: self._lend(compute, call, once=False))
+
+    @cached_property
+    def _second_database(self) -> Database:
+        return Database()
+
+    def _lend(self, function: Callable[[Sequence[pa.ChunkedArray]], pa.Array], call: Expr, *, once: bool) -> str:
+        # A call without arguments gets a dummy, which tells how many rows there are.
+        takes = [type_name(arg.type) for arg in call.children] or ["INTEGER"]
+        return self._database.lend_function(function, takes, type_name(call.type), once=once)
+
+    def _once(self, key: object, lend: Callable[[], str]) -> str:
+        if key not in self._lent:
+            self._lent[key] = lend()
+        return self._lent[key]
+
+    def _last_of_stages(self, plan: Plan) -> Plan:
+        """Run what must run before the last statement, and return that statement's plan."""
+        if plan.height <= STAGE_HEIGHT and not plan.traits & Trait.PYTHON:
+            return plan
+        try:
+            return self._cut(plan, STAGE_HEIGHT)
+        except PySparkException:
+            if plan.height <= STAGE_HEIGHT:
+                raise
+        # The stage may have failed on a row that a later filter removes.
+        return self._cut(plan, plan.height + 1)
+
+    def _cut(self, plan: Plan, height: int) -> Plan:
+        """Run the user-defined operators, and cut the plan wherever it grows to `height`."""
+        rest: dict[Plan, Plan] = {}
+        for operator in operators(plan):
+            remaining = operator.with_children(rest.__getitem__)
+            if isinstance(remaining, MapBatches):
+                remaining = self._map_batches(remaining)
+            elif remaining.height >= height and operator is not plan and not remaining.traits & Trait.CORRELATED:
+                remaining = self._scratch_table(remaining)
+            rest[operator] = remaining
+        return rest[plan]
+
+    def _map_batches(self, operator: MapBatches) -> Stored:
+        keys = operator.group_by
+        source = self._scratch_table(operator.child if keys is None else in_groups(operator.child, keys))
+        self._usage.python_rows[operator.name] += source.rows
+        pieces = self.pages(source) if keys is None else groups(self.pages(source))
+        name, rows, started = self._database.new_name("stored"), 0, time.perf_counter()
+        columns = ", ".join(f"c{column.index} {type_name(column.type)}" for column in operator.columns)
+        self._database.execute(f"CREATE TEMP TABLE {name} ({columns})")
+        self._scratch.append(stored_like(operator, name, 0))
+        for page in in_pages(operator.function.value(pieces), operator.name, PAGE_ROWS):
+            self._database.insert(name, page)
+            rows += page.num_rows
+        self._usage.seconds += time.perf_counter() - started
+        self._usage.python_seconds[operator.name] += time.perf_counter() - started
+        return stored_like(operator, name, rows)
+
+    def _scratch_table(self, plan: Plan) -> Stored:
+        self._scratch.append(self._create(plan))
+        return self._scratch[-1]
+
+    def _bytes_in_tables(self) -> int:
+        # DuckDB reports no table's own size.
+        ((held,),) = self._database.rows(
+            "SELECT sum(memory_usage_bytes + temporary_storage_bytes) FROM duckdb_memory() "
+            "WHERE tag IN ('IN_MEMORY_TABLE', 'OVERFLOW_STRINGS')",
+            brief=True,
+        )
+        return int(held)
+
+    def _create(self, plan: Plan) -> Stored:
+        name = self._database.new_name("stored")
+        ((rows,),) = self._run(plan, self._database.rows, f"CREATE TEMP TABLE {name} AS ")
+        return stored_like(plan, name, rows)
+
+    def _run(self, plan: Plan, execute: Callable[[str], T], prefix: str = "") -> T:
+        plan = with_fewer_files(plan, lambda local: self._database.rows(Statement(self).query(local)))
+        if not is_tiny(plan):
+            self._database.may_spill()
+        statement = Statement(self)
+        sql = prefix + statement.query(plan)
+        self._usage.statements.append(sql)
+        for path in sorted(file.path for scan in plan.scans for file in scan.files.value):
+            self._usage.files_read[path] = None
+        started = time.perf_counter()
+        try:
+            if statement.calls.columns or self._usage.profiled:
+                return self._profiled(plan, statement.calls, sql, execute)
+            return execute(sql)
+        finally:
+            self._usage.seconds += time.perf_counter() - started
+
+    def _profiled(self, plan: Plan, calls: Calls, sql: str, execute: Callable[[str], T]) -> T:
+        """Run a statement, and count the rows of its translations and operators."""
+        usage, before, profile = self._usage, self._usage.python_rows.copy(), None
+        try:
+            # A statement has one CTE a line.
+            if sql.count("\n") > MAX_PROFILED_CTES:
+                return execute(sql)
+            with self._database.profiling() as read_profile:
+                result = execute(sql)
+                profile = parsed(read_profile())
+            if profile and usage.profiled:
+                usage.operators += usage_of(profile, len(usage.statements) - 1)
+            return result
+        finally:
+            for udf, rows in native_rows(plan, calls, profile, usage.python_rows - before).items():
+                earlier = usage.native_rows.get(udf, 0)
+                usage.native_rows[udf] = None if rows is None or earlier is None else earlier + rows
+
+
+def _is_short(plan: Plan) -> bool:
+    """Whether the result is likely to be small beside the work of finding it."""
+    while isinstance(plan, Select | Sort) and len(plan.inputs) == 1:
+        plan = plan.inputs[0]
+    return isinstance(plan, Aggregate | Limit) or is_tiny(plan)

@@ -1,0 +1,78 @@
+"""The schema of JSON files. Every record counts, but in a plain file one of each shape stands for the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from acorn_db.backends.duckdb.formats import json_plain
+from acorn_db.backends.files import json_warnings, misreads
+from acorn_db.backends.files.json_records import Reading, Record, records, row_type
+from acorn_db.backends.files.listing import Stamp
+from acorn_db.errors import SparkRuntimeException
+from acorn_db.functions import json_times
+from acorn_db.functions.json_values import settled, wider
+from acorn_db.ir import types as t
+from acorn_db.ir.arrow_arrays import arrow_array
+
+if TYPE_CHECKING:
+    from acorn_db.backends.duckdb.database import Database
+
+_BATCH = 8192
+
+
+def inferred(database: Database, files: Sequence[Stamp], reading: Reading) -> t.StructType:
+    found: t.DataType = t.StructType()
+    problems: list[tuple[str, str]] = []
+    for file, batch in _batches(database, files, reading):
+        is_timestamp = _timestamp_test(database, batch, reading) if reading.infers_timestamps else None
+        for record in batch:
+            problem = json_warnings.unread(record, reading)
+            if (row := row_type(record, reading, is_timestamp)) is None:
+                row = _corrupt_type(file, record, reading)
+                if not problems and reading.mode == Reading.mode:
+                    problem = json_warnings.corrupt(file.path, file.size, record, reading)
+            if problem and not problems:
+                problems.append((file.path, problem))
+            found = wider(found, row)
+    for path, problem in problems:
+        misreads.warn(path, problem)
+    schema = settled(found, reading)
+    return schema if isinstance(schema, t.StructType) else t.StructType()
+
+
+def _batches(database: Database, files: Sequence[Stamp], reading: Reading) -> Iterator[tuple[Stamp, list[Record]]]:
+    values_matter = reading.prefers_decimal or reading.infers_timestamps
+    censuses = {} if values_matter else json_plain.censuses(database, files, reading)
+    for file in files:
+        census = censuses.get(file)
+        remaining = iter(json_plain.examples(census, reading)) if census else records(file.path, reading)
+        while batch := list(islice(remaining, _BATCH)):
+            yield file, batch
+
+
+def _corrupt_type(file: Stamp, record: Record, reading: Reading) -> t.DataType:
+    if reading.mode == "FAILFAST":
+        raise SparkRuntimeException(
+            f"{file.path} has a malformed record, and the mode is FAILFAST: in {misreads.shown(record.text)},"
+            f" {record.error or 'there is no object'}.",
+            "MALFORMED_RECORD_IN_PARSING" if record.error else "INVALID_JSON_RECORD_TYPE",
+        )
+    return t.NULL if reading.mode == "DROPMALFORMED" else t.StructType().add(reading.corrupt_column, t.STRING)
+
+
+def _timestamp_test(database: Database, batch: Sequence[Record], reading: Reading) -> Callable[[str], bool]:
+    texts: set[str] = set()
+
+    def note(text: str) -> bool:
+        texts.add(text)
+        return False
+
+    for record in batch:
+        row_type(record, reading, note)
+    table = database.lend(pa.table({"text": arrow_array(list(texts), pa.string())}))
+    found = database.rows(f"SELECT text FROM {table} WHERE {json_times.strict_timestamp('text', reading)} IS NOT NULL")
+    return {text for (text,) in found}.__contains__

@@ -1,0 +1,71 @@
+"""Casts as Spark SQL. One that a function made for itself must not depend on the statement's ANSI mode or zone."""
+
+from __future__ import annotations
+
+from acorn_db.functions.nested import parts
+from acorn_db.functions.spark_text import by_position, converted, from_micros, let, literal, to_micros, type_name
+from acorn_db.ir import types as t
+from acorn_db.ir.expr import Cast, CastMode, Trait
+
+
+def cast_sql(cast: Cast, value: str) -> str:
+    source, target = cast.child.type, cast.type
+    if _is_between_utc_clocks(cast):
+        return from_micros(to_micros(value, source), target)
+    if _saturates(cast):
+        least, greatest = (literal(bound, target) for bound in t.int_range(target))
+        outside = f"WHEN isnan(it) THEN {literal(0, target)} WHEN it < 0 THEN {least} WHEN it > 0 THEN {greatest}"
+        return let(value, "it", f"coalesce(TRY_CAST(it AS {type_name(target)}), CASE {outside} END)")
+    if source == t.NULL and cast.traits & Trait.FALLIBLE:
+        # It is NULL, unless it raises.
+        return f"get(CAST(array() AS ARRAY<{type_name(target)}>), {value})"
+    value = _with_typed_nulls(value, source, target)
+    return f"{'TRY_' * (cast.mode is CastMode.TRY or _only_tries(cast))}CAST({value} AS {type_name(target)})"
+
+
+def reads_mode(cast: Cast) -> bool:
+    return cast.mode in (CastMode.ANSI, CastMode.LEGACY) and not _only_tries(cast) and not _saturates(cast)
+
+
+def reads_zone(cast: Cast) -> bool:
+    return cast.zone is not None and not _is_between_utc_clocks(cast)
+
+
+def _is_between_utc_clocks(cast: Cast) -> bool:
+    return cast.zone == "UTC" and {cast.child.type, cast.type} == {t.TIMESTAMP, t.TIMESTAMP_NTZ}
+
+
+def _saturates(cast: Cast) -> bool:
+    return cast.mode is CastMode.LEGACY and cast.child.type in (t.FLOAT, t.DOUBLE) and cast.type in (t.INT, t.LONG)
+
+
+def _only_tries(cast: Cast) -> bool:
+    """Whether, without ANSI mode, it gives NULL wherever that mode would raise."""
+    source, target = cast.child.type, cast.type
+    to_time = source == t.STRING and isinstance(target, t.DatetimeType)
+    to_decimal = isinstance(source, t.NumericType) and isinstance(target, t.DecimalType)
+    return cast.mode is CastMode.LEGACY and (to_time or to_decimal or (source, target) == (t.DOUBLE, t.TIMESTAMP))
+
+
+def _with_typed_nulls(value: str, source: t.DataType, target: t.DataType) -> str:
+    """Bare NULLs are held as ints, which Spark cannot cast to every type."""
+    if t.NULL not in parts(source):
+        return value
+    match source, target:
+        case t.NullType(), _:
+            return literal(None, target)
+        case t.ArrayType(old), t.ArrayType(new):
+            return f"transform({value}, it -> {_with_typed_nulls('it', old, new)})"
+        case t.MapType(old_key, old), t.MapType(new_key, new):
+            values = f"transform_values({value}, (key, it) -> {_with_typed_nulls('it', old, new)})"
+            return f"transform_keys({values}, (it, item) -> {_with_typed_nulls('it', old_key, new_key)})"
+        case t.StructType(olds), t.StructType(news):
+            fields = (
+                _with_typed_nulls(
+                    converted(f"it.f{at}", by_position(old.dataType), old.dataType), old.dataType, new.dataType
+                )
+                for at, (old, new) in enumerate(zip(olds, news, strict=True))
+            )
+            rebuilt = f"CASE WHEN it IS NOT NULL THEN struct({', '.join(fields)}) END"
+            return let(converted(value, source, by_position(source)), "it", rebuilt)
+    return value

@@ -1,0 +1,62 @@
+"""A plan binds ANSI mode and the time zone in each expression, and Spark binds them for a whole statement."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from acorn_db.backends.spark.casts import reads_mode, reads_zone
+from acorn_db.errors import unsupported
+from acorn_db.functions.registry import DEFINITIONS, AnyMode, Reassembled, spark_text_of
+from acorn_db.ir.expr import Call, Cast, CastMode, Measure, Trait, subexpressions
+from acorn_db.ir.plan import Plan
+
+ANSI, ZONE, REPEATED_KEYS = "spark.sql.ansi.enabled", "spark.sql.session.timeZone", "spark.sql.mapKeyDedupPolicy"
+_PREFERS_ANSI = "prefers ANSI mode"
+"""It was built under ANSI mode but cannot fail, as are the calls that the optimiser and the cache add."""
+Needs = Mapping[str, str]
+
+
+def needs_of(operator: Plan) -> Needs:
+    needs: dict[str, str] = {}
+    for key, value in _needs(operator):
+        if needs.setdefault(key, value) != value:
+            raise unsupported(
+                f"one step over columns that were made under different values of {key}, on the Spark engine",
+                "Call localCheckpoint() on the frame before the setting changes.",
+            )
+    return needs
+
+
+def _needs(operator: Plan) -> Iterator[tuple[str, str]]:
+    for expr in subexpressions(operator.expressions):
+        if isinstance(expr, Cast):
+            if reads_mode(expr):
+                yield ANSI, str(expr.mode is CastMode.ANSI).lower()
+            if expr.zone and reads_zone(expr):
+                yield ZONE, expr.zone
+        elif isinstance(expr, Call | Measure):
+            is_firm = not expr.dialect.ansi or expr.own_traits & Trait.FALLIBLE
+            if _reads_mode(expr):
+                yield ANSI if is_firm else _PREFERS_ANSI, str(expr.dialect.ansi).lower()
+            if DEFINITIONS[expr.name].zoned or expr.dialect.zone != "UTC":
+                yield ZONE, expr.dialect.zone
+            if expr.dialect.last_key_wins:
+                yield REPEATED_KEYS, "LAST_WIN"
+
+
+def _reads_mode(call: Call | Measure) -> bool:
+    form = spark_text_of(call)
+    return isinstance(text := form.template if isinstance(form, Reassembled) else form, str) and not isinstance(
+        text, AnyMode
+    )
+
+
+def agree(one: Needs, other: Needs) -> bool:
+    return all(other.get(key, value) == value for key, value in one.items())
+
+
+def as_settings(needs: Needs) -> dict[str, str]:
+    settings = {REPEATED_KEYS: "EXCEPTION"} | dict(needs)
+    if settings.pop(_PREFERS_ANSI, None):
+        settings.setdefault(ANSI, "true")
+    return settings

@@ -1,0 +1,252 @@
+"""The Spark driver: a script that runs in a process of its own, where the name `pyspark` is the real one.
+
+It imports nothing of Acorn DB. Requests and replies are plain values and Arrow tables.
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import pickle
+import sys
+import threading
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from queue import SimpleQueue
+from typing import Any
+
+Options = Mapping[str, str]
+Counts = Counter[tuple[str, str]]
+"""By the name of a function, and then "rows", "native" or "seconds"."""
+
+
+def _real(module: str) -> Any:
+    return importlib.import_module(f"pyspark.{module}")
+
+
+def _type(text: str) -> Any:
+    return _real("sql.types")._parse_datatype_json_value(json.loads(text))
+
+
+class _Adding:
+    def zero(self, value: Counts) -> Counts:
+        return Counter()
+
+    def addInPlace(self, total: Counts, more: Counts) -> Counts:
+        total.update(more)
+        return total
+
+
+def _on_executor(name: str, pickled: bytes, counter: Any) -> Callable[[], Any]:
+    """Loads a function once for each task, and tells it how to report its counts."""
+    loaded: list[Any] = []
+
+    def report(**counts: float) -> None:
+        if counter is not None:
+            counter.add(Counter({(name, what): count for what, count in counts.items()}))
+
+    def load() -> Any:
+        if not loaded:
+            loaded.append(pickle.loads(pickled)(report))
+        return loaded[0]
+
+    return load
+
+
+class Session:
+    """One of Acorn DB's sessions. A view holds an analysed plan, and so keeps the settings that it was made under."""
+
+    def __init__(self, settings: Options, siblings: Sequence[Session]) -> None:
+        builder = _real("sql").SparkSession.builder.config(map=dict(settings))
+        # It would print each error again, with SQL that the user did not write.
+        _real("logger").PySparkLogger.getLogger("SQLQueryContextLogger").disabled = True
+        self._is_remote = "spark.remote" in settings
+        self.spark = builder.create() if self._is_remote else builder.getOrCreate()
+        self._context = None if self._is_remote else self.spark.sparkContext
+        if self._context and siblings:
+            self.spark = self.spark.newSession()
+        self._counter = self._context and self._context.accumulator(Counter(), _Adding())
+        self._counts: Counts = Counter()
+        self._held: dict[str, Any] = {}
+        self._changed: dict[str, str] = {}
+
+    def close(self, is_last: bool) -> None:
+        if is_last or self._is_remote:
+            self.spark.stop()
+        else:
+            self.drop(list(self._held))
+
+    def cancel(self) -> None:
+        self._context.cancelAllJobs() if self._context else self.spark.interruptAll()
+
+    def configure(self, settings: Options) -> None:
+        """Those that Spark fixes at the start were given then."""
+        for key in self._changed.keys() - settings.keys():
+            with suppress(_real("errors").AnalysisException):
+                self.spark.conf.unset(key)
+        for key, value in settings.items() - self._changed.items():
+            with suppress(_real("errors").AnalysisException):
+                self.spark.conf.set(key, value)
+        self._changed = dict(settings)
+
+    def default_scheme(self) -> str:
+        if self._context:
+            return str(self._context._jsc.hadoopConfiguration().get("fs.defaultFS"))
+        return str(self.spark.conf.get("fs.defaultFS", "file:///"))
+
+    def file_status(self, path: str) -> tuple[int, int, str] | None:
+        """The size, mtime and ETag. None if the file has gone, or cannot be asked about, as over Spark Connect."""
+        if not self._context:
+            return None
+        file = self._context._jvm.org.apache.hadoop.fs.Path(path)
+        try:
+            status = file.getFileSystem(self.spark._jsparkSession.sessionState().newHadoopConf()).getFileStatus(file)
+        except Exception:
+            return None
+        return status.getLen(), status.getModificationTime(), status.getEtag() if "getEtag" in dir(status) else ""
+
+    def _load(self, format: str, paths: Sequence[str], schema: str | None, options: Options) -> Any:
+        reader = self.spark.read.format(format).options(**options)
+        return (reader.schema(_type(schema)) if schema else reader).load(list(paths))
+
+    def describe(self, *reading: Any) -> tuple[str, list[str]]:
+        frame = self._load(*reading)
+        return frame.schema.json(), list(frame.inputFiles())
+
+    def define_scan(self, name: str, columns: Sequence[str], *reading: Any) -> None:
+        self._load(*reading).selectExpr(*columns).createOrReplaceTempView(name)
+
+    def define_rows(self, name: str, columns: Sequence[str], rows: Any, schema: str) -> None:
+        self.spark.createDataFrame(rows, _type(schema)).selectExpr(*columns).createOrReplaceTempView(name)
+
+    def define_view(self, name: str, sql: str) -> None:
+        self.spark.sql(sql).createOrReplaceTempView(name)
+
+    def ship(self, archive: str) -> None:
+        if self._is_remote:
+            self.spark.addArtifacts(archive, pyfile=True)
+        elif os.path.basename(archive) not in self.spark.sparkContext._python_includes:
+            self.spark.sparkContext.addPyFile(archive)
+
+    def define_function(self, name: str, pickled: bytes, returns: str, is_deterministic: bool) -> None:
+        functions, load = _real("sql.functions"), _on_executor(name, pickled, self._counter)
+        udf = functions.arrow_udf(lambda *columns: load()(columns), _type(returns), functions.ArrowUDFType.SCALAR)
+        self.spark.udf.register(name, udf if is_deterministic else udf.asNondeterministic())
+
+    def define_operator(
+        self, name: str, columns: Sequence[str], sql: str, pickled: bytes, schema: str, keys: Sequence[str] | None
+    ) -> None:
+        source, load = self.spark.sql(sql), _on_executor(name, pickled, self._counter)
+        if keys is None:
+            frame = source.mapInArrow(lambda batches: load().on_partition(batches), _type(schema))
+        else:
+            frame = source.groupBy(*keys).applyInArrow(lambda group: load().on_group(group), _type(schema))
+        frame.selectExpr(*columns).createOrReplaceTempView(name)
+
+    def collect(self, sql: str) -> Any:
+        frame = self.spark.sql(sql)
+        rows = frame.toArrow()
+        self._count_remotely(frame)
+        return rows
+
+    def store(self, name: str, sql: str) -> int:
+        """Spark's cache manager never sees a checkpoint, and Catalyst sees nothing below one."""
+        frame = self._held[name] = self.spark.sql(sql).localCheckpoint(eager=self._is_remote)
+        frame.createOrReplaceTempView(name)
+        return int(frame.count() if self._is_remote else _blocks(frame).count())
+
+    def write(self, sql: str, names: Sequence[str], path: str, how: Mapping[str, Any], options: Options) -> None:
+        frame = self.spark.sql(sql).toDF(*names)
+        frame.write.options(**options).save(path, **how)
+        self._count_remotely(frame)
+
+    def drop(self, names: Sequence[str]) -> None:
+        """Over Spark Connect, the server frees a checkpoint once its frame has gone here."""
+        for name in names:
+            self.spark.catalog.dropTempView(name)
+            if name in self._held and self._context:
+                self.free_blocks(name)
+            self._held.pop(name, None)
+
+    def free_blocks(self, name: str, wait: bool = False) -> None:
+        # The RDD's own method logs a warning about its lineage each time.
+        self.spark.sparkContext._jsc.sc().unpersistRDD(_blocks(self._held[name]).id(), wait)
+
+    def forget_functions(self, names: Sequence[str]) -> None:
+        for name in names:
+            self.spark.sql(f"DROP TEMPORARY FUNCTION IF EXISTS {name}")
+
+    def take_counts(self) -> dict[tuple[str, str], float]:
+        counts, self._counts = self._counts, Counter()
+        if self._counter:
+            counts, self._counter.value = self._counter.value, Counter()
+        return dict(counts)
+
+    def _count_remotely(self, frame: Any) -> None:
+        """Spark Connect has no accumulators, and its metrics do not say which function the rows went to."""
+        info = frame.executionInfo if self._is_remote else None
+        for operator in info.metrics._metrics if info and info.metrics else ():
+            self._counts["", "rows"] += sum(m.value for m in operator.metrics if m.name == "pythonNumRowsReceived")
+
+
+def _blocks(checkpoint: Any) -> Any:
+    return checkpoint._jdf.queryExecution().analyzed().rdd()
+
+
+def _failure(error: Exception) -> tuple[list[str], str | None, str]:
+    """The names of its classes, Spark's condition, and the message."""
+    java = getattr(error, "java_exception", None)
+    while java is not None and java.getCause() is not None and not str(java.getMessage()).startswith("["):
+        java = java.getCause()
+    condition = error.getCondition() if hasattr(error, "getCondition") else None
+    message = str(error).partition("\nJVM stacktrace:")[0] if java is None else java.getMessage() or java.toString()
+    return [kind.__name__ for kind in type(error).__mro__], condition, message.strip()
+
+
+class _Driver:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._sessions: dict[int, Session] = {}
+
+    def serve(self) -> None:
+        requests: SimpleQueue[Any] = SimpleQueue()
+        threading.Thread(target=self._listen, args=(requests,), daemon=True).start()
+        with suppress(BrokenPipeError):
+            while request := requests.get():
+                try:
+                    reply = True, self._answer(*request)
+                except Exception as error:
+                    reply = False, _failure(error)
+                self._connection.send(reply)
+                del reply, request
+        for session in self._sessions.values():
+            session.close(is_last=True)
+
+    def _answer(self, number: int, method: str, args: Sequence[Any]) -> Any:
+        if method == "open":
+            self._sessions[number] = Session(args[0], list(self._sessions.values()))
+        elif method == "close":
+            self._sessions.pop(number).close(is_last=not self._sessions)
+        else:
+            return getattr(self._sessions[number], method)(*args)
+
+    def _listen(self, requests: SimpleQueue[Any]) -> None:
+        """A query is cancelled from here while it runs, as it is when the program has gone."""
+        with suppress(EOFError, OSError):
+            while True:
+                number, method, args = self._connection.recv()
+                self._cancel([number]) if method == "cancel" else requests.put((number, method, args))
+        requests.put(None)
+        self._cancel(list(self._sessions))
+
+    def _cancel(self, numbers: Sequence[int]) -> None:
+        for number in numbers:
+            with suppress(Exception):
+                self._sessions[number].cancel()
+
+
+if __name__ == "__main__":
+    _Driver(Connection(int(sys.argv[1]))).serve()

@@ -1,0 +1,42 @@
+"""Real PySpark's errors, as our classes of the same names."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+
+from acorn_db import errors
+from acorn_db.functions.spark_text import RAISED_BY_US
+
+_CONDITION = re.compile(r"\[([A-Z_][A-Z_0-9.]*)\] ")
+_MARKED = re.compile(rf"{RAISED_BY_US}(\w+): (.*?)(?: SQLSTATE|$)", re.MULTILINE)
+_RAISED_ON_AN_EXECUTOR = re.compile(r"^acorn_db\.errors\.(\w+): (.*)", re.MULTILINE | re.DOTALL)
+
+
+def with_marked_errors(function: Callable[..., object], *args: object) -> object:
+    """Run one of our own functions on an executor. What it raises must not come back as the fault of a UDF."""
+    try:
+        return function(*args)
+    except errors.PySparkException as error:
+        raise RuntimeError(f"{RAISED_BY_US}{type(error).__name__}: {error}") from None
+
+
+def as_our_error(classes: Sequence[str], condition: str | None, message: str) -> errors.PySparkException:
+    if classes[0] == "ModuleNotFoundError" or condition == "PACKAGE_NOT_INSTALLED":
+        return errors.PySparkImportError(
+            f"The Spark engine needs PySpark 4.3: {message}. Install Acorn DB with its `spark` extra, or leave out"
+            " spark.acorn.engine to run on DuckDB.",
+            "PACKAGE_NOT_INSTALLED",
+        )
+    may_be_marked = condition == "USER_RAISED_EXCEPTION" or "PythonException" in classes
+    if may_be_marked and (ours := _MARKED.search(message)):
+        classes, condition, message = [ours[1]], None, ours[2]
+    elif "PythonException" in classes and (ours := _RAISED_ON_AN_EXECUTOR.search(message)):
+        classes, condition, message = [ours[1], *classes], None, ours[2]
+    if found := _CONDITION.match(message):
+        condition, message = found[1], message[found.end() :]
+    known = [kind for name in classes if isinstance(kind := vars(errors).get(name), type)]
+    if known and known[0] is not errors.PySparkException:
+        error: errors.PySparkException = known[0](message, condition)
+        return error
+    return (errors.SparkRuntimeException if condition else errors.QueryExecutionException)(message, condition)

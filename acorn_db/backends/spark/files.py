@@ -1,0 +1,185 @@
+"""Files as Spark lists, reads and writes them. Those on this machine's disks are checked and replaced as on DuckDB."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+from urllib.parse import unquote
+
+from acorn_db.backends.files import listing, partitions, staging
+from acorn_db.backends.files.options import Options
+from acorn_db.backends.files.target import Target
+from acorn_db.backends.spark.link import Link
+from acorn_db.errors import AnalysisException, SparkRuntimeException, unsupported
+from acorn_db.functions.spark_text import literal, quote_name
+from acorn_db.ir import types as t
+from acorn_db.ir.expr import Dialect
+from acorn_db.ir.node import Payload
+from acorn_db.ir.plan import DataFile, ObjectVersion, Scan
+from acorn_db.ir.type_text import from_json
+
+_FORMATS = ("parquet", "csv", "json", "text", "orc")
+_FOR_LISTING = ("basepath", "modifiedafter", "modifiedbefore", "path", "pathglobfilter", "recursivefilelookup")
+_NO_COLUMNS = t.StructType([t.StructField("no column of any file", t.STRING)])
+_FILE_NAME = "input_file_name()"
+
+
+class HadoopFiles:
+    """Any file system that only Spark reaches."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def version(self, path: str) -> ObjectVersion | None:
+        status = self._link.call("file_status", path)
+        return status and ObjectVersion(status[0], str(status[1]).encode(), status[2].encode())
+
+    def modified(self, path: str) -> float:
+        raise unsupported("asking for a file's time on the Spark engine")
+
+    def local_copy(self, path: str) -> str:
+        raise unsupported("copying a file from the cluster")
+
+
+class Files:
+    def __init__(self, link: Link, is_remote: bool) -> None:
+        self._link, self._is_remote, self._elsewhere = link, is_remote, HadoopFiles(link)
+
+    def describe(
+        self,
+        format: str,
+        paths: Sequence[str],
+        given: t.StructType | None,
+        options: Mapping[str, str],
+        dialect: Dialect,
+    ) -> Scan:
+        options, format = {"timezone": dialect.zone} | Options(options).given, _checked(format)
+        schema, uris = self._listed(format, paths, given, options)
+        files = sorted(map(self._file, uris), key=lambda file: file.path)
+        in_folders = t.StructType()
+        if any("=" in os.path.dirname(file.path) for file in files):
+            # Spark does not say which columns come from folders, but adds just those to any schema.
+            names = self._listed(format, paths, _NO_COLUMNS, options)[0].names[1:]
+            by_name = {field.name.lower(): field for field in schema}
+            in_folders = t.StructType(by_name[name.lower()] for name in names)
+            files = partitions.with_values(files, in_folders, options["timezone"])
+        data = list(schema)
+        while data and data[-1] in in_folders.fields:
+            data.pop()
+        kept = {name: value for name, value in options.items() if name not in _FOR_LISTING}
+        # Options may hold credentials, and a plan shows only a payload's key.
+        reader = Payload(kept, hashlib.sha256(json.dumps(kept, sort_keys=True).encode()).hexdigest())
+        scan = Scan(format, listing.payload(files), t.StructType(data), in_folders, (("spark", reader),))
+        corrupt = options.get("columnnameofcorruptrecord", dialect.corrupt_column)
+        shows_malformed = options.get("mode", "permissive").lower() != "permissive" or corrupt in scan.schema.names
+        return scan.but(judged=(1 << len(data)) - 1) if format in ("csv", "json") and shows_malformed else scan
+
+    def _listed(
+        self, format: str, paths: Sequence[str], given: t.StructType | None, options: Mapping[str, str]
+    ) -> tuple[t.StructType, list[str]]:
+        paths = [listing.local_path(path) if self.is_local(path) else path for path in paths]
+        text, uris = self._link.call("describe", format, paths, None if given is None else given.json(), _own(options))
+        schema = from_json(json.loads(text))
+        assert isinstance(schema, t.StructType)
+        return schema, uris
+
+    def _file(self, uri: str) -> DataFile:
+        path = unquote(uri)
+        return DataFile(listing.local_path(path)) if self.is_local(path) else DataFile(path, store=self._elsewhere)
+
+    def reading(self, scan: Scan) -> tuple[list[str], tuple[Any, ...]] | None:
+        """The columns to select, and the driver's arguments for loading them. None if no file is left to read."""
+        options = dict(dict(scan.options)["spark"].value)
+        files = [file for file in scan.files.value if file.store or _is_there(file.path, Options(options))]
+        if not files:
+            return None
+        in_folders = [field for field in scan.partitions if field.name != _FILE_NAME]
+        paths = [file.path if file.store else f"file:{file.path}" for file in files]
+        if in_folders:
+            options["basepath"] = partitions.table_folder(paths[0], len(in_folders))
+        names = {field.name.lower() for field in in_folders}
+        schema = t.StructType([*(field for field in scan.schema if field.name.lower() not in names), *in_folders])
+        columns = [_column(scan, at, field) for at, field in enumerate([*scan.schema, *scan.partitions])]
+        plain = [re.sub(r"[*?\[\]{}\\]", r"\\\g<0>", path) for path in paths]
+        return columns or ["true AS nothing"], (scan.format, plain, (schema or _NO_COLUMNS).json(), _own(options))
+
+    def write(self, sql: str, target: Target) -> None:
+        def save(path: str, mode: str) -> None:
+            how = {"format": _checked(target.format), "mode": mode, "partitionBy": list(target.partition_by) or None}
+            options = {"timezone": target.dialect.zone} | Options(target.options).given
+            hint = f"/*+ {'COALESCE' if target.ordered else 'REPARTITION'}({target.most_files}) */"
+            rows = f"SELECT {hint} * FROM ({sql})" if target.most_files else sql
+            self._link.call("write", rows, target.schema.names, path, how, _own(options))
+
+        if not self.is_local(target.path):
+            save(target.path, target.mode.value)
+        elif staging.is_wanted(target):
+            with staging.staged(target) as (folder, _):
+                save(f"file:{folder}", "append")
+                for mark in ("_SUCCESS", "._SUCCESS.crc"):
+                    (folder / mark).unlink(missing_ok=True)
+
+    def is_local(self, path: str) -> bool:
+        scheme = listing.scheme_of(path) or self._default_scheme
+        return scheme == "file" and self._shares_our_disk
+
+    @cached_property
+    def _default_scheme(self) -> str | None:
+        return listing.scheme_of(self._link.call("default_scheme"))
+
+    @cached_property
+    def _shares_our_disk(self) -> bool:
+        """A Spark Connect server does if it finds a file that we have just made."""
+        if not self._is_remote:
+            return True
+        with tempfile.NamedTemporaryFile(prefix="acorn-db-") as probe:
+            try:
+                self._link.call("describe", "text", [f"file:{probe.name}"], None, {})
+            except AnalysisException:
+                return False
+        return True
+
+
+def _column(scan: Scan, at: int, field: t.StructField) -> str:
+    if at >= len(scan.schema):
+        return f"{_FILE_NAME if field.name == _FILE_NAME else quote_name(field.name)} AS c{at}"
+    # Spark judges a record by the columns that are read, so storing a scan must not read more than the query did.
+    is_read = scan.judged is None or scan.judged >> at & 1
+    return f"{quote_name(field.name) if is_read else literal(None, field.dataType)} AS c{at}"
+
+
+def _own(options: Mapping[str, str]) -> dict[str, str]:
+    """Spark has the session's settings already."""
+    return {name: value for name, value in options.items() if not name.startswith("spark.")}
+
+
+def _checked(format: str) -> str:
+    if format.lower() not in _FORMATS:
+        raise unsupported(f"the format {format}", f"It reads and writes {', '.join(_FORMATS)}.")
+    return format.lower()
+
+
+def _is_there(path: str, options: Options) -> bool:
+    if os.path.exists(path) or options.flag("ignoreMissingFiles", "spark.sql.files.ignoreMissingFiles"):
+        return os.path.exists(path)
+    raise SparkRuntimeException(
+        f"{path} has gone since the DataFrame was made. Read the path again to see what is there now.",
+        "FAILED_READ_FILE.FILE_NOT_EXIST",
+    )
+
+
+def states(scan: Scan) -> list[object]:
+    """Something for each file that changes when the file does, or None where that is not to be had."""
+
+    def state(file: DataFile) -> object:
+        if file.store:
+            return file.store.version(file.path)
+        return listing.stamp(file.path) if os.path.exists(file.path) else None
+
+    return list(map(state, scan.files.value))

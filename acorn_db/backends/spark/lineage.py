@@ -1,0 +1,42 @@
+"""How each stored table was made. A checkpoint has no lineage in Spark, so a lost executor is made good from here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from acorn_db.backends.spark.files import states
+from acorn_db.errors import SparkRuntimeException
+from acorn_db.ir.plan import Plan, Scan, Stored, operators
+from acorn_db.ir.walk import postorder
+
+BLOCK_LOST = "CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND"
+
+
+@dataclass(eq=False)
+class Recipe:
+    name: str
+    plan: Plan
+    files: Mapping[Scan, list[object]]
+    sources: list[Recipe]
+    """They last as long as this does, even once their tables are dropped."""
+
+
+def sources_of(plan: Plan, recipes: Mapping[str, Recipe]) -> list[Recipe]:
+    return [recipes[leaf.name] for leaf in operators(plan) if isinstance(leaf, Stored) and leaf.name in recipes]
+
+
+def recipe_for(name: str, plan: Plan, recipes: Mapping[str, Recipe]) -> Recipe:
+    return Recipe(name, plan, {scan: states(scan) for scan in plan.scans}, sources_of(plan, recipes))
+
+
+def to_make_again(wanted: Iterable[Recipe]) -> Iterator[Recipe]:
+    """Sources first. An executor holds a part of nearly every table, so all are taken to be lost."""
+    for recipe in postorder(wanted, lambda recipe: recipe.sources):
+        if any(states(scan) != then for scan, then in recipe.files.items()):
+            raise SparkRuntimeException(
+                "An executor was lost with part of a checkpoint, and the files that it was made from have changed"
+                " since. Make the frame again; to keep rows for good, write them to files.",
+                BLOCK_LOST,
+            )
+        yield recipe

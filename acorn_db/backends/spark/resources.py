@@ -1,0 +1,140 @@
+"""The views and functions that stand for a plan's leaves and UDFs in Spark's session."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping
+from functools import partial
+
+from acorn_db.backends.backend import Usage
+from acorn_db.backends.files import sizes
+from acorn_db.backends.spark import executors, wire
+from acorn_db.backends.spark.files import Files, states
+from acorn_db.backends.spark.link import Link
+from acorn_db.functions.spark_text import literal
+from acorn_db.ir import types as t
+from acorn_db.ir.plan import MapBatches, Plan, Range, Scan, Select, Stored, Values, operators
+from acorn_db.ir.udf import Sealed, Udf, UdfCall
+
+MOST_VIEWS = 64
+_UNNAMED = "Python functions"
+_BYTES: dict[type, int] = {t.StringType: 32, t.BinaryType: 100, t.ArrayType: 100, t.MapType: 200}
+_numbers = itertools.count(1)
+
+
+def new_name(prefix: str) -> str:
+    return f"{prefix}_on_spark_{next(_numbers)}"
+
+
+def estimated_bytes(table: Stored) -> int:
+    """Spark reports the sizes of blocks late, and over Spark Connect not at all."""
+
+    def width(data_type: t.DataType) -> int:
+        fields = data_type.fields if isinstance(data_type, t.StructType) else ()
+        return _BYTES.get(type(data_type), 8) + sum(width(field.dataType) for field in fields)
+
+    return 1024 + table.rows * (8 + sum(width(column.type) for column in table.columns))
+
+
+class Resources:
+    def __init__(self, link: Link, files: Files) -> None:
+        self.broadcast_bytes = 0
+        self._link, self._files = link, files
+        self._views: dict[Plan, tuple[str, list[object]]] = {}
+        """The latest last. Spark remembers a file's length, so a view is made again when its files change."""
+        self._checked: set[Plan] = set()
+        self._functions: dict[object, str] = {}
+        self._counted: dict[str, Udf | str] = {}
+        self._has_shipped = False
+
+    def table(self, leaf: Plan) -> str:
+        if isinstance(leaf, Stored):
+            return leaf.name
+        name, then = self._views.pop(leaf, (new_name("view"), None))
+        if then is None or leaf not in self._checked:
+            now = states(leaf) if isinstance(leaf, Scan) else []
+            if now != then or None in now:
+                self._define(name, leaf)
+            then = now
+        self._checked.add(leaf)
+        self._views[leaf] = name, then
+        return name
+
+    def _define(self, name: str, leaf: Plan) -> None:
+        if isinstance(leaf, Values):
+            rows, schema = wire.table_for_spark(leaf.table.value, leaf.columns), wire.wire_schema(leaf.columns)
+            self._link.call("define_rows", name, wire.select_list(leaf.columns, wire.incoming), rows, schema.json())
+        elif isinstance(leaf, Scan) and (reading := self._files.reading(leaf)):
+            self._link.call("define_scan", name, reading[0], *reading[1])
+        else:
+            nulls = wire.select_list(leaf.columns, lambda _, data_type: literal(None, data_type))
+            self._link.call("define_view", name, f"SELECT {', '.join(nulls)} LIMIT 0")
+
+    def python_udf(self, call: UdfCall | Sealed) -> str:
+        udf, types = call.udf, tuple(arg.type for arg in call.args)
+        if (key := (udf, types, call.keywords)) not in self._functions:
+            name, work = self._ship(udf, partial(executors.Function, udf, types, call.keywords))
+            self._link.call("define_function", name, work, wire.wire_type(udf.returns).json(), udf.deterministic)
+            self._functions[key] = name
+        return self._functions[key]
+
+    def operator(self, plan: MapBatches, source_sql: str) -> str:
+        """The name of a view."""
+        work = partial(executors.Operator, plan.function.value, plan.name, plan.child.columns, plan.columns)
+        name, pickled = self._ship(plan.name, work)
+        keys = None if plan.group_by is None else [f"c{at}" for at in plan.group_by]
+        columns, schema = wire.select_list(plan.columns, wire.incoming), wire.wire_schema(plan.columns).json()
+        self._link.call("define_operator", name, columns, source_sql, pickled, schema, keys)
+        return name
+
+    def _ship(self, counted_as: Udf | str, work: object) -> tuple[str, bytes]:
+        if not self._has_shipped:
+            self._link.call("ship", executors.archive())
+            self._has_shipped = True
+        name = new_name("python")
+        self._counted[name] = counted_as
+        return name, executors.pickled(work)
+
+    def expected_size(self, plan: Plan) -> int:
+        """The rows of its largest leaf."""
+        return max(map(_rows_of_leaf, operators(plan)))
+
+    def fits_in_a_broadcast(self, plan: Plan) -> bool:
+        width = len(plan.columns)
+        while isinstance(plan, Select) and len(plan.inputs) == 1:
+            plan = plan.inputs[0]
+        if not isinstance(plan, Stored) or not plan.rows:
+            return False
+        # The sizes of other values are only guessed, and a broadcast that is too large fails.
+        is_known = all(isinstance(c.type, t.NumericType | t.DatetimeType | t.BooleanType) for c in plan.columns)
+        return is_known and plan.rows * 8 * (width + 1) <= self.broadcast_bytes
+
+    def count(self, usage: Usage) -> None:
+        counts: Mapping[tuple[str, str], float] = self._link.call("take_counts") if self._counted else {}
+        for (name, what), count in counts.items():
+            function = self._counted.get(name, _UNNAMED)
+            if what == "rows":
+                usage.python_rows[function] += int(count)
+            elif what == "seconds":
+                usage.python_seconds[function] += count
+
+    def end_action(self) -> None:
+        self._checked.clear()
+        functions, old = list(self._functions.values()), list(self._views)[:-MOST_VIEWS]
+        self._functions.clear()
+        self._counted.clear()
+        if functions:
+            self._link.call("forget_functions", functions)
+        if old:
+            self._link.call("drop", [self._views.pop(leaf)[0] for leaf in old])
+
+
+def _rows_of_leaf(plan: Plan) -> int:
+    match plan:
+        case Stored(rows=rows):
+            return rows
+        case Values(table):
+            return int(table.value.num_rows)
+        case Range(start, stop, step):
+            return (stop - start) // step
+    return sizes.expected_rows(plan) if isinstance(plan, Scan) else 0

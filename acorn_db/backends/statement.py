@@ -1,0 +1,244 @@
+"""A plan as one query: a flat list of CTEs, one for each operator, with columns c0, c1..."""
+
+from __future__ import annotations
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+
+from acorn_db.functions.duckdb_text import fill
+from acorn_db.ir import plan as p
+from acorn_db.ir import types as t
+from acorn_db.ir.expr import Expr, Ref, RowPosition, Trait, substitute
+from acorn_db.ir.udf import NativeSql, Sealed, calls_in
+from acorn_db.ir.walk import postorder
+
+
+class Statement(ABC):
+    """The SQL that both engines share."""
+
+    def __init__(self, parameters: Sequence[str], outer: Statement | None) -> None:
+        self._parameters = parameters
+        self._numbers: itertools.count[int] = outer._numbers if outer else itertools.count(1)
+        self._ctes: list[tuple[str, str]] = []
+        self._tables: dict[p.Plan, str] = {}
+
+    @abstractmethod
+    def expressions(self, exprs: Sequence[Expr], columns: Sequence[str], computed: Mapping[Expr, str]) -> list[str]:
+        """The SQL of `exprs`, given that of the input's columns and of the parts that are computed already."""
+
+    @abstractmethod
+    def numbering(self, exprs: Sequence[Expr], is_sorted: bool) -> str | None:
+        """SQL that numbers the rows, if `exprs` need that."""
+
+    @abstractmethod
+    def translated(self, call: Sealed, args: Sequence[str], rows: Rows) -> str:
+        """The column that holds the call's result."""
+
+    @abstractmethod
+    def _leaf(self, leaf: p.Plan) -> str: ...
+
+    @abstractmethod
+    def _generate(self, plan: p.Generate, rows: Rows) -> str: ...
+
+    @abstractmethod
+    def _null(self, data_type: t.DataType) -> str: ...
+
+    def _group_key(self, text: str, data_type: t.DataType) -> str:
+        return text
+
+    def query(self, plan: p.Plan) -> str:
+        for operator in postorder([plan], lambda operator: operator.inputs):
+            self._tables[operator] = self.cte(self._operator(operator)) if operator.inputs else self._leaf(operator)
+        if not plan.inputs:
+            return f"SELECT * FROM {self._tables[plan]}"
+        *earlier, (_, last) = self._ctes
+        definitions = ",\n".join(f"{name} AS ({sql})" for name, sql in earlier)
+        return f"WITH {definitions}\n{last}" if earlier else last
+
+    def name(self, prefix: str) -> str:
+        return f"{prefix}{next(self._numbers)}"
+
+    def cte(self, sql: str) -> str:
+        self._ctes.append((self.name("t"), sql))
+        return self._ctes[-1][0]
+
+    def parameter(self, index: int) -> str:
+        return self._parameters[index]
+
+    def _rows(self, inputs: Sequence[p.Plan]) -> Rows:
+        return Rows(self, [(self._tables[source], len(source.columns)) for source in inputs], inputs[0].ordered)
+
+    def _operator(self, plan: p.Plan) -> str:
+        match plan:
+            case p.Select():
+                return self._select(plan)
+            case p.Join():
+                return self._join(plan)
+            case p.Aggregate():
+                return self._aggregate(plan)
+            case p.Union(inputs):
+                return " UNION ALL ".join(self._everything(source) for source in inputs)
+            case p.SetOperation(intersect, keep_duplicates, left, right):
+                operator = f"{'INTERSECT' if intersect else 'EXCEPT'}{' ALL' * keep_duplicates}"
+                return f"{self._everything(left)} {operator} {self._everything(right)}"
+            case p.Limit(child, count, offset):
+                return (
+                    self._everything(child)
+                    + f" LIMIT {count}" * (count is not None)
+                    + f" OFFSET {offset}" * bool(offset)
+                )
+        rows = self._rows(plan.inputs)
+        if isinstance(plan, p.Window):
+            # DuckDB refuses a key that can call error().
+            keys = [key for over in plan.functions for key in (*over.partition, *(key.child for key in over.order))]
+            rows.name([key for key in keys if key.traits & Trait.FALLIBLE])
+        if isinstance(plan, p.Generate):
+            return self._generate(plan, rows)
+        texts = rows.sql(plan.expressions)
+        if isinstance(plan, p.Sort):
+            return f"{rows.select(rows.columns)} ORDER BY {', '.join(texts)}"
+        return rows.select([*rows.columns, *texts])
+
+    def _everything(self, source: p.Plan) -> str:
+        return f"SELECT {'*' if source.columns else 'true AS nothing'} FROM {self._tables[source]}"
+
+    def _select(self, plan: p.Select) -> str:
+        return self._filtered(plan, self._rows(plan.inputs))
+
+    def _filtered(self, plan: p.Select, rows: Rows) -> str:
+        rows.number(plan.expressions)
+        for predicate in plan.predicates:
+            rows.keep(predicate)
+        return rows.select(rows.sql(plan.outputs))
+
+    def _join(self, plan: p.Join) -> str:
+        # A UDF over one side is computed on that side, where its translation has room for its bindings.
+        width = len(plan.left.columns)
+        left, right = self._rows([plan.left]), self._right_side(plan)
+        computed: dict[Expr, tuple[Rows, Expr]] = {}
+        for call in calls_in(plan.conditions):
+            if call.columns >> width == 0:
+                computed[call] = left, call
+            elif call.columns & ((1 << width) - 1) == 0:
+                computed[call] = right, substitute([call], dict(enumerate(plan.right.columns, width)))[0]
+        for side, local in computed.values():
+            side.sql([local])
+        texts = {whole: side.sql([local])[0] for whole, (side, local) in computed.items()}
+        columns = [*left.columns, *right.columns]
+        condition = " AND ".join(self.expressions(plan.conditions, columns, texts)) or "true"
+        joined = f"{left.source} {plan.kind.name} JOIN {right.source} ON {condition}"
+        return f"SELECT {_numbered(columns[: len(plan.columns)])} FROM {joined}"
+
+    def _right_side(self, plan: p.Join) -> Rows:
+        return self._rows([plan.right])
+
+    def _aggregate(self, plan: p.Aggregate) -> str:
+        rows = self._rows(plan.inputs)
+        rows.sql(plan.expressions)
+        keys = [self._group_key(text, key.type) for key, text in zip(plan.keys, rows.sql(plan.keys), strict=True)]
+        if plan.sets:
+            keys = rows.add(keys)
+        outputs = [*keys, *rows.sql(plan.measures)]
+        if not plan.sets:
+            return rows.select(outputs or ["count(*)"]) + (f" GROUP BY {', '.join(keys)}" if keys else "")
+        sets = ", ".join(f"({', '.join(keys[at] for at in chosen)})" for chosen in plan.sets)
+        grouped = {at for chosen in plan.sets for at in chosen}
+        bits = [
+            f"({f'grouping({key})' if at in grouped else 1} * {1 << (len(keys) - 1 - at)})"
+            for at, key in enumerate(keys)
+        ]
+        outputs = [
+            text if at in grouped or at >= len(keys) else self._null(plan.keys[at].type)
+            for at, text in enumerate(outputs)
+        ]
+        select = rows.select([*outputs, f"CAST({' + '.join(bits) or 0} AS BIGINT)"])
+        return f"{select} GROUP BY GROUPING SETS ({sets})" + " HAVING count(*) > 0" * bool(keys)
+
+
+class Rows:
+    """The FROM and WHERE of an operator. A value that must be computed once wraps them in a further projection."""
+
+    def __init__(
+        self, statement: Statement, tables: Sequence[tuple[str, int]], is_sorted: bool, order: Sequence[int] = ()
+    ) -> None:
+        """`tables` have their widths, and are written in `order` if there is one."""
+        self._sorted = is_sorted
+        self._statement = statement
+        aliases = [statement.name("r") for _ in tables]
+        self.source = ", ".join(f"{tables[at][0]} AS {aliases[at]}" for at in order or range(len(tables)))
+        self.columns = [
+            f"{alias}.c{at}" for (_, width), alias in zip(tables, aliases, strict=True) for at in range(width)
+        ]
+        self._where: list[str] = []
+        self._computed: dict[Expr, str] = {}
+        self._is_layer = False
+
+    def select(self, outputs: Sequence[str]) -> str:
+        return self._select(_numbered(outputs))
+
+    def keep(self, predicate: Expr) -> None:
+        if predicate.traits & Trait.SUBQUERY and self._where:
+            # Left beside a subquery, a join's conditions would wait for it, over every pair of rows.
+            self.add([])
+        (text,) = self.sql([predicate])
+        self._where.append(text)
+
+    def number(self, exprs: Sequence[Expr]) -> None:
+        """Number the rows, if `exprs` depend on their order."""
+        if RowPosition() not in self._computed and (sql := self._statement.numbering(exprs, self._sorted)):
+            (self._computed[RowPosition()],) = self.add([sql])
+
+    def name(self, exprs: Sequence[Expr]) -> None:
+        """Give each of `exprs` a column."""
+        if unnamed := [
+            expr for expr in dict.fromkeys(exprs) if not isinstance(expr, Ref) and expr not in self._computed
+        ]:
+            self._computed |= zip(unnamed, self.add(self.sql(unnamed)), strict=True)
+
+    def sql(self, exprs: Sequence[Expr]) -> list[str]:
+        """The text of `exprs`, once each UDF in them has been given a column."""
+        self.number(exprs)
+        for call in calls_in(exprs):
+            if call not in self._computed:
+                self._computed[call] = (
+                    self._translated(call) if isinstance(call, Sealed) else self.add(self._texts([call]))[0]
+                )
+        return self._texts(exprs)
+
+    def add(self, values: Sequence[str]) -> list[str]:
+        """Compute `values` for each row that has passed so far, and name them."""
+        names = [self._statement.name("v") for _ in values]
+        carried = ["*"]
+        if not self._is_layer:
+            # From here on names are unique in the statement, so need no alias and survive `*`.
+            renamed = [column.replace(".", "_") for column in self.columns]
+            carried = [f"{old} AS {new}" for old, new in zip(self.columns, renamed, strict=True)]
+            self.columns, self._is_layer = renamed, True
+        added = [f"{value} AS {name}" for value, name in zip(values, names, strict=True)]
+        self.source, self._where = self._statement.cte(self._select(", ".join(carried + added) or "true")), []
+        return names
+
+    def bind(self, native: NativeSql, args: Sequence[str]) -> list[str]:
+        """The arguments of a translation, and then a column for each of its bindings."""
+        values = list(args)
+        for layer in native.bindings:
+            values += self.add([fill(binding, values) for binding in layer])
+        return values
+
+    def _select(self, outputs: str) -> str:
+        return f"SELECT {outputs} FROM {self.source}" + (f" WHERE {' AND '.join(self._where)}" if self._where else "")
+
+    def _texts(self, exprs: Sequence[Expr]) -> list[str]:
+        return self._statement.expressions(exprs, self.columns, self._computed)
+
+    def _translated(self, call: Sealed) -> str:
+        self.name(call.args)
+        if not self._is_layer:
+            self.add([])
+        return self._statement.translated(call, self._texts(call.args), self)
+
+
+def _numbered(outputs: Sequence[str]) -> str:
+    # SQL has no table without columns.
+    return ", ".join([f"{text} AS c{at}" for at, text in enumerate(outputs)]) or "true AS nothing"
