@@ -1,0 +1,1 @@
+"""Keeps results, and rewrites later plans to read them."""

@@ -1,0 +1,54 @@
+"""A session's cache: what it holds, what it has learnt of the program, and what the user has asked of it."""
+
+from __future__ import annotations
+
+import weakref
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from acorn_db.backends.backend import Backend
+from acorn_db.cache.admission import Admission
+from acorn_db.cache.constants import Constants
+from acorn_db.cache.loops import Loops
+from acorn_db.cache.shelf import Shelf
+from acorn_db.ir.plan import Checkpoint, Plan, Scan, Stored
+
+if TYPE_CHECKING:
+    from acorn_db.cache.disk import Disk
+
+
+class Cache:
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        self.shelf = Shelf(backend)
+        self.admission = Admission(backend)
+        self.constants = Constants(backend)
+        self.loops = Loops()
+        self.disk: Disk | None = None
+        self.scans_seen: weakref.WeakSet[Scan] = weakref.WeakSet()
+        self.hints: dict[Plan, object] = {}
+        """The frames that the user asked to cache, as they were built, each with its storage level."""
+        self.too_large: weakref.WeakSet[Plan] = weakref.WeakSet()
+        self.checkpoints: weakref.WeakKeyDictionary[Checkpoint, Stored] = weakref.WeakKeyDictionary()
+
+    def use_folder(self, path: Path | None) -> None:
+        if path != (self.disk and self.disk.folder.path):
+            from acorn_db.cache.disk import Disk
+
+            self.disk = Disk(path, self.backend, self.shelf) if path else None
+
+    def clear(self) -> None:
+        self.shelf.tidy(budget=-1)
+        if self.disk:
+            self.disk.folder.clear()
+
+    def drop_hint(self, plan: Plan) -> None:
+        self.hints.pop(plan, None)
+        if (entry := self.shelf.pinned.get(plan)) is not None:
+            self.shelf.remove(entry)
+
+    def freeze(self, checkpoint: Checkpoint, plan: Plan) -> Stored:
+        """A checkpoint's table cannot be computed again, so is no entry. It goes with the last plan that reads it."""
+        table = self.checkpoints[checkpoint] = self.backend.store(plan)
+        weakref.finalize(table, self.shelf.unlisted.append, table.name).atexit = False
+        return table

@@ -1,0 +1,35 @@
+"""Checks what was read from disk against the annotations of the dataclass that is to hold it."""
+
+from __future__ import annotations
+
+import dataclasses
+import typing
+from collections.abc import Mapping
+from functools import cache
+from types import UnionType
+from typing import Any
+
+from acorn_db.ir.plan import Plan
+
+
+def check_fields(cls: type, fields: Mapping[str, Any]) -> None:
+    for name, value in fields.items():
+        if not _fits(value, _annotations(cls)[name]):
+            raise ValueError(f"its field {name} has the wrong type")
+
+
+@cache
+def _annotations(cls: type) -> dict[str, Any]:
+    found = typing.get_type_hints(cls, localns={"Plan": Plan})
+    return {field.name: found[field.name] for field in dataclasses.fields(cls)}
+
+
+def _fits(value: Any, annotation: Any) -> bool:
+    origin, parts = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin in (UnionType, typing.Union):
+        return any(_fits(value, part) for part in parts)
+    if origin is dict:
+        return isinstance(value, dict) and all(_fits(item, parts[1]) for item in value.values())
+    if origin is not None:
+        return isinstance(value, origin) and all(_fits(item, parts[0]) for item in value)
+    return annotation is Any or isinstance(value, (int, float) if annotation is float else annotation)

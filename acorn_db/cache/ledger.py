@@ -1,0 +1,87 @@
+"""What one action has read from the cache and added to it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from acorn_db.cache.cache import Cache
+from acorn_db.cache.checking import check_answer
+from acorn_db.cache.freshness import Files, still_hold
+from acorn_db.cache.growth import outgrew
+from acorn_db.cache.lookup import Answer, Lookup
+from acorn_db.cache.shelf import Entry
+from acorn_db.errors import PySparkException
+from acorn_db.ir.expr import Trait
+from acorn_db.ir.plan import Plan, Stored
+from acorn_db.optimizer.canonical import canonical
+
+
+@dataclass(frozen=True)
+class Policy:
+    admission: str
+    budget: int
+    check: bool = False
+    dry: bool = False
+    """Look, but neither run, store nor count anything."""
+    folder: Path | None = None
+    folder_budget: int = 0
+
+
+class Ledger:
+    def __init__(self, cache: Cache, policy: Policy) -> None:
+        self.cache = cache
+        self.policy = policy
+        self.files = Files()
+        self.lookup = Lookup(cache.shelf, self.files, thrifty=policy.admission == "auto", dry=policy.dry)
+        self.answers: list[Answer] = []
+        self.made: set[Entry] = set()
+
+    def read(self, answer: Answer) -> None:
+        """Reading what this very action stored is no hit."""
+        if self.made.issuperset(answer.entries):
+            return
+        self.answers.append(answer)
+        if not self.policy.dry:
+            for entry in answer.entries:
+                self.cache.shelf.used(entry)
+            if self.policy.check and answer.entries[0].pins is None and not answer.asked.traits & Trait.CORRELATED:
+                check_answer(self.cache.backend, answer.asked, canonical(answer.plan))
+
+    def holds(self, plan: Plan) -> bool:
+        equal = any(answer.asked is plan and answer.kind == "equal" for answer in self.answers)
+        return equal or isinstance(plan, Stored) or any(entry.plan is plan for entry in self.made)
+
+    def store(self, plan: Plan, served: Callable[[], Plan], *, frame: Plan | None = None) -> Entry | None:
+        """Compute `plan` as `served`, and keep it; with `frame`, in that frame's place.
+
+        None if that fails: the whole query may never reach the failing row, and if it does it fails by itself.
+        """
+        cache, stamps = self.cache, self.files.stamps((frame or plan).scans)
+        started, earlier = time.perf_counter(), len(self.answers)
+        ready = canonical(served())
+        try:
+            table = cache.backend.store(ready)
+        except PySparkException:
+            return None
+        seconds = time.perf_counter() - started + seconds_saved(self.answers[earlier:])
+        entry = Entry(
+            plan, table, table.rows, cache.backend.size_of(table), seconds, stamps, frame, frame in cache.hints
+        )
+        self.made.add(entry)
+        if still_hold(stamps):
+            cache.shelf.add(entry)
+        else:
+            cache.shelf.discard(table)
+        return entry
+
+    def retire(self, parts: Sequence[Entry], whole: Entry) -> None:
+        """An entry that has been brought up to date need not stay on disk too."""
+        if (disk := self.cache.disk) is not None:
+            disk.successors.update({part: whole for part in parts if outgrew(whole.plan, part.plan)})
+
+
+def seconds_saved(answers: Sequence[Answer]) -> float:
+    return sum(entry.seconds for answer in answers for entry in answer.entries)

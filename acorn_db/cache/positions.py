@@ -1,0 +1,77 @@
+"""What an operator's place in its plan says about how it may be served and whether it should be stored."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+from acorn_db.ir.expr import Trait, traits_of
+from acorn_db.ir.plan import Aggregate, Generate, Limit, MapBatches, Plan, Select, Sort, Union, Window, operators
+from acorn_db.ir.walk import postorder
+
+
+class Positions:
+    def __init__(self, root: Plan, *, root_order_shows: bool) -> None:
+        self._root = root
+        self._root_order_shows = root_order_shows
+
+    @cached_property
+    def order_shows(self) -> set[Plan]:
+        """Order without a sort is free, but it decides which rows a limit keeps, and users expect a file's order."""
+        limits = [operator for operator in operators(self._root) if isinstance(operator, Limit)]
+        return self.order_counts | _down_from([self._root, *limits] if self._root_order_shows else limits, _streams)
+
+    @cached_property
+    def order_counts(self) -> set[Plan]:
+        """Operators the order of whose rows decides a value."""
+        positional = [o for o in operators(self._root, Trait.POSITIONAL) if traits_of(o.expressions) & Trait.POSITIONAL]
+        return _down_from([source for operator in positional for source in operator.inputs], _streams)
+
+    @cached_property
+    def under_random_values(self) -> set[Plan]:
+        """Operators that decide how the rows under `rand()` are split up, on an engine that splits them."""
+        drawing = (
+            operator
+            for operator in operators(self._root, Trait.NONDETERMINISTIC)
+            if traits_of(operator.expressions) & Trait.IMMOVABLE == Trait.IMMOVABLE
+        )
+        return _down_from([source for operator in drawing for source in operator.inputs], lambda _: True)
+
+    @cached_property
+    def cut_short(self) -> set[Plan]:
+        """Operators that a limit may stop early. Storing one would run it to its end."""
+        limited = [operator.child for operator in operators(self._root) if isinstance(operator, Limit)]
+        return {plan for plan in _down_from(limited, _streams) if not isinstance(plan, Aggregate | Sort | Window)}
+
+    @cached_property
+    def shared(self) -> set[Plan]:
+        readers = Counter(source for operator in operators(self._root) for source in operator.inputs)
+        return {source for source, count in readers.items() if count > 1}
+
+    @cached_property
+    def near_root(self) -> set[Plan]:
+        """Operators with nothing above them but projections, filters, sorts and limits."""
+        return _down_from([self._root], lambda o: isinstance(o, Select | Sort | Limit) and len(o.inputs) == 1)
+
+    @cached_property
+    def shown_whole(self) -> set[Plan]:
+        """Operators all of whose rows are in the result."""
+        return _down_from(
+            [self._root],
+            lambda o: isinstance(o, Sort) or (isinstance(o, Select) and len(o.inputs) == 1 and not o.predicates),
+        )
+
+
+def _streams(operator: Plan) -> bool:
+    """Whether it hands on rows as they come."""
+    return isinstance(operator, Limit | Generate | Union | MapBatches) or (
+        isinstance(operator, Select) and len(operator.inputs) == 1
+    )
+
+
+def _down_from(roots: Iterable[Plan], through: Callable[[Plan], bool]) -> set[Plan]:
+    def inputs(operator: Plan) -> Sequence[Plan]:
+        return operator.inputs if through(operator) else ()
+
+    return set(postorder(roots, inputs))

@@ -1,0 +1,152 @@
+"""One action's dealings with the cache, in the order that the engine calls them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from acorn_db.cache.admission import SMALL_RESULT_BYTES
+from acorn_db.cache.cache import Cache
+from acorn_db.cache.freshness import Stamp, settle, still_hold
+from acorn_db.cache.ledger import Ledger, Policy, seconds_saved
+from acorn_db.cache.lookup import Answer
+from acorn_db.cache.rewriting import rewritten
+from acorn_db.cache.shelf import Entry
+from acorn_db.ir.expr import Trait
+from acorn_db.ir.plan import Checkpoint, Plan, Stored, is_tiny, values_like
+from acorn_db.ir.walk import postorder
+from acorn_db.optimizer.used_fields import judges_records
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+WORTH_REMEMBERING = 0.003
+"""Seconds. Reading a kept result takes a statement too."""
+QUICK_BYTES = 1 << 20
+"""Files this small are read in about the time of the statement that would work out a filter's constants."""
+
+
+class Visit:
+    def __init__(self, cache: Cache, policy: Policy) -> None:
+        self._cache = cache
+        self._policy = policy
+        self._ledger = Ledger(cache, policy)
+        self._may_keep = False
+        self._reads_only_entries = False
+        self.answers = self._ledger.answers
+        self.made = self._ledger.made
+        self.near_misses = self._ledger.lookup.near_misses
+        self._result: Entry | None = None
+        cache.use_folder(None if policy.admission == "never" else policy.folder)
+        if cache.disk:
+            cache.disk.look()
+
+    def resume(self, plan: Plan, prepare: Callable[[Plan], Plan]) -> Plan:
+        """`plan`, as the user built it, with tables in place of checkpoints, hinted frames and the steps of loops.
+
+        Nothing below those is planned again, so a loop's hundredth round costs what its fifth did.
+        """
+        cache, policy = self._cache, self._policy
+        steps = () if policy.admission == "never" or policy.dry else cache.loops.worth_keeping(plan, cache.shelf.pinned)
+        done: dict[Plan, Plan] = {}
+
+        def children_to_visit(frame: Plan) -> Sequence[Plan]:
+            if (table := self._table_of(frame)) is None:
+                return frame.children
+            done[frame] = table
+            return ()
+
+        for frame in postorder([plan], children_to_visit):
+            if frame not in done:
+                done[frame] = rest = frame.with_children(done.__getitem__)
+                if isinstance(frame, Checkpoint):
+                    done[frame] = rest.inputs[0] if policy.dry else self._freeze(frame, prepare(rest.inputs[0]))
+                elif frame in cache.too_large or policy.dry:
+                    continue
+                elif frame in cache.hints or (frame in steps and not judges_records(rest)):
+                    done[frame] = self._pin(frame, prepare(rest)) or rest
+        return done[plan]
+
+    def reuse(self, plan: Plan) -> Plan:
+        """A canonical plan, reading entries where it can. Parts that are worth keeping are computed and stored now."""
+        policy, always = self._policy, self._policy.admission == "always"
+        if not always and is_tiny(plan):
+            return plan
+        if policy.admission != "never" and not policy.dry:
+            self._may_keep = settle(self._ledger.files.stamps(plan.scans), wait=always or bool(self._cache.disk))
+        plan = self._with_constants(plan)
+        self._look_at_files(plan)
+        # What a loop or a hint has just stored is what the program will come back to.
+        ready = rewritten(plan, self._ledger, keeping=self._may_keep and (always or not self._ledger.made))
+        self._reads_only_entries = not ready.scans and not ready.traits & Trait.PYTHON
+        return ready
+
+    def keep_result(self, plan: Plan, rows: pa.Table, seconds: float) -> None:
+        """A small result is in memory already, so keeping it costs nothing."""
+        if self._policy.admission != "auto" or not self._may_keep or plan.traits & Trait.FLEETING:
+            return
+        if rows.nbytes > SMALL_RESULT_BYTES or (self._reads_only_entries and seconds < WORTH_REMEMBERING):
+            return
+        plan, stamps = self._with_constants(plan), self._ledger.files.stamps(plan.scans)
+        if not self._ledger.holds(plan) and still_hold(stamps):
+            cost = seconds + seconds_saved(self.answers)
+            self._result = Entry(plan, values_like(plan, rows), rows.num_rows, rows.nbytes, cost, stamps)
+            self._cache.shelf.add(self._result)
+
+    def keep_on_disk(self, seconds: float) -> None:
+        """After an action that ended well."""
+        cache, policy = self._cache, self._policy
+        if cache.disk is None:
+            return
+        entries = [entry for entry in self.made if entry in cache.shelf.entries]
+        entries += [self._result] if self._result and not self._reads_only_entries else []
+        cache.disk.keep(entries, None if policy.admission == "always" else seconds, policy.folder_budget)
+
+    def _with_constants(self, plan: Plan) -> Plan:
+        admission = self._policy.admission
+        if admission == "auto" and not plan.traits & Trait.PYTHON:
+            stamps = self._ledger.files.stamps(plan.scans).values()
+            if sum(stamp.size if isinstance(stamp, Stamp) else QUICK_BYTES for stamp in stamps) < QUICK_BYTES:
+                return plan
+        return self._cache.constants.folded(plan) if plan.scans and admission != "never" else plan
+
+    def _look_at_files(self, plan: Plan) -> None:
+        """Bring in what the disk has of the plan's files. A folder that is listed anew may also have lost some."""
+        cache = self._cache
+        if listed := [scan for scan in plan.scans if scan not in cache.scans_seen]:
+            cache.scans_seen.update(listed)
+            paths = {file.path for scan in listed for file in scan.files.value}
+            for entry in [entry for entry in cache.shelf.entries if not paths.isdisjoint(entry.stamps)]:
+                self._ledger.lookup.is_fresh(entry)
+        if cache.disk:
+            cache.disk.offer(plan, self._ledger.files)
+
+    def finish(self, seconds: float) -> None:
+        self._cache.admission.finished(seconds, seconds_saved(self.answers))
+        self._cache.shelf.tidy(self._policy.budget)
+
+    def _table_of(self, frame: Plan) -> Plan | None:
+        if isinstance(frame, Checkpoint):
+            return self._cache.checkpoints.get(frame)
+        entry = self._cache.shelf.pinned.get(frame)
+        if entry is None or not (entry.hinted or self._policy.admission != "never"):
+            return None
+        if not self._ledger.lookup.is_fresh(entry):
+            return None
+        self._ledger.read(Answer(entry.plan, entry.table, (entry,), "hint" if entry.hinted else "step of a loop"))
+        return entry.table
+
+    def _freeze(self, checkpoint: Checkpoint, plan: Plan) -> Stored:
+        self._look_at_files(plan)
+        return self._cache.freeze(checkpoint, rewritten(self._with_constants(plan), self._ledger, keeping=False))
+
+    def _pin(self, frame: Plan, plan: Plan) -> Plan | None:
+        forbidden = Trait.CORRELATED if frame in self._cache.hints else Trait.FLEETING
+        if plan.traits & forbidden or not settle(self._ledger.files.stamps(frame.scans), wait=True):
+            return None
+        plan = self._with_constants(plan)
+        self._look_at_files(plan)
+        entry = self._ledger.store(plan, lambda: rewritten(plan, self._ledger, keeping=False), frame=frame)
+        if entry is None or entry.bytes > self._policy.budget:
+            self._cache.too_large.add(frame)
+        return entry.table if entry else None
