@@ -1,0 +1,261 @@
+"""The way of a query. This is the only place that knows every step."""
+
+from __future__ import annotations
+
+import threading
+import time
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+import pyarrow as pa
+
+from acorn_db.backends.interrupts import is_awaited_by_user_code
+from acorn_db.backends.python_calls import inside_user_code
+from acorn_db.cache.cache import Cache
+from acorn_db.cache.ledger import Policy
+from acorn_db.cache.shelf import Entry
+from acorn_db.cache.visit import Visit
+from acorn_db.engine.engines import open_backend
+from acorn_db.engine.event_log import EventLog
+from acorn_db.engine.file_names import with_file_names
+from acorn_db.engine.inlining import BySetting, Judge, inline_udfs
+from acorn_db.engine.payoff import Experience, Payoff
+from acorn_db.engine.records import QueryRecord
+from acorn_db.engine.settings import (
+    ADMISSION,
+    APP_NAME,
+    CACHE_DIR,
+    CHECK,
+    EVENT_LOG,
+    MAX_BYTES,
+    MAX_DISK_BYTES,
+    TRANSLATE,
+    Settings,
+    size_in_bytes,
+)
+from acorn_db.engine.tables import up_to_date
+from acorn_db.engine.totals import Totals
+from acorn_db.errors import PySparkRuntimeError
+from acorn_db.ir.expr import Dialect
+from acorn_db.ir.plan import Checkpoint, Limit, Plan, Scan, Stored, operators
+from acorn_db.ir.types import StructType
+from acorn_db.optimizer.canonical import canonical
+from acorn_db.optimizer.pruning import pruned
+from acorn_db.optimizer.used_fields import with_used_fields
+
+if TYPE_CHECKING:
+    from acorn_db.backends.files.target import Target
+
+T = TypeVar("T")
+
+HISTORY_LENGTH = 100
+_PATIENCE = 1.0
+"""Seconds, after which a thread that waits for its turn asks whether a UDF waits for it."""
+
+
+class Engine:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.history: deque[QueryRecord] = deque(maxlen=HISTORY_LENGTH)
+        self.totals = Totals()
+        self._backend = open_backend(settings)
+        self._cache = Cache(self._backend)
+        self.hints: Mapping[Plan, object] = self._cache.hints
+        self._experience = Experience()
+        self._event_log = EventLog(self._backend)
+        self._lock = threading.RLock()
+        self._stopped = False
+        self._watchers: list[tuple[Plan, Callable[[], object]]] = []
+        self._done_with: list[Stored] = []
+
+    def _run(self, plan: Plan, deliver: Callable[[Plan], T], *, dry: bool = False) -> tuple[T, QueryRecord]:
+        if self._watchers and not dry:
+            self._tell_watchers(plan)
+        with self._recording(plan, dry=dry) as (record, cache):
+            self._follow_tables()
+
+            def prepare(frame: Plan) -> Plan:
+                frame = with_file_names(frame)
+                frame = inline_udfs(frame, self._backend.nature.language, self._judge(frame, dry), record._outcomes)
+                return with_used_fields(pruned(canonical(frame)))
+
+            record._plan = prepare(cache.resume(up_to_date(plan), prepare))
+            result = deliver(cache.reuse(record._plan))
+            if isinstance(result, pa.Table):
+                cache.keep_result(record._plan, result, record.execution_seconds)
+            cache.keep_on_disk(record.execution_seconds)
+            return result, record
+
+    def collect(self, plan: Plan) -> pa.Table:
+        return self._run(plan, self._backend.collect)[0]
+
+    def pages(self, plan: Plan) -> Iterator[pa.Table]:
+        """Run now, and give the rows a piece at a time. Other actions may come between two pieces."""
+        table = self._run(plan, self._backend.store)[0]
+        pages = self._in_turns(self._backend.pages(table))
+        # The garbage collector may call this in the middle of a query, so the next action drops the table.
+        weakref.finalize(pages, self._done_with.append, table)
+        return pages
+
+    def _in_turns(self, pages: Iterator[pa.Table]) -> Iterator[pa.Table]:
+        while True:
+            # No turn is taken, as an RDD reads its pages from inside the user's function.
+            with self._lock:
+                self._check_running()
+                page = next(pages, None)
+            if page is None:
+                return
+            yield page
+
+    def watch(self, plan: Plan, call: Callable[[], object]) -> None:
+        """Call once, just before the first action whose plan holds `plan`."""
+        with self._turn():
+            self._watchers.append((plan, call))
+
+    def _tell_watchers(self, plan: Plan) -> None:
+        with self._turn():
+            reached = set(operators(plan))
+            due = [call for watched, call in self._watchers if watched in reached]
+            self._watchers = [(watched, call) for watched, call in self._watchers if watched not in reached]
+            for call in due:
+                call()
+
+    def write(self, plan: Plan, target: Target) -> None:
+        self._run(plan, lambda ready: self._backend.write(ready, target))
+
+    def rehearse(self, plan: Plan) -> tuple[str, QueryRecord]:
+        """The SQL of an action on `plan`, and its record, with nothing run or stored."""
+        return self._run(plan, self._backend.text, dry=True)
+
+    def describe(
+        self, format: str, paths: Sequence[str], schema: StructType | None, options: Mapping[str, str]
+    ) -> Scan:
+        with self._turn(), self._backend.action():
+            started = time.perf_counter()
+            scan = self._backend.describe(format, paths, schema, options, self.dialect)
+            self._cache.admission.parsed(scan, time.perf_counter() - started)
+            return scan
+
+    def freeze(self, checkpoint: Checkpoint) -> Plan:
+        self._run(Limit(checkpoint, 0), lambda ready: None)
+        return self._cache.checkpoints[checkpoint]
+
+    def hint(self, plan: Plan, level: object) -> None:
+        with self._turn():
+            self._follow_tables()
+            self._cache.hints.setdefault(up_to_date(plan), level)
+
+    def hint_on(self, plan: Plan) -> object:
+        with self._turn(even_if_stopped=True):
+            self._follow_tables()
+            return self.hints.get(up_to_date(plan))
+
+    def drop_hints(self, plans: Iterable[Plan]) -> None:
+        with self._turn():
+            self._follow_tables()
+            for plan in list(plans):
+                self._cache.drop_hint(up_to_date(plan))
+            self._cache.shelf.tidy(self._budget)
+
+    def _follow_tables(self) -> None:
+        """A frame stays hinted when a table under it is written to, and its old rows go."""
+        for plan, level in list(self.hints.items()):
+            if (latest := up_to_date(plan)) is not plan:
+                self._cache.drop_hint(plan)
+                self._cache.hints[latest] = level
+
+    def cache_entries(self) -> list[Entry]:
+        with self._turn():
+            return list(self._cache.shelf.entries)
+
+    @contextmanager
+    def paused(self) -> Iterator[list[Entry]]:
+        """Keep actions out while the session's records are read, stopped or not. Gives the cache's entries."""
+        with self._turn(even_if_stopped=True):
+            yield list(self._cache.shelf.entries)
+
+    def clear_cache(self) -> None:
+        with self._turn():
+            self._cache.use_folder(self.settings.folder(CACHE_DIR))
+            self._cache.clear()
+
+    def close(self) -> None:
+        with self._turn(even_if_stopped=True):
+            if not self._stopped:
+                self._stopped = True
+                self._backend.close()
+
+    @property
+    def dialect(self) -> Dialect:
+        return self.settings.dialect
+
+    @property
+    def _budget(self) -> int:
+        given = self.settings.get(MAX_BYTES)
+        return self._default_budget if given is None else size_in_bytes(given)
+
+    @cached_property
+    def _default_budget(self) -> int:
+        # Unless it is given, DuckDB's limit is 80% of the memory that the process may use.
+        return (self.settings.memory or self._backend.memory_limit() * 5 // 4) // 4
+
+    def _policy(self, dry: bool) -> Policy:
+        settings = self.settings
+        disk = settings.folder(CACHE_DIR), size_in_bytes(settings.choice(MAX_DISK_BYTES))
+        return Policy(settings.choice(ADMISSION), self._budget, settings.enabled(CHECK), dry, *disk)
+
+    def _judge(self, plan: Plan, dry: bool) -> Judge:
+        if (setting := self.settings.choice(TRANSLATE)) != "auto":
+            return BySetting(setting)
+        return Payoff(plan, self._experience, self._cache, dry=dry)
+
+    @contextmanager
+    def _recording(self, plan: Plan, *, dry: bool) -> Iterator[tuple[QueryRecord, Visit]]:
+        settings, log = self.settings, self.settings.folder(EVENT_LOG)
+        with self._turn(), self._backend.action(profiled=log is not None) as usage:
+            started, failure = time.perf_counter(), None
+            while self._done_with:
+                self._backend.drop(self._done_with.pop().name)
+            cache = Visit(self._cache, self._policy(dry))
+            record = QueryRecord(plan, usage, _answers=cache.answers, _near_misses=cache.near_misses)
+            try:
+                yield record, cache
+            except BaseException as error:
+                failure = error
+                raise
+            finally:
+                cache.finish(usage.seconds)
+                record._seconds, record._stored = time.perf_counter() - started, len(cache.made)
+                if not dry:
+                    self.history.append(record)
+                    self.totals.add(record)
+                    self._experience.learn(usage)
+                    if log is not None:
+                        self._event_log.append(log, settings.given().get(APP_NAME), record, failure)
+
+    @contextmanager
+    def _turn(self, *, even_if_stopped: bool = False) -> Iterator[None]:
+        is_udf = inside_user_code()
+        while not is_udf and not self._lock.acquire(timeout=_PATIENCE):
+            is_udf = is_awaited_by_user_code()
+        if is_udf:
+            raise PySparkRuntimeError(
+                "A UDF cannot use the session. Collect what it needs first, or join instead.",
+                "CONTEXT_ONLY_VALID_ON_DRIVER",
+            )
+        try:
+            if not even_if_stopped:
+                self._check_running()
+            yield
+        finally:
+            self._lock.release()
+
+    def _check_running(self) -> None:
+        if self._stopped:
+            raise PySparkRuntimeError(
+                "The session has been stopped. Start a new one with its builder.", "SESSION_STOPPED"
+            )

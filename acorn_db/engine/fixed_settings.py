@@ -1,0 +1,51 @@
+"""Spark's settings that change results, and that Acorn DB has in one state only: Spark's default."""
+
+from __future__ import annotations
+
+from acorn_db.backends.files.options import SESSION_SETTINGS
+
+_DEFAULTS = """
+    allowNamedFunctionArguments=true analyzer.failAmbiguousSelfJoin=true ansi.doubleQuotedIdentifiers=false
+    ansi.enforceReservedKeywords=false ansi.relationPrecedence=false charAsVarchar=false chunkBase64String.enabled=true
+    crossJoin.enabled=true decimalOperations.allowPrecisionLoss=true
+    defaultCatalog=spark_catalog execution.arrow.enabled=true execution.arrow.pyspark.enabled=true
+    execution.arrow.pyspark.validateSchema.enabled=false execution.arrow.useLargeVarTypes=false
+    execution.pandas.convertToArrowArraySafely=true execution.pandas.inferPandasDictAsMap=false
+    execution.pandas.structHandlingMode=legacy execution.pythonUDF.pandas.intToDecimalCoercionEnabled=false
+    execution.pythonUDF.pandas.preferIntExtensionDtype=false fileSource.insert.enforceNotNull=false
+    files.ignoreInvalidPartitionPaths=false files.ignoredPathSegmentRegex=^[._] function.concatBinaryAsString=false
+    function.eltOutputAsString=false functionResolution.sessionOrder=second globalTempDatabase=global_temp
+    groupByAliases=true groupByOrdinal=true icu.caseMappings.enabled=true json.enableExactStringParsing=true
+    json.enablePartialResults=true lateralColumnAlias.enableImplicitResolution=true legacy.ctePrecedencePolicy=CORRECTED
+    legacy.execution.pandas.groupedMap.assignColumnsByName=true legacy.followThreeValuedLogicInArrayExists=true
+    legacy.histogramNumericPropagateInputType=true legacy.literal.pickMinimumPrecision=true legacy.sizeOfNull=true
+    legacy.timeParserPolicy=CORRECTED legacy.viewSchemaBindingMode=true legacy.viewSchemaCompensation=true
+    orderByOrdinal=true parquet.int96AsTimestamp=true parquet.int96TimestampConversion=false
+    parser.escapedStringLiterals=false parser.quotedRegexColumnNames=false preserveCharVarcharTypeInfo=false
+    pyspark.inferNestedDictAsStruct.enabled=false pyspark.legacy.inferArrayTypeFromFirstElement.enabled=false
+    pyspark.legacy.inferMapTypeFromFirstPair.enabled=false readSideCharPadding=true retainGroupColumns=true
+    selfJoinAutoResolveAmbiguity=true sources.validatePartitionColumns=true stableDerivedColumnAlias.enabled=false
+    storeAssignmentPolicy=ANSI timeType.enabled=false timestampNanosTypes.enabled=false timestampType=TIMESTAMP_LTZ
+    variable.substitute=true execution.pyspark.binaryAsBytes=true
+"""
+FIXED = dict(f"spark.sql.{setting}".split("=") for setting in _DEFAULTS.split())
+
+_LEGACY = "spark.sql.legacy."
+_LEFT_UNSET = (
+    "spark.sql.binaryOutputStyle",
+    "spark.sql.legacy.csv.enableDateTimeParsingFallback",
+    "spark.sql.legacy.json.enableDateTimeParsingFallback",
+    "spark.sql.legacy.nullInEmptyListBehavior",
+)
+_HARMLESS = ("allowUntypedScalaUDF", "setCommandRejectsSparkCoreConfs")
+"""Legacy flags for what no Python program here can meet."""
+
+
+def is_honoured(key: str, value: str) -> bool:
+    """False if Spark would give other results under this setting than we do. Any legacy flag not listed must be off."""
+    value, flag = value.strip().lower(), key.removeprefix(_LEGACY)
+    if key in FIXED:
+        return value == FIXED[key].lower()
+    if key in _LEFT_UNSET:
+        return False
+    return flag == key or key in SESSION_SETTINGS or flag in _HARMLESS or value in ("false", "corrected")

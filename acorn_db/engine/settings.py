@@ -1,0 +1,200 @@
+"""A session's settings: Acorn DB's own, which are checked, and Spark's, refused only if results would differ."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import re
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from acorn_db.backends.files.listing import local_path
+from acorn_db.engine.fixed_settings import FIXED, is_honoured
+from acorn_db.errors import AnalysisException, DateTimeException, IllegalArgumentException, unsupported
+from acorn_db.ir.expr import Dialect
+from acorn_db.ir.zones import time_zone
+
+TRANSLATE = "spark.acorn.udf.translate"
+ADMISSION = "spark.acorn.cache.admission"
+MAX_BYTES = "spark.acorn.cache.maxBytes"
+CHECK = "spark.acorn.cache.check"
+CACHE_DIR = "spark.acorn.cache.dir"
+MAX_DISK_BYTES = "spark.acorn.cache.maxDiskBytes"
+ENGINE = "spark.acorn.engine"
+REMOTE = "spark.remote"
+MEMORY = "spark.driver.memory"
+MASTER = "spark.master"
+PROGRESS = "spark.ui.showConsoleProgress"
+EVENT_LOG = "spark.acorn.eventLog.dir"
+APP_NAME = "spark.app.name"
+ANSI = "spark.sql.ansi.enabled"
+ZONE = "spark.sql.session.timeZone"
+REPEATED_KEYS = "spark.sql.mapKeyDedupPolicy"
+CORRUPT_COLUMN = "spark.sql.columnNameOfCorruptRecord"
+JSON_OMITS_NULLS = "spark.sql.jsonGenerator.ignoreNullFields"
+ARROW_UDFS = "spark.sql.execution.pythonUDF.arrow.enabled"
+_LEAST_MEMORY = 64 << 20
+
+
+def size_in_bytes(text: str) -> int:
+    """A size as Spark spells it, such as `512m` or `2gb`."""
+    found = re.fullmatch(r"(\d+)\s*([kmgtp]?)b?", text.strip().lower())
+    if not found:
+        raise ValueError("Give a size such as 512m or 2g.")
+    return int(found[1]) << 10 * " kmgtp".index(found[2] or " ")
+
+
+def _memory(text: str) -> int:
+    """Here a bare number is of mebibytes."""
+    size = size_in_bytes(text + "m" * text.strip().isdigit())
+    if size < _LEAST_MEMORY:
+        raise ValueError("Give at least 64m.")
+    return size
+
+
+def _nearest(given: str, choices: Iterable[str]) -> str:
+    return difflib.get_close_matches(given, list(choices), n=1, cutoff=0)[0]
+
+
+def _one_of(*choices: str) -> Callable[[str], None]:
+    def check(value: str) -> None:
+        if value.strip().lower() not in choices:
+            raise ValueError(f"Did you mean {_nearest(value.lower(), choices)}? It can be {', '.join(choices)}.")
+
+    return check
+
+
+def _only(value: str, feature: str) -> Callable[[str], None]:
+    def check(given: str) -> None:
+        if given.strip().lower() != value.lower():
+            raise unsupported(feature)
+
+    return check
+
+
+def _folder(text: str) -> Path | None:
+    folder = Path(local_path(os.path.expanduser(text))) if text.strip() else None
+    if folder and folder.exists() and not folder.is_dir():
+        raise ValueError("It is a file. Name a folder, which is made if it is not there.")
+    return folder
+
+
+@dataclass(frozen=True)
+class _Setting:
+    default: str | None
+    check: Callable[[str], object] = str
+
+
+_BOOLEAN = _one_of("true", "false")
+_KNOWN = {
+    TRANSLATE: _Setting("auto", _one_of("auto", "always", "never")),
+    ADMISSION: _Setting("auto", _one_of("auto", "always", "never")),
+    MAX_BYTES: _Setting(None, size_in_bytes),
+    CHECK: _Setting("false", _BOOLEAN),
+    CACHE_DIR: _Setting(None, _folder),
+    MAX_DISK_BYTES: _Setting("10g", size_in_bytes),
+    MEMORY: _Setting(None, _memory),
+    EVENT_LOG: _Setting(None, _folder),
+    ENGINE: _Setting("duckdb", _one_of("duckdb", "spark")),
+    PROGRESS: _Setting("true", _BOOLEAN),
+    ANSI: _Setting("true", _BOOLEAN),
+    ZONE: _Setting(None, time_zone),
+    REPEATED_KEYS: _Setting("EXCEPTION", _one_of("exception", "last_win")),
+    CORRUPT_COLUMN: _Setting(Dialect.corrupt_column),
+    JSON_OMITS_NULLS: _Setting("true", _BOOLEAN),
+    ARROW_UDFS: _Setting("true", _BOOLEAN),
+    "spark.sql.caseSensitive": _Setting("false", _only("false", "case-sensitive names")),
+    "spark.sql.shuffle.partitions": _Setting("200"),
+}
+
+
+class Settings:
+    def __init__(self) -> None:
+        self._values: dict[str, str] = {}
+        self.running_on: str | None = None
+
+    def set(self, key: str, value: object) -> None:
+        text = str(value).lower() if isinstance(value, bool) else str(value)
+        if key.lower().startswith("spark.acorn.") and key not in _KNOWN:
+            raise IllegalArgumentException(f"There is no setting {key}. Did you mean {_nearest(key, _KNOWN)}?")
+        if key not in _KNOWN and not is_honoured(key, text):
+            way_out = f"Leave it at {FIXED[key]}." if key in FIXED else "Leave it out."
+            raise unsupported(f"the setting {key}={text}", way_out)
+        try:
+            _KNOWN.get(key, _Setting(None)).check(text)
+        except (ValueError, DateTimeException) as problem:
+            raise IllegalArgumentException(
+                f"{key} cannot be {text!r}. {problem.args[0]}", "INVALID_CONF_VALUE"
+            ) from None
+        if key == ENGINE and self.running_on not in (None, text.strip().lower()):
+            raise AnalysisException(
+                f"This session runs on {self.running_on}. Stop it, and give {ENGINE} to a new one's builder.",
+                "CANNOT_MODIFY_STATIC_CONFIG",
+            )
+        self._values[key] = text
+
+    def unset(self, key: str) -> None:
+        self._values.pop(key, None)
+
+    def given(self) -> dict[str, str]:
+        return dict(self._values)
+
+    def get(self, key: str) -> str | None:
+        if key in self._values:
+            return self._values[key]
+        if key == ZONE:
+            return process_zone()
+        return _KNOWN[key].default if key in _KNOWN else FIXED.get(key)
+
+    def choice(self, key: str) -> str:
+        return (self.get(key) or "").strip().lower()
+
+    def size(self, key: str, default: int) -> int:
+        """Of a setting of Spark's, where -1 means none."""
+        text = self._values.get(key)
+        return default if text is None else 0 if text.strip().startswith("-") else size_in_bytes(text)
+
+    def folder(self, key: str) -> Path | None:
+        return _folder(self._values.get(key, ""))
+
+    @property
+    def memory(self) -> int | None:
+        return _memory(self._values[MEMORY]) if MEMORY in self._values else None
+
+    @property
+    def threads(self) -> int | None:
+        """Those of `local` or `local[N]`, as far as the machine has cores."""
+        found = re.fullmatch(r"local(?:\[\s*(\d+)\s*(?:,.*)?\])?", self.choice(MASTER))
+        return found and min(int(found[1] or 1), os.cpu_count() or 1)
+
+    def enabled(self, key: str) -> bool:
+        return self.choice(key) == "true"
+
+    @property
+    def dialect(self) -> Dialect:
+        zone = self._values.get(ZONE) or process_zone()
+        return Dialect(
+            ansi=self.enabled(ANSI),
+            zone="UTC" if zone in ("Etc/UTC", "GMT", "Z") else zone,
+            last_key_wins=self._values.get(REPEATED_KEYS, "").strip().upper() == "LAST_WIN",
+            corrupt_column=self._values.get(CORRUPT_COLUMN, Dialect.corrupt_column),
+            json_omits_nulls=self.enabled(JSON_OMITS_NULLS),
+        )
+
+
+def process_zone() -> str:
+    """The zone of naive datetimes in this process, which is also a session's unless it is set."""
+    return _zone_called(time.tzname, os.environ.get("TZ"))
+
+
+@cache
+def _zone_called(abbreviations: tuple[str, str], variable: str | None) -> str:
+    if abbreviations == ("UTC", "UTC"):
+        return "UTC"
+    import tzlocal
+
+    tzlocal.reload_localzone()
+    return str(tzlocal.get_localzone_name())

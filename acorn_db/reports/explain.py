@@ -1,0 +1,33 @@
+"""The text of `explain()`."""
+
+from __future__ import annotations
+
+import textwrap
+
+from acorn_db.engine.records import QueryRecord, Translation
+from acorn_db.ir.plan_text import plan_text
+
+
+def explanation(record: QueryRecord, sql: str) -> str:
+    cache = [*(f"hit, {hit}" for hit in record.cache_hits), *(f"miss, {miss}" for miss in record.cache_misses)]
+    sections = {
+        "Plan": plan_text(record._plan),
+        "UDFs": "\n".join(map(verdict_text, record.udfs)),
+        "Cache": "\n".join(cache) or "no entry is over the same inputs",
+        "SQL": sql,
+    }
+    return "\n\n".join(f"== {title} ==\n{body}" for title, body in sections.items() if body)
+
+
+def verdict_text(udf: Translation) -> str:
+    heading = f"{udf.name}({', '.join(udf.inputs)})" + (f" at {udf.file}:{udf.line}" if udf.file else "")
+    if not udf.proved:
+        tried = f"\n  tried because: {udf.decision}" * (udf.decision != udf.reason)
+        return f"{heading} runs in Python\n  because: {udf.reason}{tried}"
+    details = [
+        f"translated because: {udf.decision}",
+        f"SQL: {udf.sql}",
+        f"guard: {udf.guard}; other rows run in Python" if udf.guard else "guard: none, every row runs as SQL",
+        *([f"assumed: {'; '.join(udf.assumptions)}"] if udf.assumptions else []),
+    ]
+    return f"{heading} is proved\n" + textwrap.indent("\n".join(details), "  ")
