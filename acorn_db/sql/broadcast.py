@@ -1,0 +1,50 @@
+"""`Broadcast`: a value frozen once, and shared by every UDF that reads it."""
+
+from __future__ import annotations
+
+import pickle
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from acorn_db.errors import PySparkRuntimeError
+
+T = TypeVar("T")
+
+
+class Broadcast(Generic[T]):
+    """What `sparkContext.broadcast()` returns. UDFs never see a later change, even one made through `value`."""
+
+    _shared_with_udfs = True
+
+    def __init__(self, pickled: bytes, *, _for_udfs: bool = False) -> None:
+        self._pickled: bytes | None = pickled
+        self._twin = self if _for_udfs else Broadcast[T](pickled, _for_udfs=True)
+
+    @cached_property
+    def value(self) -> T:
+        value: T = pickle.loads(self._contents())
+        return value
+
+    def unpersist(self, blocking: bool = False) -> None:
+        """Does nothing: there are no executors to free."""
+
+    def destroy(self, blocking: bool = False) -> None:
+        """Let go of the value. No new UDF can read it."""
+        self._pickled, self._twin = None, self
+
+    @property
+    def _twin_for_udfs(self) -> Broadcast[T]:
+        self._contents()
+        return self._twin
+
+    def _contents(self) -> bytes:
+        if self._pickled is None:
+            raise PySparkRuntimeError("The broadcast variable has been destroyed.", "BROADCAST_VARIABLE_NOT_LOADED")
+        return self._pickled
+
+
+def frozen(value: Any) -> Broadcast[Any]:
+    try:
+        return Broadcast(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
+    except (AttributeError, TypeError) as error:
+        raise pickle.PicklingError(f"A broadcast value must be one that pickle can copy: {error}") from error

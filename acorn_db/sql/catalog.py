@@ -1,0 +1,273 @@
+"""`spark.catalog`: databases, tables, views and functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from acorn_db.analyzer import commands as c
+from acorn_db.analyzer.relation import Relation
+from acorn_db.analyzer.scope import Context
+from acorn_db.analyzer.text import parse_name
+from acorn_db.errors import AnalysisException, ParseException, PySparkTypeError, unsupported
+from acorn_db.functions.session_names import CATALOG
+from acorn_db.ir.types import DataType, StructType, VarcharType
+from acorn_db.sql.persistence import StorageLevel
+from acorn_db.sql.warehouse import metastore
+from acorn_db.sql.warehouse.namespace import Namespace, Place, matching
+
+if TYPE_CHECKING:
+    from acorn_db.sql.dataframe import DataFrame
+
+
+class CatalogMetadata(NamedTuple):
+    name: str
+    description: str | None
+
+
+class Database(NamedTuple):
+    name: str
+    catalog: str | None
+    description: str | None
+    locationUri: str
+
+
+class Table(NamedTuple):
+    name: str
+    catalog: str | None
+    namespace: list[str] | None
+    description: str | None
+    tableType: str
+    isTemporary: bool
+
+    @property
+    def database(self) -> str | None:
+        return self.namespace[0] if self.namespace else None
+
+
+class Column(NamedTuple):
+    name: str
+    description: str | None
+    dataType: str
+    nullable: bool
+    isPartition: bool
+    isBucket: bool
+    isCluster: bool
+
+
+class Function(NamedTuple):
+    name: str
+    catalog: str | None
+    namespace: list[str] | None
+    description: str | None
+    className: str
+    isTemporary: bool
+
+
+class TablePartition(NamedTuple):
+    partition: str
+
+
+class Catalog:
+    """As in Spark without Hive, what is known of tables lasts as long as the session. Their files stay."""
+
+    def __init__(self, names: Namespace) -> None:
+        self._names = names
+        self._session = names.session
+
+    def _run(self, command: c.Command, context: Context | None = None) -> Relation:
+        from acorn_db.sql.warehouse import running  # a job without tables never loads it
+
+        return running.run(self._names, context or self._session._context, command)
+
+    def _show(self, subject: str, tableName: str) -> list[str]:
+        answer = self._session._frame(self._run(c.Show(subject, parse_name(tableName))))
+        return [text for (text,) in answer.collect()]
+
+    def _find(self, name: str, database: str | None = None) -> Place:
+        return self._names.find(parse_name(name) if database is None else (database, name))
+
+    # Catalogs and databases
+
+    def currentCatalog(self) -> str:
+        return CATALOG
+
+    def setCurrentCatalog(self, catalogName: str) -> None:
+        if catalogName.lower() != CATALOG:
+            raise unsupported(f"any catalog but {CATALOG}")
+
+    def listCatalogs(self, pattern: str | None = None) -> list[CatalogMetadata]:
+        return [CatalogMetadata(name, None) for name in matching([CATALOG], pattern)]
+
+    def currentDatabase(self) -> str:
+        return self._names.current
+
+    def setCurrentDatabase(self, dbName: str) -> None:
+        self._run(c.Use(parse_name(dbName)))
+
+    def listDatabases(self, pattern: str | None = None) -> list[Database]:
+        return list(map(self.getDatabase, matching(self._names.metastore.databases, pattern)))
+
+    def getDatabase(self, dbName: str) -> Database:
+        name = self._names.database_name(parse_name(dbName))
+        found = self._names.metastore.database(name)
+        return Database(name, CATALOG, found.comment, f"file:{found.folder}")
+
+    def databaseExists(self, dbName: str) -> bool:
+        return dbName.lower().replace("`", "").removeprefix(f"{CATALOG}.") in self._names.metastore.databases
+
+    def createDatabase(
+        self, dbName: str, ifNotExists: bool = False, properties: Mapping[str, str] | None = None
+    ) -> None:
+        self._run(c.CreateDatabase(parse_name(dbName), ifNotExists, properties=dict(properties or {})))
+
+    def dropDatabase(self, dbName: str, ifExists: bool = False, cascade: bool = False) -> None:
+        self._run(c.DropDatabase(parse_name(dbName), ifExists, cascade))
+
+    # Tables and views
+
+    def listTables(self, dbName: str | None = None, pattern: str | None = None) -> list[Table]:
+        """The tables and views of a database, then the temporary views."""
+        return list(map(_described, self._names.places(parse_name(dbName) if dbName else (), pattern)))
+
+    def listViews(self, dbName: str | None = None, pattern: str | None = None) -> list[Table]:
+        return [found for found in self.listTables(dbName, pattern) if found.tableType in ("VIEW", "TEMPORARY")]
+
+    def getTable(self, tableName: str) -> Table:
+        return _described(self._find(tableName))._replace(name=parse_name(tableName)[-1])
+
+    def tableExists(self, tableName: str, dbName: str | None = None) -> bool:
+        return self._find(tableName, dbName).entry is not None
+
+    def listColumns(self, tableName: str, dbName: str | None = None) -> list[Column]:
+        entry = self._find(tableName, dbName).existing()
+        layout = entry.layout if isinstance(entry, metastore.Table) else c.Layout()
+        roles = (layout.partition_by, layout.buckets.columns if layout.buckets else (), layout.cluster_by)
+        return [
+            Column(f.name, f.metadata.get("comment"), _type_text(f.dataType), f.nullable, *(f.name in r for r in roles))
+            for f in entry.schema
+        ]
+
+    def listPartitions(self, tableName: str) -> list[TablePartition]:
+        return list(map(TablePartition, self._show("PARTITIONS", tableName)))
+
+    def getTableProperties(self, tableName: str) -> dict[str, str]:
+        return dict(self._find(tableName).existing().properties)
+
+    def getCreateTableString(self, tableName: str, asSerde: bool = False) -> str:
+        if asSerde:
+            raise unsupported("Hive's SerDe tables")
+        return self._show("CREATE TABLE", tableName)[0]
+
+    def createTable(
+        self,
+        tableName: str,
+        path: str | None = None,
+        source: str | None = None,
+        schema: StructType | None = None,
+        description: str | None = None,
+        **options: str,
+    ) -> DataFrame:
+        """With a `path` the table is external, and takes the schema of the files there unless one is given."""
+        if not isinstance(schema, StructType | None):
+            raise PySparkTypeError(f"`schema` must be a StructType, not {type(schema).__name__}.", "NOT_EXPECTED_TYPE")
+        layout = c.Layout(source, self._session.read._take(options)._options, path, comment=description or None)
+        self._run(c.CreateTable(parse_name(tableName), layout, tuple(schema or ())))
+        return self._session.table(tableName)
+
+    def createExternalTable(
+        self,
+        tableName: str,
+        path: str | None = None,
+        source: str | None = None,
+        schema: StructType | None = None,
+        **options: str,
+    ) -> DataFrame:
+        return self.createTable(tableName, path, source, schema, **options)
+
+    def dropTable(self, tableName: str, ifExists: bool = False, purge: bool = False) -> None:
+        """The files of a managed table go with it, and those of an external one stay."""
+        self._run(c.Drop(parse_name(tableName), is_view=False, if_exists=ifExists))
+
+    def dropView(self, viewName: str, ifExists: bool = False) -> None:
+        self._run(c.Drop(parse_name(viewName), is_view=True, if_exists=ifExists))
+
+    def dropTempView(self, viewName: str) -> bool:
+        """Whether there was such a view. Frames that were built on it keep working."""
+        return _dropped(self._names.temporary((viewName,)))
+
+    def dropGlobalTempView(self, viewName: str) -> bool:
+        return _dropped(self._names.temporary((viewName,), is_global=True))
+
+    def truncateTable(self, tableName: str) -> None:
+        self._run(c.Truncate(parse_name(tableName)))
+
+    def recoverPartitions(self, tableName: str) -> None:
+        """Take in the partition folders that were not written through the table."""
+        self._run(c.RecoverPartitions(parse_name(tableName)))
+
+    def analyzeTable(self, tableName: str, noScan: bool = False) -> None:
+        """No statistics are kept: DuckDB reads those in the files."""
+        self.refreshTable(tableName)
+
+    def refreshTable(self, tableName: str) -> None:
+        """List the table's files again, for the frames that were made from it earlier."""
+        self._run(c.Refresh(parse_name(tableName)))
+
+    def refreshByPath(self, path: str) -> None:
+        """Refresh every table, and so those at `path`."""
+        self._run(c.Refresh())
+
+    # Functions
+
+    def listFunctions(self, dbName: str | None = None, pattern: str | None = None) -> list[Function]:
+        self._names.metastore.database(self._names.database_name(parse_name(dbName) if dbName else ()))
+        return [Function(name, None, None, None, "", True) for name in matching(self._names.functions(), pattern)]
+
+    def functionExists(self, functionName: str, dbName: str | None = None) -> bool:
+        return functionName.lower() in self._names.functions()
+
+    def getFunction(self, functionName: str) -> Function:
+        if not self.functionExists(functionName):
+            raise AnalysisException(f"There is no function `{functionName}`.", "UNRESOLVED_ROUTINE")
+        return Function(functionName, None, None, None, "", True)
+
+    def registerFunction(self, name: str, f: Callable[..., Any], returnType: DataType | str | None = None) -> Any:
+        return self._session.udf.register(name, f, returnType)
+
+    # Caching
+
+    def cacheTable(self, tableName: str, storageLevel: StorageLevel | None = None) -> None:
+        self._session.table(tableName).persist(storageLevel or StorageLevel.MEMORY_AND_DISK_DESER)
+
+    def uncacheTable(self, tableName: str) -> None:
+        self._session.table(tableName).unpersist()
+
+    def isCached(self, tableName: str) -> bool:
+        return self._session.table(tableName).is_cached
+
+    def clearCache(self) -> None:
+        """Forget every `cache()` and `persist()`."""
+        self._run(c.Uncache())
+
+    def _create_view(self, name: str, relation: Relation, *, replace: bool, is_global: bool = False) -> None:
+        try:
+            parts = parse_name(name)
+        except ParseException:
+            raise AnalysisException(
+                f"The view name {name!r} needs backticks around it.", "_LEGACY_ERROR_TEMP_1321"
+            ) from None
+        self._names.keep_view(self._names.temporary(parts, is_global=is_global), relation, replace=replace)
+
+
+def _described(place: Place) -> Table:
+    catalog, namespace = None if place.temporary else CATALOG, [place.database] if place.database else []
+    return Table(place.name, catalog, namespace, place.existing().comment, place.kind, place.temporary)
+
+
+def _dropped(place: Place) -> bool:
+    return place.members.pop(place.name, None) is not None
+
+
+def _type_text(kind: DataType) -> str:
+    return "string" if isinstance(kind, VarcharType) else kind.simpleString()

@@ -1,0 +1,66 @@
+"""The translator and the verifier, for use without a session."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, get_args
+
+from acorn_db.engine.inlining import Outcome, Use
+from acorn_db.engine.records import Translation, translation_of
+from acorn_db.engine.translation import attempt
+from acorn_db.engine.verification import Verification, verification
+from acorn_db.errors import IllegalArgumentException, PySparkTypeError
+from acorn_db.functions.column import as_type
+from acorn_db.ir.expr import Dialect
+from acorn_db.ir.python import Argument
+from acorn_db.ir.types import DataType
+from acorn_db.ir.udf import Convention, Language
+from acorn_db.sql import active
+from acorn_db.sql.udf import UserDefinedFunction, captured
+
+
+def translate(
+    fn: Callable[..., Any], inputs: Sequence[DataType | str], returns: DataType | str, engine: str = "duckdb"
+) -> Translation:
+    """Translate `fn`, for arguments of the types `inputs` that may be NULL, and try to prove the result."""
+    if engine not in get_args(Language):
+        raise IllegalArgumentException(f"There is no engine {engine!r}. It can be duckdb or spark.")
+    use = _use(fn, inputs, returns)
+    return translation_of(use, Outcome(attempt(use.udf, use.arguments, (), engine), "it was asked for"))
+
+
+def verify(
+    fn: Callable[..., Any], spark_sql: str, inputs: Sequence[DataType | str], returns: DataType | str
+) -> Verification:
+    """Prove or refute that `spark_sql`, an expression over `fn`'s parameters, is `fn` wherever that returns.
+
+    The arguments have the types `inputs` and may be NULL. The SQL is cast to `returns`, and read with the active
+    session's settings, or else Spark's defaults.
+    """
+    if not isinstance(spark_sql, str):
+        raise PySparkTypeError(f"`spark_sql` must be a str, not {type(spark_sql).__name__}.", "NOT_EXPECTED_TYPE")
+    use = _use(fn, inputs, returns)
+    # Some builtins have no signature.
+    with suppress(ValueError):
+        signature = inspect.signature(use.udf.function.value)
+        try:
+            signature.bind(*inputs)
+        except TypeError as error:
+            raise PySparkTypeError(
+                f"`inputs` must have a type for each argument of {use.udf.name}{signature}, and has {len(inputs)}.",
+                "WRONG_NUM_ARGS",
+            ) from error
+    session = active.session()
+    return verification(use.udf, use.arguments, spark_sql, session._engine.dialect if session else Dialect())
+
+
+def _use(fn: Callable[..., Any], inputs: Sequence[DataType | str], returns: DataType | str) -> Use:
+    if isinstance(inputs, str | DataType) or not callable(fn):
+        raise PySparkTypeError('Give a function, and a list of types such as ["string", "int"].', "NOT_EXPECTED_TYPE")
+    if isinstance(fn, UserDefinedFunction):
+        udf = captured(fn.func, as_type(returns), fn._convention, deterministic=fn.deterministic)
+    else:
+        udf = captured(fn, as_type(returns), Convention.ARROW)
+    return Use(udf, tuple(Argument(index, as_type(kind), True) for index, kind in enumerate(inputs)), ())

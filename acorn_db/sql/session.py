@@ -1,0 +1,228 @@
+"""`SparkSession`: where frames start."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+from acorn_db.analyzer import text
+from acorn_db.analyzer.relation import Attribute, Relation
+from acorn_db.analyzer.scope import Context
+from acorn_db.engine.engine import Engine
+from acorn_db.engine.settings import Settings
+from acorn_db.errors import IllegalArgumentException, PySparkRuntimeError, PySparkTypeError
+from acorn_db.functions.column import as_value
+from acorn_db.functions.session_names import SPARK_VERSION
+from acorn_db.ir.plan import Range, values_of
+from acorn_db.ir.types import DataType
+from acorn_db.ir.udf import Udf
+from acorn_db.sql import active
+from acorn_db.sql.acorn import Acorn
+from acorn_db.sql.catalog import Catalog
+from acorn_db.sql.conf import RuntimeConfig
+from acorn_db.sql.dataframe import DataFrame
+from acorn_db.sql.local_data import local_table
+from acorn_db.sql.missing import lacking
+from acorn_db.sql.rdd import RDD, as_frame
+from acorn_db.sql.readwriter import DataFrameReader
+from acorn_db.sql.spark_context import JavaContext, SparkContext
+from acorn_db.sql.sql_format import formatted
+from acorn_db.sql.tvf import TableValuedFunction
+from acorn_db.sql.udf import UDFRegistration
+from acorn_db.sql.udtf import UDTFRegistration
+from acorn_db.sql.variables import substituted
+from acorn_db.sql.warehouse.metastore import Metastore
+from acorn_db.sql.warehouse.namespace import Namespace
+
+
+class Builder:
+    """Collects settings for a session."""
+
+    def __init__(self) -> None:
+        self._options: dict[str, object] = {}
+
+    def __repr__(self) -> str:
+        return f"<pyspark.sql.session.SparkSession.Builder object at {id(self):#x}>"
+
+    def config(
+        self, key: str | None = None, value: Any = None, conf: Any = None, *, map: Mapping[str, Any] | None = None
+    ) -> Self:
+        self._options |= dict(conf.getAll()) if conf is not None else map if map is not None else {str(key): value}
+        return self
+
+    def master(self, master: str) -> Self:
+        return self.config("spark.master", master)
+
+    def appName(self, name: str) -> Self:
+        return self.config("spark.app.name", name)
+
+    def enableHiveSupport(self) -> Self:
+        return self.config("spark.sql.catalogImplementation", "hive")
+
+    def remote(self, url: str) -> Self:
+        return self.config("spark.remote", url)
+
+    def getOrCreate(self) -> SparkSession:
+        """The running session, with these settings added, or else a new one."""
+        with active.lock:
+            session = active.session()
+            if session is None:
+                return self.create()
+            for key, value in self._options.items():
+                session._engine.settings.set(key, value)
+            return session
+
+    def create(self) -> SparkSession:
+        session = SparkSession(_options=SparkSession._launch_options | self._options)
+        active.started.append(session)
+        return session
+
+
+class _FreshBuilder:
+    def __get__(self, instance: object, owner: type) -> Builder:
+        return Builder()
+
+
+class _Running:
+    def __get__(self, instance: object, owner: type) -> SparkSession | None:
+        return active.session()
+
+
+class SparkSession:
+    """One in-process engine, with its settings, views, functions and cache."""
+
+    Builder: ClassVar = Builder
+    builder = _FreshBuilder()
+    version = SPARK_VERSION
+    _instantiatedSession = _activeSession = _Running()
+    _launch_options: ClassVar[dict[str, object]] = {}
+    """From `acorn-db run --conf`. As with spark-submit, the script's own settings win."""
+
+    def __new__(cls, sparkContext: SparkContext | None = None, **_: object) -> SparkSession:
+        return super().__new__(cls) if sparkContext is None else sparkContext._session
+
+    def __init__(
+        self, sparkContext: SparkContext | None = None, *, _options: Mapping[str, object] | None = None
+    ) -> None:
+        if sparkContext is not None:
+            return
+        settings, self._first_options = Settings(), dict(_options or {})
+        for key, value in self._first_options.items():
+            settings.set(key, value)
+        self._engine = Engine(settings)
+        self._udfs: dict[str, Udf] = {}
+        self.conf = RuntimeConfig(settings)
+        self.acorn = Acorn(self._engine)
+        self._names = Namespace(self, Metastore(settings.get("spark.sql.warehouse.dir")))
+        self.catalog = Catalog(self._names)
+        self.udf = UDFRegistration(self)
+        self.udtf = UDTFRegistration()
+        self.tvf = TableValuedFunction(self)
+        self.sparkContext = SparkContext._of(self)
+
+    @classmethod
+    def getActiveSession(cls) -> SparkSession | None:
+        return active.session()
+
+    @classmethod
+    def active(cls) -> SparkSession:
+        session = cls.getActiveSession()
+        if session is None:
+            raise PySparkRuntimeError(
+                "No session is running. Start one with its builder.", "NO_ACTIVE_OR_DEFAULT_SESSION"
+            )
+        return session
+
+    def newSession(self) -> SparkSession:
+        """A session with this one's tables and first settings. Its temporary views, functions and cache are its own."""
+        session = SparkSession(_options=self._first_options)
+        session._names.metastore = self._names.metastore
+        return session
+
+    def stop(self) -> None:
+        with active.lock:
+            if self in active.started:
+                active.started.remove(self)
+        self._engine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    @property
+    def _sc(self) -> SparkContext:
+        return self.sparkContext
+
+    @property
+    def _jsc(self) -> JavaContext:
+        return self.sparkContext._jsc
+
+    @property
+    def read(self) -> DataFrameReader:
+        return DataFrameReader(self)
+
+    def range(self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None) -> DataFrame:
+        """One column, `id`, that counts as Python's `range` does."""
+        if step == 0:
+            raise IllegalArgumentException("The step of a range cannot be 0.")
+        bounds = (0, int(start)) if end is None else (int(start), int(end))
+        return self._frame(Relation(Range(*bounds, int(step)), (Attribute("id"),)))
+
+    def createDataFrame(
+        self,
+        data: Any,
+        schema: DataType | str | Sequence[str] | None = None,
+        samplingRatio: float | None = None,
+        verifySchema: bool = True,
+    ) -> DataFrame:
+        """A frame of local rows, an RDD, a pandas frame, a numpy array or an Arrow table."""
+        if isinstance(data, DataFrame):
+            raise PySparkTypeError("`data` is a DataFrame already.", "INVALID_TYPE")
+        if isinstance(data, RDD):
+            return as_frame(data, schema, sampled=samplingRatio is not None, verify=verifySchema)
+        table, found = local_table(data, schema, verify=verifySchema, zone=self._engine.dialect.zone)
+        return self._frame(Relation.of(values_of(table, found), found))
+
+    def emptyDataFrame(self, schema: DataType | str) -> DataFrame:
+        return self.createDataFrame([], schema)
+
+    def table(self, tableName: str) -> DataFrame:
+        return self._frame(self._names.relation(text.parse_name(tableName)))
+
+    def sql(self, sqlQuery: str, args: Mapping[str, Any] | Sequence[Any] | None = None, **kwargs: Any) -> DataFrame:
+        """A query or a command. `args` fill `:name` or `?`; keywords fill `{name}` with frames, columns or values."""
+        context = self._context
+        if kwargs:
+            sqlQuery, context = formatted(sqlQuery, kwargs, context)
+        given: Iterable[tuple[str | int, Any]] = args.items() if isinstance(args, Mapping) else enumerate(args or ())
+        context = replace(context, markers={key: as_value(value) for key, value in given})
+        statement = substituted(sqlQuery, self._engine.settings)
+        return self._frame(text.analyse_sql(context, statement, self.catalog._run))
+
+    @property
+    def _context(self) -> Context:
+        dialect, names = self._engine.dialect, self._names
+        return Context(
+            dialect,
+            names.relation,
+            self._udfs,
+            text.parse_expression,
+            text.analyse_query,
+            database=names.current,
+            table_functions=self.udtf._functions,
+        )
+
+    def _frame(self, relation: Relation) -> DataFrame:
+        return DataFrame(relation, self)
+
+    def __getattr__(self, name: str) -> Any:
+        raise lacking(self, name)
+
+    def __reduce__(self) -> Any:
+        raise PySparkRuntimeError(
+            "A UDF cannot use the session or a frame. Collect what it needs first, or join instead.",
+            "CONTEXT_ONLY_VALID_ON_DRIVER",
+        )

@@ -1,0 +1,190 @@
+"""Changes the rows of a table: INSERT, `saveAsTable`, TRUNCATE, and what is done to partitions."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from acorn_db.analyzer import assignment
+from acorn_db.analyzer import commands as c
+from acorn_db.analyzer.projection import Projection
+from acorn_db.analyzer.relation import Relation
+from acorn_db.analyzer.scope import Context
+from acorn_db.backends.files.partitions import NULL_FOLDER, folder_name
+from acorn_db.backends.files.target import Mode
+from acorn_db.errors import AnalysisException
+from acorn_db.ir import syntax as s
+from acorn_db.ir import types as t
+from acorn_db.ir.plan import ONE_ROW
+from acorn_db.sql.warehouse import storage, tables
+from acorn_db.sql.warehouse.metastore import Table, located
+from acorn_db.sql.warehouse.namespace import Namespace
+
+_OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
+
+
+def insert(names: Namespace, context: Context, command: c.Insert) -> None:
+    table = names.find(command.name).table()
+    by, levels = table.layout.partition_by, _levels(names, context, table, command.partition)
+    if levels.keys() != set(range(len(levels))):
+        raise AnalysisException(
+            f"The partition columns with a value must come first among {', '.join(by)}.", "_LEGACY_ERROR_TEMP_1147"
+        )
+    rows = context.analyse(context, command.query)
+    if command.overwrite and not (len(levels) < len(by) and _is_dynamic(names, table)):
+        _refuse_own_rows(table, rows)
+    fields = [field for field in table.schema if field.name not in by[: len(levels)]]
+    plan = assignment.assigned(
+        context, rows, fields, rows.names if command.by_name else command.columns, command.by_name
+    )
+    partition = Path(*(levels[level] for level in sorted(levels)))
+    mode = Mode.OVERWRITE if command.overwrite else Mode.APPEND
+    storage.write(names.session, table, plan, mode, {}, partition)
+
+
+def _is_dynamic(names: Namespace, table: Table) -> bool:
+    mode = table.layout.options.get("partitionoverwritemode") or names.session._engine.settings.choice(_OVERWRITE_MODE)
+    return mode.lower() == "dynamic"
+
+
+def _refuse_own_rows(table: Table, rows: Relation) -> None:
+    if table.listing.is_read_by(rows.plan):
+        raise AnalysisException(
+            "A table cannot be overwritten by a query that reads it. Call checkpoint() on the frame first.",
+            "UNSUPPORTED_OVERWRITE.TABLE",
+        )
+
+
+def save(names: Namespace, name: c.Name, rows: Relation, layout: c.Layout, mode: Mode) -> None:
+    """`saveAsTable`. An old table stays whole until the new rows have all been written."""
+    place = names.permanent(name)
+    if not place.entry and mode is not Mode.OVERWRITE:
+        return tables.create_table(names, c.CreateTable(name, layout), rows)
+    if mode is Mode.IGNORE:
+        return None
+    if mode is Mode.ERROR:
+        place.require_free()
+    old = place.table() if place.entry else None
+    if old and mode is Mode.APPEND:
+        return _append(names, old, rows, layout)
+    new = tables.defined(names, place, layout, rows.schema.fields)
+    if old:
+        _refuse_own_rows(old, rows)
+        new.listing = old.listing
+    if new.managed and not (old and old.managed):
+        tables.require_vacant(new, for_rows=True)
+    tables.fill(names, new, rows)
+    place.members[place.name] = new
+    if old and old.managed and not new.folder.is_relative_to(old.folder):
+        storage.delete(old.folder)
+    return None
+
+
+def _append(names: Namespace, table: Table, rows: Relation, layout: c.Layout) -> None:
+    def refuse(what: str, theirs: object, number: int) -> AnalysisException:
+        return AnalysisException(f"To append, give the table's {what}: {theirs}.", f"_LEGACY_ERROR_TEMP_{number}")
+
+    options = {key: value for key, value in layout.options.items() if key != "path"}
+    if (layout.format or "").lower() != table.format:
+        raise refuse("format", table.format, 1159)
+    if "path" in layout.options and located(layout.options["path"], table.folder.parent) != table.folder:
+        raise refuse("path", table.folder, 1160)
+    if len(rows.names) != len(table.schema):
+        raise refuse("columns", ", ".join(table.schema.names), 1161)
+    if not all(map(rows.positions_of, table.schema.names)):
+        raise refuse("columns", ", ".join(table.schema.names), 1162)
+    if [name.lower() for name in layout.partition_by] != [name.lower() for name in table.layout.partition_by]:
+        raise refuse("partition columns", ", ".join(table.layout.partition_by) or "none", 1163)
+    if str(layout.buckets).lower() != str(table.layout.buckets).lower():
+        raise refuse("buckets", table.layout.buckets, 1164)
+    ordered = rows.keeping([rows.positions_of(name)[0] for name in table.schema.names])
+    plan = assignment.assigned(names.session._context, ordered, table.schema.fields)
+    storage.write(names.session, table, plan, Mode.APPEND, options)
+
+
+def truncate(names: Namespace, context: Context, command: c.Truncate) -> None:
+    place = names.find(command.name)
+    table = place.table()
+    if not table.managed:
+        raise AnalysisException(f"The files of {place} are not the catalog's.", "CANNOT_TRUNCATE_EXTERNAL_TABLE")
+    partitioned = command.partition or table.layout.partition_by
+    folders = partitions(names, context, table, command.partition) if partitioned else [Path()]
+    if not folders and len(command.partition) == len(table.layout.partition_by):
+        raise AnalysisException(f"{place} has no such partition.", "PARTITIONS_NOT_FOUND")
+    for folder in folders:
+        for file in storage.files_in(table.folder / folder):
+            file.unlink()
+    storage.read(names.session, table)
+
+
+def add_partitions(names: Namespace, context: Context, command: c.AddPartitions) -> None:
+    table = names.find(command.name).table()
+    folders = []
+    for spec in command.partitions:
+        known = partitions(names, context, table, spec)
+        levels = _levels(names, context, table, spec)
+        if len(levels) < len(table.layout.partition_by):
+            raise AnalysisException(
+                f"Give a value for each of {', '.join(table.layout.partition_by)}.", "INVALID_PARTITION_SPEC"
+            )
+        if known and not command.if_not_exists:
+            raise AnalysisException("The table has that partition. Say IF NOT EXISTS.", "PARTITIONS_ALREADY_EXIST")
+        if not known:
+            folders.append(Path(*(levels[level] for level in sorted(levels))))
+    for folder in folders:
+        (table.folder / folder).mkdir(parents=True, exist_ok=True)
+        table.partitions.add(folder)
+    storage.read(names.session, table)
+
+
+def drop_partitions(names: Namespace, context: Context, command: c.DropPartitions) -> None:
+    table = names.find(command.name).table()
+    chosen = [partitions(names, context, table, spec) for spec in command.partitions]
+    if not all(chosen) and not command.if_exists:
+        raise AnalysisException("The table has no such partition. Say IF EXISTS.", "PARTITIONS_NOT_FOUND")
+    for folder in set().union(*chosen):
+        table.partitions.remove(folder)
+        if table.managed:
+            storage.delete(table.folder / folder)
+    storage.read(names.session, table)
+
+
+def recover_partitions(names: Namespace, command: c.RecoverPartitions) -> None:
+    table = names.find(command.name).table()
+    if not table.layout.partition_by:
+        raise AnalysisException("The table has no partition columns.", "NOT_A_PARTITIONED_TABLE")
+    table.partitions |= storage.partitions_on_disk(table)
+    storage.read(names.session, table)
+
+
+def partitions(names: Namespace, context: Context, table: Table, spec: c.PartitionSpec) -> list[Path]:
+    """The folders of the partitions that have the values in `spec`."""
+    if not table.layout.partition_by:
+        raise AnalysisException(
+            "The table has no partition columns.", "INVALID_PARTITION_OPERATION.PARTITION_SCHEMA_IS_EMPTY"
+        )
+    if any(value is None for _, value in spec):
+        raise AnalysisException("Give each column of PARTITION a value.", "INVALID_SQL_SYNTAX.EMPTY_PARTITION_VALUE")
+    wanted = {level: name.partition("=")[2] for level, name in _levels(names, context, table, spec).items()}
+    return [
+        path
+        for path in sorted(table.partitions)
+        if all(path.parts[level].partition("=")[2] == text for level, text in wanted.items())
+    ]
+
+
+def _levels(names: Namespace, context: Context, table: Table, spec: c.PartitionSpec) -> dict[int, str]:
+    """The name of the folder at each level for which `spec` has a value."""
+    by = table.layout.partition_by
+    known, values = [name.lower() for name in by], {}
+    for name, value in spec:
+        if name.lower() not in known:
+            raise AnalysisException(f"`{name}` is no partition column of the table.", "PARTITIONS_NOT_FOUND")
+        if value is not None:
+            level = known.index(name.lower())
+            values[level] = s.CastTo(s.CastTo(value, table.schema[by[level]].dataType), t.STRING)
+    if not values:
+        return {}
+    (texts,) = names.session._frame(Projection(Relation(ONE_ROW, ()), [*values.values()]).resolve(context)).collect()
+    if "" in tuple(texts):
+        raise AnalysisException("A value in PARTITION cannot be empty text.", "INVALID_PARTITION_SPEC")
+    return {level: folder_name(by[level], text or NULL_FOLDER) for level, text in zip(values, texts, strict=True)}

@@ -1,0 +1,51 @@
+"""Every program in `recorded/` gives what it gave on real Spark: names, types, nullability, rows and errors."""
+
+import json
+
+import pytest
+
+from acorn_db.errors import PySparkNotImplementedError
+from tests.recorded import harness
+
+ONE_PARTITION = "spark.sql.leafNodeDefaultParallelism", "spark.sql.shuffle.partitions"
+"""The answers were recorded so, and those of seeds and of sketches depend on it."""
+
+OTHERWISE_ON_SPARK = {
+    # Rows that come as Arrow are a local relation, which Spark's optimiser evaluates itself. For the recording they
+    # were an RDD. Some errors differ, and an empty result has no partition.
+    "pandas_udfs-map_batches": {5},
+    "arrays-sequences": {2},
+    "time_building-make_timestamp": {12, 13},
+}
+
+
+@pytest.mark.parametrize(
+    ("family", "name", "case"),
+    [
+        pytest.param(family, name, case, id=f"{family}-{name.removeprefix('case_')}")
+        for family in harness.families()
+        for name, case in harness.cases(family).items()
+    ],
+)
+def test_same_as_spark(spark, tmp_path, request, family, name, case):
+    expected = json.loads(harness.answers_file(family).read_text())[name]
+    errors, on_spark = {}, request.config.getoption("--on-spark")
+    if on_spark:
+        for key in ONE_PARTITION:
+            spark.conf.set(key, "1")
+    steps = enumerate(zip(harness.observe(case, spark, tmp_path, errors), expected, strict=True), 1)
+    wrong = {
+        step: (json.dumps(got), json.dumps(wanted))
+        for step, (got, wanted) in steps
+        if json.dumps(got) != json.dumps(wanted)
+    }
+    refused = [step for step in wrong if on_spark and is_refusal(errors.get(step))]
+    excused = {*refused, *OTHERWISE_ON_SPARK.get(request.node.callspec.id, ())} if on_spark else set()
+    for step, (got, wanted) in wrong.items():
+        assert step in excused or got == wanted, f"step {step} {errors.get(step, '')}"
+    if refused:
+        pytest.skip(str(errors[refused[0]]))
+
+
+def is_refusal(error):
+    return isinstance(error, PySparkNotImplementedError) and "on the Spark engine" in str(error)
