@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from acorn_db.ir.expr import Dialect
-from acorn_db.ir.plan import Plan, Scan, Stored
+from acorn_db.ir.plan import MapBatches, Plan, Scan, Stored, replace_operators, stored_like
 from acorn_db.ir.types import StructType
 from acorn_db.ir.udf import Language, Udf
 
@@ -50,6 +50,9 @@ class Usage:
     """Only if `profiled`."""
     written_rows: list[str] = field(default_factory=list)
     """The parts of `statements` that are local rows."""
+
+    def add_files_of(self, plan: Plan) -> None:
+        self.files_read |= dict.fromkeys(sorted(file.path for scan in plan.scans for file in scan.files.value))
 
 
 @dataclass(frozen=True)
@@ -109,3 +112,12 @@ class Backend(Protocol):
     def memory_limit(self) -> int: ...
 
     def close(self) -> None: ...
+
+
+def last_statement(plan: Plan) -> Plan:
+    """`plan` with a table in place of each user-defined operator, which runs in a stage before it."""
+
+    def as_table(operator: Plan) -> Plan | None:
+        return stored_like(operator, f"{operator.name}_output", 0) if isinstance(operator, MapBatches) else None
+
+    return replace_operators(plan, as_table)

@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from acorn_db.functions.duckdb_text import fill
 from acorn_db.ir import plan as p
 from acorn_db.ir import types as t
-from acorn_db.ir.expr import Expr, Ref, RowPosition, Trait, substitute
-from acorn_db.ir.udf import NativeSql, Sealed, calls_in
+from acorn_db.ir.expr import Expr, Ref, RowPosition, Trait, substitute, traits_of
+from acorn_db.ir.udf import Sealed, calls_in
 from acorn_db.ir.walk import postorder
 
 
@@ -32,8 +32,8 @@ class Statement(ABC):
         """SQL that numbers the rows, if `exprs` need that."""
 
     @abstractmethod
-    def translated(self, call: Sealed, args: Sequence[str], rows: Rows) -> str:
-        """The column that holds the call's result."""
+    def translated(self, call: Sealed, args: Sequence[str], values: Sequence[str], rows: Rows) -> str:
+        """The column that holds the call's result. `values` are its operands, and then its bindings."""
 
     @abstractmethod
     def _leaf(self, leaf: p.Plan) -> str: ...
@@ -43,6 +43,10 @@ class Statement(ABC):
 
     @abstractmethod
     def _null(self, data_type: t.DataType) -> str: ...
+
+    def operand(self, text: str, data_type: t.DataType) -> str:
+        """An argument as a translation reads it."""
+        return text
 
     def _group_key(self, text: str, data_type: t.DataType) -> str:
         return text
@@ -199,11 +203,13 @@ class Rows:
     def sql(self, exprs: Sequence[Expr]) -> list[str]:
         """The text of `exprs`, once each UDF in them has been given a column."""
         self.number(exprs)
-        for call in calls_in(exprs):
-            if call not in self._computed:
-                self._computed[call] = (
-                    self._translated(call) if isinstance(call, Sealed) else self.add(self._texts([call]))[0]
-                )
+        calls = calls_in(exprs)
+        self._translate([call for call in calls if isinstance(call, Sealed) and not traits_of(call.args) & Trait.UDF])
+        for call in calls:
+            if isinstance(call, Sealed):
+                self._translate([call])
+            elif call not in self._computed:
+                (self._computed[call],) = self.add(self._texts([call]))
         return self._texts(exprs)
 
     def add(self, values: Sequence[str]) -> list[str]:
@@ -219,24 +225,28 @@ class Rows:
         self.source, self._where = self._statement.cte(self._select(", ".join(carried + added) or "true")), []
         return names
 
-    def bind(self, native: NativeSql, args: Sequence[str]) -> list[str]:
-        """The arguments of a translation, and then a column for each of its bindings."""
-        values = list(args)
-        for layer in native.bindings:
-            values += self.add([fill(binding, values) for binding in layer])
-        return values
-
     def _select(self, outputs: str) -> str:
         return f"SELECT {outputs} FROM {self.source}" + (f" WHERE {' AND '.join(self._where)}" if self._where else "")
 
     def _texts(self, exprs: Sequence[Expr]) -> list[str]:
         return self._statement.expressions(exprs, self.columns, self._computed)
 
-    def _translated(self, call: Sealed) -> str:
-        self.name(call.args)
+    def _translate(self, calls: Sequence[Sealed]) -> None:
+        """Calls that do not read each other share the layers of their bindings, as each layer takes time to plan."""
+        if not (calls := [call for call in calls if call not in self._computed]):
+            return
+        self.name([arg for call in calls for arg in call.args])
         if not self._is_layer:
             self.add([])
-        return self._statement.translated(call, self._texts(call.args), self)
+        args = {call: self._texts(call.args) for call in calls}
+        values = {call: list(map(self._statement.operand, args[call], (a.type for a in call.args))) for call in calls}
+        for layers in itertools.zip_longest(*(call.sql.bindings for call in calls), fillvalue=()):
+            bindings = [(call, binding) for call, layer in zip(calls, layers, strict=True) for binding in layer]
+            names = self.add([fill(binding, values[call]) for call, binding in bindings])
+            for (call, _), name in zip(bindings, names, strict=True):
+                values[call].append(name)
+        for call in calls:
+            self._computed[call] = self._statement.translated(call, args[call], values[call], self)
 
 
 def _numbered(outputs: Sequence[str]) -> str:

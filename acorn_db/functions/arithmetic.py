@@ -135,6 +135,8 @@ def _decimal_form(op: str, mode: CastMode, call: Call) -> str | None:
     sql = decimals.sql_form(op, a, b)
     if sql is None or not _can_overflow(op, *call.args):
         return sql
+    if op == "*" and mode is CastMode.ANSI and decimals.exact_type(op, a, b).scale == as_decimal(call.type).scale:
+        return sql  # DuckDB's own check is then Spark's
     # With both operands named twice they are computed outside try(), which must not hide their errors.
     return _or_else(f"try({sql})", out_of_range(call.type) if mode is CastMode.ANSI else "NULL")
 

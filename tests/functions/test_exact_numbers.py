@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import pytest
 
+from acorn_db.errors import ArithmeticException
 from acorn_db.sql import functions as F
 
 EXACT = decimal.Context(prec=400, rounding=decimal.ROUND_HALF_UP)
@@ -46,6 +47,19 @@ def test_decimal_operators_round_once(spark, left):
                 value, result = exact(a, b), field.dataType
                 wanted = None if value is None else fitted(value, result.precision, result.scale)
                 assert got == wanted, (field.name, right, a, b)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("scale", [0, 6])
+def test_a_product_overflows_at_39_digits(spark, sign, scale):
+    def product(digits):
+        rows = [(Decimal(f"{sign * digits}e-{scale}"), Decimal(4)), (None, Decimal(4))]
+        return spark.createDataFrame(rows, f"a decimal(38,{scale}), b decimal(1,0)").selectExpr("a * b").collect()
+
+    assert product(10**38 // 4 - 1) == [(Decimal(f"{sign * (10**38 - 4)}e-{scale}"),), (None,)]
+    for digits in (10**38 // 4, 10**38 - 1):
+        with pytest.raises(ArithmeticException, match="NUMERIC_VALUE_OUT_OF_RANGE"):
+            product(digits)
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)

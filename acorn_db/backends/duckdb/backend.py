@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 import pyarrow as pa
 
-from acorn_db.backends.backend import Nature, Usage
+from acorn_db.backends.backend import Nature, Usage, last_statement
 from acorn_db.backends.duckdb.counting import Calls, native_rows
 from acorn_db.backends.duckdb.database import Database
+from acorn_db.backends.duckdb.decorrelation import decorrelated
 from acorn_db.backends.duckdb.formats import files
 from acorn_db.backends.duckdb.formats.format import file_list
 from acorn_db.backends.duckdb.local_rows import as_table, is_plain, written_out
@@ -43,7 +44,6 @@ from acorn_db.ir.plan import (
     Values,
     is_tiny,
     operators,
-    replace_operators,
     stored_like,
 )
 from acorn_db.ir.udf import Sealed, UdfCall
@@ -134,10 +134,7 @@ class DuckDB:
         self._database.execute(f"DROP TABLE IF EXISTS {name}")
 
     def text(self, plan: Plan) -> str:
-        def as_output(operator: Plan) -> Plan | None:
-            return stored_like(operator, f"{operator.name}_output", 0) if isinstance(operator, MapBatches) else None
-
-        return Statement(self).query(replace_operators(plan, as_output))
+        return Statement(self).query(decorrelated(last_statement(plan)))
 
     def describe(
         self,
@@ -275,14 +272,13 @@ class DuckDB:
         return stored_like(plan, name, rows)
 
     def _run(self, plan: Plan, execute: Callable[[str], T], prefix: str = "") -> T:
-        plan = with_fewer_files(plan, lambda local: self._database.rows(Statement(self).query(local)))
+        plan = decorrelated(with_fewer_files(plan, lambda local: self._database.rows(Statement(self).query(local))))
         if not is_tiny(plan):
             self._database.may_spill()
         statement = Statement(self)
         sql = prefix + statement.query(plan)
         self._usage.statements.append(sql)
-        for path in sorted(file.path for scan in plan.scans for file in scan.files.value):
-            self._usage.files_read[path] = None
+        self._usage.add_files_of(plan)
         started = time.perf_counter()
         try:
             if statement.calls.columns or self._usage.profiled:

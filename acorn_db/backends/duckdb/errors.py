@@ -24,6 +24,7 @@ _CLASS_BY_CONDITION: dict[str, type[errors.PySparkException]] = {
     r"NOT_IMPLEMENTED": errors.PySparkNotImplementedError,
 }
 _CONDITION_BY_TEXT = {
+    r"Overflow in multiplication of DECIMAL": "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION",
     r"Overflow in |Overflow on abs": "ARITHMETIC_OVERFLOW",
     r"Type INT128 with value .* out of range": "ARITHMETIC_OVERFLOW",
     r"More than one row returned by a subquery": "SCALAR_SUBQUERY_TOO_MANY_ROWS",

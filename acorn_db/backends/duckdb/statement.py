@@ -53,8 +53,7 @@ class Statement(statement.Statement):
         wanted = [e for e in subexpressions(exprs, Trait.POSITIONAL) if isinstance(e, RowPosition | Measure)]
         return "row_number() OVER () - 1" if RowPosition() in wanted or (wanted and is_sorted) else None
 
-    def translated(self, call: Sealed, args: Sequence[str], rows: Rows) -> str:
-        values = rows.bind(call.sql, args)
+    def translated(self, call: Sealed, args: Sequence[str], values: Sequence[str], rows: Rows) -> str:
         native = fill(call.sql.value, values)
         if call.sql.guard is not None:
             python = f"{self.python_udf(call)}({', '.join(args) or 0})"

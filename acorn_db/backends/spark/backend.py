@@ -13,7 +13,7 @@ from typing import Protocol, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from acorn_db.backends.backend import Nature, Usage
+from acorn_db.backends.backend import Nature, Usage, last_statement
 from acorn_db.backends.files import sizes
 from acorn_db.backends.files.partition_pruning import with_fewer_files
 from acorn_db.backends.files.target import Target
@@ -25,17 +25,7 @@ from acorn_db.backends.spark.statement import OUTSIDE_GUARD, Statement
 from acorn_db.errors import PySparkException, unsupported
 from acorn_db.ir import types as t
 from acorn_db.ir.expr import Dialect, Trait
-from acorn_db.ir.plan import (
-    MapBatches,
-    Plan,
-    Scan,
-    Stored,
-    Values,
-    operators,
-    replace_operators,
-    stored_like,
-    values_like,
-)
+from acorn_db.ir.plan import MapBatches, Plan, Scan, Stored, Values, operators, stored_like, values_like
 from acorn_db.ir.udf import Sealed, Udf, udf_calls
 
 T = TypeVar("T")
@@ -149,10 +139,7 @@ class Spark:
         self._link.call("drop", [name])
 
     def text(self, plan: Plan) -> str:
-        def as_table(operator: Plan) -> Plan | None:
-            return stored_like(operator, f"{operator.name}_output", 0) if isinstance(operator, MapBatches) else None
-
-        return Statement(self._resources, self._is_hopeful(plan)).query(replace_operators(plan, as_table))
+        return Statement(self._resources, self._is_hopeful(plan)).query(last_statement(plan))
 
     def describe(
         self,
@@ -217,8 +204,7 @@ class Spark:
 
     def _execute(self, plan: Plan, execute: Callable[[str], T], hopeful: bool) -> T:
         plan = with_fewer_files(plan, lambda local: list(zip(self._quietly(local).column(0).to_pylist())))
-        for path in sorted(file.path for scan in plan.scans for file in scan.files.value):
-            self._usage.files_read[path] = None
+        self._usage.add_files_of(plan)
         self._usage.native_rows.update({call.udf: None for call in udf_calls(plan) if isinstance(call, Sealed)})
         try:
             return self._send(*self._last_of_stages(plan, hopeful), hopeful, execute)

@@ -70,9 +70,10 @@ class Statement(statement.Statement):
             sent = [f"CASE WHEN {wanted} THEN {text} END" for text in sent]
         return wire.incoming(f"{self._resources.python_udf(call)}({', '.join([wanted, *sent])})", call.type)
 
-    def translated(self, call: Sealed, args: Sequence[str], rows: Rows) -> str:
-        held = [converted(text, arg.type, by_position(arg.type)) for text, arg in zip(args, call.args, strict=True)]
-        values = rows.bind(call.sql, held)
+    def operand(self, text: str, data_type: t.DataType) -> str:
+        return converted(text, data_type, by_position(data_type))
+
+    def translated(self, call: Sealed, args: Sequence[str], values: Sequence[str], rows: Rows) -> str:
         native = converted(fill(call.sql.value, values), by_position(call.type), call.type)
         if call.sql.guard is not None:
             guard = fill(call.sql.guard, values)
