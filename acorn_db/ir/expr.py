@@ -395,9 +395,8 @@ def subexpressions(roots: Iterable[Expr], having: int = 0) -> Iterator[Expr]:
     """Each distinct part of `roots`, children first; with `having`, only the parts with one of those traits."""
     if not having:
         return postorder(roots, lambda expr: expr.children)
-    return postorder(
-        [root for root in roots if root.traits & having], lambda expr: [c for c in expr.children if c.traits & having]
-    )
+    roots = [root for root in roots if root.traits & having]
+    return postorder(roots, lambda expr: [c for c in expr.children if c.traits & having]) if roots else iter(())
 
 
 def rewrite(roots: Iterable[Expr], replace: Callable[[Expr], Expr | None]) -> tuple[Expr, ...]:
@@ -429,7 +428,8 @@ def substitute(roots: Iterable[Expr], columns: Sequence[Expr] | Mapping[int, Exp
 
     # Most outputs of a wide frame are bare columns, which need no walk.
     roots = tuple(roots)
-    computed = iter(rewrite([root for root in roots if type(root) is not Ref], replace))
+    others = [root for root in roots if type(root) is not Ref]
+    computed = iter(rewrite(others, replace) if others else ())
     return tuple([columns[root.index] if type(root) is Ref else next(computed) for root in roots])
 
 

@@ -70,13 +70,14 @@ class Node(metaclass=_Interned):
 
     def mapped(self, kind: type[N], change: Callable[[N], N]) -> Self:
         """This node with `change` applied to each node of class `kind` in its fields, in field order."""
-        values = [self.__dict__[name] for name in self.__dataclass_fields__]
+        before = [self.__dict__[name] for name in self.__dataclass_fields__]
+        values = before.copy()
         for position, value in enumerate(values):
             if isinstance(value, kind):
                 values[position] = change(value)
             elif type(value) is tuple and value and isinstance(value[0], kind):
                 values[position] = tuple(map(change, value))
-        return type(self)(*values)
+        return self if values == before else type(self)(*values)
 
     def parts(self, kind: type[N]) -> tuple[N, ...]:
         """The nodes of class `kind` in this node's fields, in field order."""

@@ -68,8 +68,6 @@ class Plan(Node):
 
     def with_children(self, change: Callable[[Plan], Plan]) -> Plan:
         """This operator over other inputs and subqueries, whose columns are like those that they replace."""
-        if all(change(child) is child for child in self.children):
-            return self
         return self.mapped(Plan, change).with_subqueries(change)
 
     def with_subqueries(self, change: Callable[[Plan], Plan]) -> Plan:

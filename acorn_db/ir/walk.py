@@ -49,15 +49,21 @@ def each(steps: Iterable[Step[T]]) -> Step[list[T]]:
 def postorder(roots: Iterable[H], children: Callable[[H], Sequence[H]]) -> Iterator[H]:
     """Each node of a DAG once, after its children."""
     seen: set[H] = set()
-    stack = [(root, False) for root in reversed(list(roots))]
-    while stack:
-        current, expanded = stack.pop()
-        if expanded:
-            yield current
-        elif current not in seen:
-            seen.add(current)
-            stack.append((current, True))
-            stack += [(child, False) for child in reversed(children(current)) if child not in seen]
+    path: list[H] = []
+    unvisited = [iter(list(roots))]
+    while unvisited:
+        for current in unvisited[-1]:
+            if current not in seen:
+                seen.add(current)
+                if below := children(current):
+                    path.append(current)
+                    unvisited.append(iter(below))
+                    break
+                yield current
+        else:
+            unvisited.pop()
+            if path:
+                yield path.pop()
 
 
 def memoised(root: N, children: Callable[[N], Sequence[N]], compute: Callable[[N, list[T]], T]) -> T:
