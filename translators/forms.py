@@ -92,14 +92,20 @@ def _nonzero(b: Bounds) -> str:
     return "$2 <> 0" if b[0] <= 0 <= b[1] else ""
 
 
+def _quick(op: str, for_any_signs: str) -> str:
+    """Most rows are spared a second division."""
+    return f"CASE WHEN $1 >= 0 AND $2 > 0 THEN $1 {op} $2 ELSE {for_any_signs} END"
+
+
 def _floor_quotient(operation: Operation, a: Bounds, b: Bounds) -> Form:
     # SQL's // truncates, so it is one too high for a negative quotient with a remainder.
     if b[0] > 0:
-        sql = "$1 // $2" if a[0] >= 0 else "$1 // $2 - CASE WHEN $1 % $2 < 0 THEN 1 ELSE 0 END"
+        rounded_down = "CASE WHEN $1 >= 0 THEN $1 // $2 ELSE $1 // $2 - CASE WHEN $1 % $2 < 0 THEN 1 ELSE 0 END END"
+        sql = "$1 // $2" if a[0] >= 0 else rounded_down
         return Form(sql, bounds=_corners(int.__floordiv__)(a, b))
     sql = "$1 // $2 - CASE WHEN $1 % $2 <> 0 AND ($1 < 0) <> ($2 < 0) THEN 1 ELSE 0 END"
     safe = (a, (-INT64[1], INT64[1]))
-    return _limited(sql, lambda a: (-_magnitude(a), _magnitude(a)), safe, only_if=_nonzero(b))
+    return _limited(_quick("//", sql), lambda a: (-_magnitude(a), _magnitude(a)), safe, only_if=_nonzero(b))
 
 
 def _floor_remainder(operation: Operation, a: Bounds, b: Bounds) -> Form:
@@ -110,7 +116,7 @@ def _floor_remainder(operation: Operation, a: Bounds, b: Bounds) -> Form:
             bounds=(0, b[1] - 1),
         )
     sql = "$1 % $2 + CASE WHEN $1 % $2 <> 0 AND ($1 < 0) <> ($2 < 0) THEN $2 ELSE 0 END"
-    return _limited(sql, lambda: (min(b[0], 0), max(b[1], 0)), only_if=_nonzero(b))
+    return _limited(_quick("%", sql), lambda: (min(b[0], 0), max(b[1], 0)), only_if=_nonzero(b))
 
 
 def _in_doubles(sql: str) -> Rule:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
-from acorn_db.ir.expr import Trait, traits_of
+from acorn_db.ir.expr import Subquery, SubqueryKind, Trait, subexpressions, traits_of
 from acorn_db.ir.plan import Aggregate, Generate, Limit, MapBatches, Plan, Select, Sort, Union, Window, operators
 from acorn_db.ir.walk import postorder
 
@@ -46,13 +46,33 @@ class Positions:
 
     @cached_property
     def shared(self) -> set[Plan]:
-        readers = Counter(source for operator in operators(self._root) for source in operator.inputs)
-        return {source for source, count in readers.items() if count > 1}
+        readers = Counter(source for operator in operators(self._root) for source in operator.children)
+        return {source for source, count in readers.items() if count > 1} | self._compared_with_their_total
+
+    @cached_property
+    def _compared_with_their_total(self) -> set[Plan]:
+        """Groups that a subquery sums up, and that the query reads too, but with its own filters pushed into them."""
+
+        def outline(groups: Aggregate) -> object:
+            return groups.scans, tuple(column.type for column in groups.columns)
+
+        if not self._scalar_subqueries:
+            return set()
+        outlines = Counter(outline(o) for o in operators(self._root) if isinstance(o, Aggregate) and o.keys)
+        summed_up = _down_from(self._scalar_subqueries, lambda o: len(o.inputs) == 1 and not _has_keys(o))
+        return {o for o in summed_up if isinstance(o, Aggregate) and outlines[outline(o)] > 1}
+
+    @cached_property
+    def _scalar_subqueries(self) -> list[Plan]:
+        expressions = (expr for operator in operators(self._root, Trait.SUBQUERY) for expr in operator.expressions)
+        parts = subexpressions(expressions, Trait.SUBQUERY)
+        return [p.plan for p in parts if isinstance(p, Subquery) and p.kind is SubqueryKind.SCALAR and not p.args]
 
     @cached_property
     def near_root(self) -> set[Plan]:
-        """Operators with nothing above them but projections, filters, sorts and limits."""
-        return _down_from([self._root], lambda o: isinstance(o, Select | Sort | Limit) and len(o.inputs) == 1)
+        """Operators with only projections, filters, sorts and limits above them, in the query or a scalar subquery."""
+        roots = [self._root, *self._scalar_subqueries]
+        return _down_from(roots, lambda o: isinstance(o, Select | Sort | Limit) and len(o.inputs) == 1)
 
     @cached_property
     def shown_whole(self) -> set[Plan]:
@@ -61,6 +81,10 @@ class Positions:
             [self._root],
             lambda o: isinstance(o, Sort) or (isinstance(o, Select) and len(o.inputs) == 1 and not o.predicates),
         )
+
+
+def _has_keys(operator: Plan) -> bool:
+    return isinstance(operator, Aggregate) and bool(operator.keys)
 
 
 def _streams(operator: Plan) -> bool:

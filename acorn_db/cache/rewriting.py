@@ -120,7 +120,8 @@ class _Rewriting:
             plan = part.rest.with_input(0, served)
         if isinstance(plan, Select) and not plan.traits & (Trait.IMMOVABLE | Trait.FLEETING):
             self._asked_for.update(source for source in plan.inputs if isinstance(source, Scan))
-        yield each(map(self.serve, plan.children))
+        # Filters do not sink into a subquery, so what is stored for one may serve the inputs too.
+        yield each(map(self.serve, (*plan.children[len(plan.inputs) :], *plan.inputs)))
         return plan.with_children(self._served.__getitem__)
 
     def _store_for(self, plan: Plan, *, outgrown: bool = False) -> Step[Plan | None]:

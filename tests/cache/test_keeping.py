@@ -25,6 +25,17 @@ def rewrite(file, new_ages):
     pq.write_table(pa.table({"id": range(len(new_ages)), "age": pa.array(new_ages, pa.int32())}), file)
 
 
+def test_groups_that_a_subquery_sums_up_are_computed_once(open_shop):
+    spark, uncached = open_shop("auto"), open_shop("never")
+    totals = "WITH totals AS (SELECT city, sum(age) AS n FROM people GROUP BY 1) "
+    for text in (
+        "SELECT * FROM totals WHERE city > 'M' AND n > (SELECT avg(n) FROM totals)",
+        "SELECT city FROM totals WHERE city < 'P' AND n > (SELECT min(n) FROM totals)",
+    ):
+        assert set(spark.sql(totals + text).collect()) == set(uncached.sql(totals + text).collect()) != set()
+    assert not spark.acorn.last_query.files_read
+
+
 def test_a_hint_keeps_an_impure_frame_until_it_is_dropped(spark):
     draws = spark.range(5).select(F.udf(lambda n: random.random(), "double")("id")).cache()
     assert draws.is_cached
