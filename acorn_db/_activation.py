@@ -14,6 +14,8 @@ from types import ModuleType
 from acorn_db.errors import PySparkException, unsupported
 
 _MODULES = {
+    "py4j": "acorn_db.sql.py4j_errors",
+    "py4j.protocol": "acorn_db.sql.py4j_errors",
     "pyspark": "acorn_db.sql.pyspark",
     "pyspark.accumulators": "acorn_db.sql.accumulators",
     "pyspark.broadcast": "acorn_db.sql.broadcast",
@@ -62,10 +64,13 @@ class _MissingModule(PySparkException, ModuleNotFoundError):
 
 
 class _Redirect(importlib.abc.MetaPathFinder, importlib.abc.Loader):
-    """Serves each `pyspark` module as a view of ours, which keeps its own name and attributes."""
+    """Serves each module of a package as a view of ours, which keeps its own name and attributes."""
+
+    def __init__(self, package: str) -> None:
+        self._package = package
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name.partition(".")[0] != "pyspark":
+        if name.partition(".")[0] != self._package:
             return None
         if name not in _MODULES:
             missing = _MissingModule(str(unsupported(f"the module {name}")))
@@ -88,7 +93,7 @@ def _submodule(package: str, name: str) -> ModuleType:
     raise AttributeError(f"module {package!r} has no attribute {name!r}")
 
 
-_REDIRECT = _Redirect()
+_REDIRECT = _Redirect("pyspark")
 
 
 def serves(module: str) -> bool:
@@ -102,3 +107,4 @@ def activate() -> None:
     for name in [name for name in sys.modules if name.partition(".")[0] == "pyspark"]:
         del sys.modules[name]
     sys.meta_path.insert(0, _REDIRECT)
+    sys.meta_path.append(_Redirect("py4j"))  # last, so that an installed one comes first

@@ -85,6 +85,13 @@ def test_both_names_give_the_same_classes_however_often_it_is_activated(launch):
     assert printed(launch(sys.executable, "job.py", script=script)) == ["True True acorn_db.sql"]
 
 
+def test_a_job_can_import_the_errors_of_py4j_whether_or_not_it_is_installed(launch, tmp_path):
+    script = "from py4j.protocol import Py4JJavaError; print(issubclass(Py4JJavaError, Exception))"
+    assert launch(*COMMAND, "run", "job.py", script=script).stdout == "True\n"
+    (tmp_path / "py4j.py").write_text("print('installed')")
+    assert launch(*COMMAND, "run", "job.py", script="import py4j").stdout == "installed\n"
+
+
 def test_an_unsupported_module_is_named_and_never_taken_from_pyspark(launch, stand_in):
     script = """
         try:
