@@ -175,6 +175,7 @@ class Rows:
             f"{alias}.c{at}" for (_, width), alias in zip(tables, aliases, strict=True) for at in range(width)
         ]
         self._where: list[str] = []
+        self._last_traits = 0
         self._computed: dict[Expr, str] = {}
         self._is_layer = False
 
@@ -182,9 +183,10 @@ class Rows:
         return self._select(_numbered(outputs))
 
     def keep(self, predicate: Expr) -> None:
-        if predicate.traits & Trait.SUBQUERY and self._where:
-            # Left beside a subquery, a join's conditions would wait for it, over every pair of rows.
+        # Beside a subquery, a join's conditions would wait for it, and a later predicate would not.
+        if self._where and (predicate.traits | self._last_traits) & Trait.SUBQUERY:
             self.add([])
+        self._last_traits = predicate.traits
         (text,) = self.sql([predicate])
         self._where.append(text)
 

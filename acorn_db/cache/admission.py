@@ -19,9 +19,21 @@ from acorn_db.errors import PySparkException
 from acorn_db.functions.registry import apply
 from acorn_db.ir import types as t
 from acorn_db.ir.expr import Dialect, Expr, Trait, columns_read, substitute, traits_of
-from acorn_db.ir.plan import Aggregate, Join, JoinKind, Plan, Scan, Select, Sort, Stored, Union, Values, joined_columns
+from acorn_db.ir.plan import (
+    Aggregate,
+    Join,
+    JoinKind,
+    Plan,
+    Scan,
+    Select,
+    Sort,
+    Stored,
+    Union,
+    Values,
+    joined_columns,
+    spans,
+)
 from acorn_db.ir.udf import UdfCall, calls_in
-from acorn_db.optimizer.movement import spans
 
 SMALL_RESULT_BYTES = 1 << 20
 DEAR_SECONDS = 0.015

@@ -24,11 +24,12 @@ from acorn_db.ir.plan import (
     Union,
     Window,
     joined_columns,
+    spans,
 )
 from acorn_db.ir.udf import Sealed, Udf, UdfCall
 from acorn_db.ir.walk import memoised, postorder
 from acorn_db.optimizer.fusion import MAX_INPUTS, inlined
-from acorn_db.optimizer.movement import is_exact, spans
+from acorn_db.optimizer.movement import is_exact
 from acorn_db.optimizer.simplify import in_order, is_null_without, simplified
 
 E = TypeVar("E", bound=Expr)

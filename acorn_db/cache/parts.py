@@ -24,10 +24,10 @@ from acorn_db.ir.expr import (
     traits_of,
 )
 from acorn_db.ir.node import by_digest
-from acorn_db.ir.plan import Join, JoinKind, Plan, Select, Sort, Window, joined_columns, project
+from acorn_db.ir.plan import Join, JoinKind, Plan, Select, Sort, Window, joined_columns, project, spans
 from acorn_db.ir.udf import calls_in
 from acorn_db.ir.walk import postorder
-from acorn_db.optimizer.movement import is_exact, spans
+from acorn_db.optimizer.movement import is_exact
 from acorn_db.optimizer.simplify import in_order, rejects_nulls
 
 _MAX_CHOICES = 32

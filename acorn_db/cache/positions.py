@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
-from acorn_db.ir.expr import Subquery, SubqueryKind, Trait, subexpressions, traits_of
+from acorn_db.ir.expr import Subquery, Trait, subexpressions, traits_of
 from acorn_db.ir.plan import Aggregate, Generate, Limit, MapBatches, Plan, Select, Sort, Union, Window, operators
 from acorn_db.ir.walk import postorder
 
@@ -66,7 +66,7 @@ class Positions:
     def _scalar_subqueries(self) -> list[Plan]:
         expressions = (expr for operator in operators(self._root, Trait.SUBQUERY) for expr in operator.expressions)
         parts = subexpressions(expressions, Trait.SUBQUERY)
-        return [p.plan for p in parts if isinstance(p, Subquery) and p.kind is SubqueryKind.SCALAR and not p.args]
+        return [part.plan for part in parts if isinstance(part, Subquery) and part.is_one_value]
 
     @cached_property
     def near_root(self) -> set[Plan]:

@@ -10,8 +10,8 @@ from acorn_db.backends.backend import Backend
 from acorn_db.functions.registry import apply
 from acorn_db.ir import types as t
 from acorn_db.ir.expr import Dialect, Expr, Literal, Measure
-from acorn_db.ir.plan import Aggregate, Limit, Plan, Scan, Stored, Values, project
-from acorn_db.optimizer.movement import localised, spans
+from acorn_db.ir.plan import Aggregate, Limit, Plan, Scan, Stored, Values, project, spans
+from acorn_db.optimizer.movement import localised
 
 SAMPLE_ROWS = 2_048
 

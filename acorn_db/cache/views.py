@@ -33,8 +33,8 @@ from acorn_db.ir.plan import (
     joined_columns,
     project,
     right_join,
+    spans,
 )
-from acorn_db.optimizer.movement import spans
 from acorn_db.optimizer.simplify import rejects_nulls
 
 MAX_VIEWS = 32

@@ -380,6 +380,11 @@ class Subquery(Expr):
     args: tuple[Expr, ...] = ()
     probes: tuple[Expr, ...] = ()
 
+    @property
+    def is_one_value(self) -> bool:
+        """The same for every row."""
+        return self.kind is SubqueryKind.SCALAR and not self.args
+
     def infer(self) -> dict[str, Any]:
         scalar = self.kind is SubqueryKind.SCALAR
         inherited = self.plan.traits & (Trait.FALLIBLE | Trait.UNREPEATABLE | Trait.PYTHON | Trait.UDF)

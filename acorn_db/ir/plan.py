@@ -375,6 +375,26 @@ def keep_rows(child: Plan, predicate: Expr) -> Plan:
     return Select((child,), conjuncts(predicate), child.columns)
 
 
+def before_subqueries(plan: Select) -> tuple[Select, tuple[Expr, ...]]:
+    """The rows that Spark joins to a subquery's, and the predicates that it applies after. One value needs no join."""
+
+    def is_later(predicate: Expr) -> bool:
+        subqueries = (part for part in subexpressions([predicate], Trait.SUBQUERY) if isinstance(part, Subquery))
+        return bool(predicate.traits & Trait.UDF) or not all(subquery.is_one_value for subquery in subqueries)
+
+    later = tuple(filter(is_later, plan.predicates))
+    return Select(plan.inputs, tuple(p for p in plan.predicates if p not in later), joined_columns(plan.inputs)), later
+
+
+def spans(inputs: Sequence[Plan]) -> list[tuple[int, int]]:
+    """For each input, the position of its first column among all, and a mask of its columns."""
+    result, start = [], 0
+    for source in inputs:
+        result.append((start, ((1 << len(source.columns)) - 1) << start))
+        start += len(source.columns)
+    return result
+
+
 def right_join(left: Plan, right: Plan, conditions: Sequence[Expr]) -> Plan:
     width, swapped = len(right.columns), joined_columns((right, left))
     mirror = Join(JoinKind.LEFT, right, left, substitute(conditions, swapped[width:] + swapped[:width]))

@@ -33,6 +33,7 @@ from acorn_db.ir.plan import (
     joined_columns,
     project,
     right_join,
+    spans,
 )
 from acorn_db.ir.udf import calls_in
 from acorn_db.optimizer.fusion import MAX_INPUTS
@@ -41,15 +42,6 @@ from acorn_db.optimizer.simplify import rejects_nulls
 MAX_PUSH_HEIGHT = 12
 """Pushing into a deep plan would rebuild it at every step of a loop. There the engine does it, once."""
 ORDER_BLIND = frozenset({"count", "sum", "min", "max", "avg"})
-
-
-def spans(inputs: Sequence[Plan]) -> list[tuple[int, int]]:
-    """For each input, the position of its first column among all, and a mask of its columns."""
-    result, start = [], 0
-    for source in inputs:
-        result.append((start, ((1 << len(source.columns)) - 1) << start))
-        start += len(source.columns)
-    return result
 
 
 def localised(exprs: Sequence[Expr], source: Plan, start: int) -> tuple[Expr, ...]:

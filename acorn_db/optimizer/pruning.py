@@ -21,8 +21,8 @@ from acorn_db.ir.plan import (
     joined_columns,
     operators,
     project,
+    spans,
 )
-from acorn_db.optimizer.movement import spans
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from acorn_db.ir.expr import Compare, Expr, Not, Parameter, Subquery, SubqueryKind, Trait, rewrite, traits_of
-from acorn_db.ir.plan import Join, JoinKind, Plan, Select, joined_columns
+from acorn_db.ir.plan import Join, JoinKind, Plan, Select, before_subqueries, joined_columns
 from acorn_db.optimizer.movement import is_exact
 
 _RISKS = Trait.FALLIBLE | Trait.UDF | Trait.IMMOVABLE | Trait.SUBQUERY | Trait.CORRELATED
@@ -14,11 +14,10 @@ def subquery_as_join(plan: Plan) -> Plan | None:
         return None
     if traits_of(plan.expressions) & (Trait.IMMOVABLE | Trait.CORRELATED):
         return None
-    plain = tuple(predicate for predicate in plan.predicates if not predicate.traits & (Trait.SUBQUERY | Trait.UDF))
-    rows = Select(plan.inputs, plain, joined_columns(plan.inputs))
-    for predicate in plan.predicates:
+    rows, later = before_subqueries(plan)
+    for predicate in later:
         if join := _as_join(rows, predicate):
-            return Select((join,), tuple(p for p in plan.predicates if p not in (*plain, predicate)), plan.outputs)
+            return Select((join,), tuple(p for p in later if p is not predicate), plan.outputs)
     return None
 
 

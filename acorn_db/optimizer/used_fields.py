@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from acorn_db.ir.expr import columns_read
-from acorn_db.ir.plan import Plan, Scan, Select, operators
-from acorn_db.optimizer.movement import spans
+from acorn_db.ir.plan import Plan, Scan, Select, operators, spans
 
 
 def with_used_fields(root: Plan) -> Plan:

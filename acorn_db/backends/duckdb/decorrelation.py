@@ -7,11 +7,25 @@ not for each key. That is quadratic in the size of a group.
 from __future__ import annotations
 
 from acorn_db.ir import expr as e
-from acorn_db.ir.expr import Expr, Trait, rewrite, subexpressions, substitute, traits_of
-from acorn_db.ir.plan import Aggregate, Join, JoinKind, Plan, Select, joined_columns, operators
+from acorn_db.ir.expr import Expr, Trait, columns_read, rewrite, subexpressions, substitute, traits_of
+from acorn_db.ir.plan import (
+    Aggregate,
+    Join,
+    JoinKind,
+    Plan,
+    Select,
+    before_subqueries,
+    joined_columns,
+    operators,
+    spans,
+)
 
-_NULL_FOR_NO_ROWS = ("avg", "max", "min", "sum")
-_RISKS = Trait.FALLIBLE | Trait.UDF | Trait.IMMOVABLE | Trait.SUBQUERY
+_ZERO_FOR_NO_ROWS = frozenset(["count", "count_if"])
+_NULL_FOR_NO_ROWS = frozenset(
+    """avg bool_and bool_or corr first last max max_by min min_by percentile stddev_pop stddev_samp sum var_pop
+    var_samp""".split()
+)
+_RISKS = Trait.FALLIBLE | Trait.UDF | Trait.SUBQUERY
 
 
 def decorrelated(plan: Plan) -> Plan:
@@ -27,17 +41,16 @@ def decorrelated(plan: Plan) -> Plan:
 def _with_one_join(plan: Plan) -> Plan | None:
     if not isinstance(plan, Select) or plan.ordered or plan.traits & (Trait.IMMOVABLE | Trait.CORRELATED):
         return None
-    plain = tuple(predicate for predicate in plan.predicates if not predicate.traits & (Trait.SUBQUERY | Trait.UDF))
-    for part in subexpressions(plan.expressions, Trait.SUBQUERY):
-        if isinstance(part, e.Subquery) and part.kind is e.SubqueryKind.SCALAR and not traits_of(part.args) & _RISKS:
-            if found := _joined(Select(plan.inputs, plain, joined_columns(plan.inputs)), part):
-                join, value = found
-                rest = Select((join,), tuple(p for p in plan.predicates if p not in plain), plan.outputs)
-                return rest.with_expressions(rewrite(rest.expressions, {part: value}.get))
+    rows, later = before_subqueries(plan)
+    for part in subexpressions([*later, *plan.outputs], Trait.SUBQUERY):
+        if isinstance(part, e.Subquery) and part.kind is e.SubqueryKind.SCALAR and (found := _joined(rows, part)):
+            join, value = found
+            replaced: dict[Expr, Expr] = {part: value}
+            return Select((join,), rewrite(later, replaced.get), rewrite(plan.outputs, replaced.get))
     return None
 
 
-def _joined(rows: Plan, subquery: e.Subquery) -> tuple[Join, Expr] | None:
+def _joined(rows: Select, subquery: e.Subquery) -> tuple[Join, Expr] | None:
     """`rows` beside the groups that they ask for, and the subquery's value over that."""
     match subquery.plan:
         case Select((Aggregate(Select() as source, (), measures, ()),), (), (value,)):
@@ -46,36 +59,53 @@ def _joined(rows: Plan, subquery: e.Subquery) -> tuple[Join, Expr] | None:
             value = subquery.plan.columns[0]
         case _:
             return None
-    own = tuple(predicate for predicate in source.predicates if not predicate.traits & Trait.CORRELATED)
-    links = [_link(predicate) for predicate in source.predicates if predicate not in own]
-    candidates = Select(source.inputs, own, joined_columns(source.inputs))
-    if not links or None in links or traits_of(own) & _RISKS or subquery.plan.traits & Trait.IMMOVABLE:
+    links = {predicate: link for predicate in source.predicates if (link := _link(predicate))}
+    safe = tuple(p for p in source.predicates if p not in links and not p.traits & _RISKS)
+    candidates = Select(source.inputs, safe, joined_columns(source.inputs))
+    risky = tuple(p for p in source.predicates if p not in links and p not in safe)
+    inside = candidates.traits | traits_of([*risky, *source.outputs, *measures])
+    if not links or inside & Trait.CORRELATED or subquery.plan.traits & Trait.IMMOVABLE:
         return None
-    if (candidates.traits | traits_of([*source.outputs, *measures])) & Trait.CORRELATED:
+    if not {measure.name for measure in measures} <= _ZERO_FOR_NO_ROWS | _NULL_FOR_NO_ROWS:
         return None
-    if not measures or any(measure.name not in (*_NULL_FOR_NO_ROWS, "count") for measure in measures):
+    if traits_of(subquery.args) & (Trait.UDF | Trait.SUBQUERY) or _is_a_product(rows) or _is_a_product(candidates):
         return None
 
-    keys, wanted = zip(*filter(None, links), strict=True)
-    wanted = _with_arguments(wanted, subquery)
+    keys, outside = zip(*links.values(), strict=True)
+    wanted = _with_arguments(outside, subquery)
     beside_candidates = substitute(wanted, joined_columns((candidates, rows))[len(candidates.columns) :])
     asked_for = Join(JoinKind.SEMI, candidates, rows, _equal(keys, beside_candidates))
-    groups = Aggregate(asked_for, keys, ()).but(measures=substitute(measures, source.outputs))
-    join = Join(JoinKind.LEFT, rows, groups, _equal(wanted, joined_columns((rows, groups))[len(rows.columns) :]))
+    members = Select((asked_for,), risky, (*source.outputs, *keys))
+    groups = Aggregate(members, members.columns[len(source.outputs) :], measures)
+    beside_rows = joined_columns((rows, groups))[len(rows.columns) :]
+    join = Join(JoinKind.LEFT, rows, groups, _equal(wanted, beside_rows[: len(keys)]))
     results = [
-        e.Case((e.IsNull(column),), (e.Literal(0, column.type),), column) if measure.name == "count" else column
-        for measure, column in zip(measures, join.columns[-len(measures) :], strict=True)
+        e.Case((e.IsNull(column),), (e.Literal(0, column.type),), column)
+        if measure.name in _ZERO_FOR_NO_ROWS
+        else column
+        for measure, column in zip(measures, join.columns[len(rows.columns) + len(keys) :], strict=True)
     ]
     return join, _with_arguments(substitute([value], results), subquery)[0]
 
 
 def _link(predicate: Expr) -> tuple[Expr, Expr] | None:
     """The two sides of an equality: the subquery's own, and the one from outside."""
-    if isinstance(predicate, e.Compare) and predicate.op == "=" and not predicate.traits & _RISKS:
+    if isinstance(predicate, e.Compare) and predicate.op == "=" and not predicate.traits & (Trait.UDF | Trait.SUBQUERY):
         for inside, outside in (predicate.children, predicate.children[::-1]):
-            if inside.columns and not inside.traits & Trait.CORRELATED and not outside.columns:
+            is_own = inside.columns and not inside.traits & (Trait.CORRELATED | Trait.FALLIBLE)
+            if is_own and outside.traits & Trait.CORRELATED and not outside.columns:
                 return inside, outside
     return None
+
+
+def _is_a_product(rows: Select) -> bool:
+    """Whether no chain of predicates ties some input to the first."""
+    masks = [mask for _, mask in spans(rows.inputs)]
+    tied = masks[0]
+    for _ in masks[1:]:
+        read = columns_read(predicate for predicate in rows.predicates if predicate.columns & tied)
+        tied |= sum(mask for mask in masks if mask & read)
+    return tied != sum(masks)
 
 
 def _with_arguments(exprs: tuple[Expr, ...], subquery: e.Subquery) -> tuple[Expr, ...]:
@@ -83,4 +113,4 @@ def _with_arguments(exprs: tuple[Expr, ...], subquery: e.Subquery) -> tuple[Expr
 
 
 def _equal(these: tuple[Expr, ...], those: tuple[Expr, ...]) -> tuple[Expr, ...]:
-    return tuple(e.Compare("=", one, other) for one, other in zip(these, those, strict=False))
+    return tuple(e.Compare("=", one, other) for one, other in zip(these, those, strict=True))
