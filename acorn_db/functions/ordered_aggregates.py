@@ -16,7 +16,7 @@ from acorn_db.functions.coercion import cast
 from acorn_db.functions.column import Column, ColumnOrName, as_value, call
 from acorn_db.functions.labels import order_label
 from acorn_db.functions.nested import element_type, first_type, holds_map, order_key, without_nulls
-from acorn_db.functions.registry import aggregate, apply, apply_to_group, composite_aggregate, scalar
+from acorn_db.functions.registry import SparkForm, aggregate, apply, apply_to_group, composite_aggregate, scalar
 from acorn_db.functions.signature import ANY, ARRAY, TEXT_OR_BYTES, Invocation, Many, Optional, fitted
 from acorn_db.functions.statistics import INTERPOLATED, asked_fractions, for_each_fraction, percentile_type
 from acorn_db.ir import types as t
@@ -85,18 +85,22 @@ def _sorted_on_spark(measure: Measure) -> str | None:
     return f"array_sort({rows}, (a, b) -> CASE {' '.join(tests)} ELSE 0 END).f0"
 
 
-aggregate(
-    takes=(ANY, Many(ANY)),
-    returns=lambda call: t.ArrayType(first_type(call), containsNull=False),
-    duckdb=_sorted_form,
-    spark=_sorted_on_spark,
-).register("sorted values")
+def _sorted_list(name: str, spark: SparkForm) -> None:
+    aggregate(
+        takes=(ANY, Many(ANY)),
+        returns=lambda call: t.ArrayType(first_type(call), containsNull=False),
+        duckdb=_sorted_form,
+        spark=spark,
+    ).register(name)
 
 
-def _sorted(call: Invocation, value: Expr, keys: Sequence[_Key]) -> Expr:
+_sorted_list("sorted values", _sorted_on_spark)
+
+
+def _sorted(call: Invocation, value: Expr, keys: Sequence[_Key], name: str = "sorted values") -> Expr:
     flags = {True: TRUE, False: FALSE}
     order = (part for key in keys for part in (key.expr, flags[key.ascending], flags[key.nulls_first]))
-    return apply_to_group("sorted values", call, value, *order)
+    return apply_to_group(name, call, value, *order)
 
 
 # Joining
@@ -186,8 +190,19 @@ scalar(
 ).register("commonest")
 
 
+def _candidates_on_spark(measure: Measure) -> str | None:
+    """Spark's own `mode` keeps a count of each value, not every row. It gives the least of those that tie."""
+    value, _, ascending, _ = measure.args
+    if ascending is TRUE and isinstance(value.type, t.NumericType | t.StringType | t.DatetimeType | t.BooleanType):
+        return "array_compact(array(mode($D $1, true)@))"
+    return _sorted_on_spark(measure)
+
+
+_sorted_list("mode candidates", _candidates_on_spark)
+
+
 def _commonest(call: Invocation, key: _Key) -> Expr:
-    return apply("commonest", call.dialect, _sorted(call, key.expr, [key]))
+    return apply("commonest", call.dialect, _sorted(call, key.expr, [key], "mode candidates"))
 
 
 def _bind_mode(call: Invocation) -> Expr:

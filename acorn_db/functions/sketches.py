@@ -11,25 +11,57 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from acorn_db.errors import IllegalArgumentException, unsupported
-from acorn_db.functions import spark_text
+from acorn_db.functions import duckdb_text, spark_text
 from acorn_db.functions.arguments import known
 from acorn_db.functions.coercion import cast
 from acorn_db.functions.column import Column, ColumnOrName, as_value, call
 from acorn_db.functions.nested import array_type, first_type
 from acorn_db.functions.registry import (
+    DEFINITIONS,
     InPython,
     ScalarForm,
     SparkForm,
+    aggregate,
     apply,
     apply_to_group,
     composite_aggregate,
     scalar,
 )
-from acorn_db.functions.signature import ANY, ARRAY, INTEGRAL, NUMERIC, Invocation, Kind, Optional, Parameters
+from acorn_db.functions.signature import ANY, ARRAY, INTEGRAL, NUMERIC, Invocation, Kind, Many, Optional, Parameters
 from acorn_db.functions.statistics import fractions
 from acorn_db.functions.xxhash import xxhash64
 from acorn_db.ir import types as t
-from acorn_db.ir.expr import Call, Case, Compare, Expr, Literal, Nulls, Or
+from acorn_db.ir.expr import Call, Case, Compare, Dialect, Expr, GetField, Literal, Measure, Nulls, Or, Trait
+
+
+def _sketch(name: str, gathers: str, estimate: Callable[[Invocation], t.DataType], spark: str, traits: int = 0) -> None:
+    """Define an aggregate whose value is an estimate and a list of values, of which each engine fills in one.
+
+    Spark has its own sketch, and so need not hold a whole group. It still has forms that estimate from the values,
+    since the cache's folder may hold what DuckDB gathered.
+    """
+
+    def both(call: Invocation) -> t.DataType:
+        values = apply(gathers, call.dialect, call.args[0]).type
+        return t.StructType().add("estimate", estimate(call)).add("values", values, False)
+
+    def on_duckdb(measure: Measure) -> str:
+        values, form = apply(gathers, measure.dialect, measure.args[0]), DEFINITIONS[gathers].measure_form
+        assert isinstance(values, Measure) and callable(form)
+        return f"struct_pack(f0 := {duckdb_text.literal(None, GetField(measure, 0).type)}, f1 := {form(values)})"
+
+    def on_spark(measure: Measure) -> str:
+        rest = ", ".join(f"${at + 1}" for at in range(2, len(measure.args)))
+        return spark_text.packed(estimate=spark.format(rest=rest), values="array()")
+
+    aggregate(takes=(ANY, Many(ANY)), returns=both, duckdb=on_duckdb, spark=on_spark, traits=traits).register(name)
+
+
+def _values_in(sketch: Expr, dialect: Dialect) -> Expr:
+    """The sketch is NULL in an empty cell of a pivot."""
+    values = GetField(sketch, 1)
+    return apply("coalesce", dialect, values, cast(apply("array", dialect), values.type, dialect))
+
 
 # Percentiles: Greenwald and Khanna's summary, which Spark feeds in sorted batches. The estimate from one batch depends
 # only on its values. From more it depends on the order of the rows, so there we give the exact percentile, which is
@@ -120,6 +152,13 @@ scalar(
     ),
     nulls=Nulls.STRICT_OR_MORE,
 ).register("values_at_ranks")
+_sketch(
+    "percentile sketch",
+    "collect_list",
+    lambda call: t.ArrayType(first_type(call), containsNull=False),
+    "percentile_approx($D $1, array({rest}), $2)@",
+    Trait.POSITIONAL,
+)
 
 
 def _bind_percentile_approx(call: Invocation) -> Expr:
@@ -129,9 +168,11 @@ def _bind_percentile_approx(call: Invocation) -> Expr:
     if values.type == t.LONG or (isinstance(values.type, t.DecimalType) and values.type.precision > 15):
         # Spark's summary holds doubles, which lose digits.
         values = cast(cast(values, t.DOUBLE, dialect), values.type, replace(dialect, ansi=False))
-    group = apply_to_group("collect_list", call, values)
+    asked = [Literal(share, t.DOUBLE) for share in fractions(call, 1)]
+    sketch = apply_to_group("percentile sketch", call, values, Literal(accuracy, t.LONG), *asked)
+    group = _values_in(sketch, dialect)
     size = apply("array_size", dialect, group)
-    shares = apply("array", dialect, *(Literal(share, t.DOUBLE) for share in fractions(call, 1)))
+    shares = apply("array", dialect, *asked)
     # Below half the accuracy the summary keeps every value, so Python is not needed.
     keeps_all = Compare("<", size, Literal((accuracy + 1) // 2, t.INT))
     ranks = Case(
@@ -139,7 +180,7 @@ def _bind_percentile_approx(call: Invocation) -> Expr:
         (apply("nearest_ranks", dialect, size, shares),),
         apply("estimated_ranks", dialect, size, shares, Literal(accuracy, t.LONG)),
     )
-    picked = apply("values_at_ranks", dialect, group, ranks)
+    picked = apply("coalesce", dialect, GetField(sketch, 0), apply("values_at_ranks", dialect, group, ranks))
     return picked if isinstance(call.args[1].type, t.ArrayType) else apply("get", dialect, picked, Literal(0, t.INT))
 
 
@@ -267,6 +308,7 @@ scalar(
     spark=_distinct_on_spark,
     fails=True,
 ).register("estimated_distinct")
+_sketch("distinct sketch", "collect_set", lambda _: t.LONG, "approx_count_distinct($1, $2)@")
 
 
 def _bind_approx_count_distinct(call: Invocation) -> Expr:
@@ -274,8 +316,9 @@ def _bind_approx_count_distinct(call: Invocation) -> Expr:
     bits = math.ceil(2 * math.log(1.106 / deviation) / math.log(2)) if deviation > 0 else 0
     if bits < 4:
         raise IllegalArgumentException("The rsd of approx_count_distinct() must be above 0, and at most 0.39.")
-    values = apply("collect_set", call.dialect, call.args[0])
-    return apply("estimated_distinct", call.dialect, values, Literal(bits, t.INT))
+    sketch = apply("distinct sketch", call.dialect, call.args[0], Literal(deviation, t.DOUBLE))
+    from_values = apply("estimated_distinct", call.dialect, _values_in(sketch, call.dialect), Literal(bits, t.INT))
+    return apply("coalesce", call.dialect, GetField(sketch, 0), from_values)
 
 
 @composite_aggregate(
