@@ -16,6 +16,10 @@ OTHERWISE_ON_SPARK = {
     "pandas_udfs-map_batches": {5},
     "arrays-sequences": {2},
     "time_building-make_timestamp": {12, 13},
+    # `SparkFiles` does not reach the executors.
+    "script_habits-shipped_files": {3},
+    # Records from memory are parsed as a file, and Spark refuses one of which every record is corrupt.
+    "file_habits-text_in_memory": {9},
 }
 
 

@@ -1,5 +1,6 @@
 """What the Spark back end does in its own way. `.ci/run` runs this file."""
 
+import copy
 import datetime as dt
 import json
 import os
@@ -8,8 +9,9 @@ from decimal import Decimal
 
 import pytest
 
-from acorn_db.backends.spark import backend, files
-from acorn_db.errors import ArithmeticException, PySparkNotImplementedError, PythonException
+from acorn_db.backends.spark import backend, files, resources
+from acorn_db.errors import ArithmeticException, PySparkException, PySparkNotImplementedError, PythonException
+from acorn_db.sql import SparkSession
 from acorn_db.sql import functions as F
 
 
@@ -118,3 +120,46 @@ def test_the_disk_tier_is_shared_with_a_later_session(session, tmp_path):
         spark = session(admission="always", dir=str(tmp_path / "cache"))
         assert spark.read.csv(str(file), "n int").filter("n > 1").collect() == [(2,)]
         assert bool(spark.acorn.last_query.files_read) == reads
+
+
+def test_a_new_session_leaves_the_settings_of_the_first_alone(spark, engine_settings):
+    first = copy.copy(spark._engine._backend._link)
+    first._number = 0
+    SparkSession.builder.config(map=engine_settings | {"spark.sql.session.timeZone": "Asia/Tokyo"}).create().stop()
+    assert first.call("collect", "SELECT hour(timestamp_seconds(0))").column(0).to_pylist() == [0]
+
+
+def test_an_invalid_setting_leaves_no_other_behind(spark):
+    link, others = spark._engine._backend._link, {f"job.key{n}": "old" for n in range(50)}
+    link.call("configure", others)
+    with pytest.raises(PySparkException, match="INVALID_CONF_VALUE"):
+        link.call("configure", dict.fromkeys(others, "new") | {"spark.sql.shuffle.partitions": "many"})
+    link.call("configure", others)
+    assert {row["value"] for row in link.call("collect", "SET").to_pylist() if row["key"] in others} == {"old"}
+
+
+def test_pages_do_not_go_on_from_a_table_that_was_made_again(spark, monkeypatch):
+    monkeypatch.setattr(backend, "PAGE_ROWS", 4)
+    rows, engine = spark.range(11).toLocalIterator(), spark._engine._backend
+    next(rows)
+    for name in engine._recipes:
+        engine._link.call("free_blocks", name, True)
+    with pytest.raises(PySparkException, match="CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND"):
+        list(rows)
+
+
+def test_storing_asks_about_each_file_once(eager, tmp_path, monkeypatch):
+    (file := tmp_path / "n.csv").write_text("1\n2\n")
+    asked, engine = [], eager._engine._backend
+    monkeypatch.setattr(resources, "states", lambda scan: asked.append(scan) or files.states(scan))
+    (scan,) = eager.read.csv(str(file), "n int")._relation.plan.scans
+    with engine.action():
+        assert engine.store(scan).rows == 2
+    assert asked == [scan]
+
+
+def test_sketches_and_modes_are_sparks_own(spark):
+    query = "SELECT approx_count_distinct(id) a, percentile_approx(id, 0.5) b, mode(id % 7, true) c FROM range(2000)"
+    (plain,) = spark._engine._backend._link.call("collect", query).to_pylist()
+    assert spark.sql(query).first().asDict() == plain
+    assert "collect_" not in "".join(spark.acorn.last_query._usage.statements)

@@ -94,7 +94,8 @@ class Spark:
         return self._store(new_name("stored"), plan)
 
     def _store(self, name: str, plan: Plan) -> Stored:
-        recipe = lineage.recipe_for(name, plan, self._recipes)
+        files = {scan: self._resources.states(scan) for scan in plan.scans}
+        recipe = lineage.Recipe(name, plan, files, lineage.sources_of(plan, self._recipes))
         try:
             rows = self._run(plan, partial(self._link.call, "store", name))
         except BaseException:
@@ -116,9 +117,9 @@ class Spark:
         return estimated_bytes(table)
 
     def pages(self, table: Stored) -> Iterator[pa.Table]:
-        def ask(make: Callable[[str], str]) -> pa.Table:
+        def ask(make: Callable[[str], str], recoveries: int = _RECOVERIES) -> pa.Table:
             with self.action():
-                return self._run(table, lambda sql: self._link.call("collect", make(sql)))
+                return self._run(table, lambda sql: self._link.call("collect", make(sql)), recoveries=recoveries)
 
         def page(low: int, high: int, sql: str) -> str:
             numbered = f"SELECT *, monotonically_increasing_id() AS n FROM ({sql})"
@@ -131,7 +132,8 @@ class Spark:
             counts = ask(lambda sql: f"SELECT p, count(*) FROM ({counting.format(sql)}) GROUP BY p ORDER BY p")
             ends = list(_page_ends(*counts.to_pydict().values()))
         for low, high in zip([0, *ends], ends, strict=False):
-            if rows := ask(partial(page, low, high)):
+            # A table that is made again may be split otherwise, and its pages would then miss or repeat rows.
+            if rows := ask(partial(page, low, high), _RECOVERIES if len(ends) == 1 else 0):
                 yield wire.in_storage_form(rows, table.columns)
 
     def drop(self, name: str) -> None:
@@ -178,9 +180,11 @@ class Spark:
             return False
         return all(isinstance(call, Sealed) and call.udf not in self._disappointed for call in udf_calls(plan))
 
-    def _run(self, plan: Plan, execute: Callable[[str], T], *, may_repeat: bool = True) -> T:
+    def _run(
+        self, plan: Plan, execute: Callable[[str], T], *, may_repeat: bool = True, recoveries: int = _RECOVERIES
+    ) -> T:
         """Run again after a lost bet, and after a lost executor."""
-        hopeful, recoveries = may_repeat and self._is_hopeful(plan), _RECOVERIES
+        hopeful = may_repeat and self._is_hopeful(plan)
         while True:
             try:
                 return self._execute(plan, execute, hopeful)

@@ -20,7 +20,7 @@ from typing import Any
 
 Options = Mapping[str, str]
 Counts = Counter[tuple[str, str]]
-"""By the name of a function, and then "rows", "native" or "seconds"."""
+"""By the name of a function, and then "rows" or "seconds"."""
 
 
 def _real(module: str) -> Any:
@@ -64,10 +64,12 @@ class Session:
         # It would print each error again, with SQL that the user did not write.
         _real("logger").PySparkLogger.getLogger("SQLQueryContextLogger").disabled = True
         self._is_remote = "spark.remote" in settings
-        self.spark = builder.create() if self._is_remote else builder.getOrCreate()
+        if self._is_remote:
+            self.spark: Any = builder.create()
+        else:
+            # `getOrCreate` would put these settings into the session that is there.
+            self.spark = siblings[0].spark.newSession() if siblings else builder.getOrCreate()
         self._context = None if self._is_remote else self.spark.sparkContext
-        if self._context and siblings:
-            self.spark = self.spark.newSession()
         self._counter = self._context and self._context.accumulator(Counter(), _Adding())
         self._counts: Counts = Counter()
         self._held: dict[str, Any] = {}
@@ -83,14 +85,15 @@ class Session:
         self._context.cancelAllJobs() if self._context else self.spark.interruptAll()
 
     def configure(self, settings: Options) -> None:
-        """Those that Spark fixes at the start were given then."""
+        """Those that Spark fixes at the start were given then. Each is noted at once, as the next may be invalid."""
         for key in self._changed.keys() - settings.keys():
             with suppress(_real("errors").AnalysisException):
                 self.spark.conf.unset(key)
+            del self._changed[key]
         for key, value in settings.items() - self._changed.items():
             with suppress(_real("errors").AnalysisException):
                 self.spark.conf.set(key, value)
-        self._changed = dict(settings)
+            self._changed[key] = value
 
     def default_scheme(self) -> str:
         if self._context:
@@ -112,9 +115,13 @@ class Session:
         reader = self.spark.read.format(format).options(**options)
         return (reader.schema(_type(schema)) if schema else reader).load(list(paths))
 
-    def describe(self, *reading: Any) -> tuple[str, list[str]]:
-        frame = self._load(*reading)
-        return frame.schema.json(), list(frame.inputFiles())
+    def describe(self, format: str, paths: Sequence[str], *how: Any) -> tuple[str, list[str]]:
+        frame = listing = self._load(format, paths, *how)
+        if self._context:
+            # A file that two paths or patterns reach is read twice, but a frame names it once.
+            leaf = frame._jdf.queryExecution().analyzed()
+            listing = leaf.relation().location() if leaf.nodeName() == "LogicalRelation" else frame
+        return frame.schema.json(), list(listing.inputFiles())
 
     def define_scan(self, name: str, columns: Sequence[str], *reading: Any) -> None:
         self._load(*reading).selectExpr(*columns).createOrReplaceTempView(name)
@@ -159,7 +166,7 @@ class Session:
         return int(frame.count() if self._is_remote else _blocks(frame).count())
 
     def write(self, sql: str, names: Sequence[str], path: str, how: Mapping[str, Any], options: Options) -> None:
-        frame = self.spark.sql(sql).toDF(*names)
+        frame = self.spark.sql(sql).toDF(*names) if names else self.spark.sql(sql).select()
         frame.write.options(**options).save(path, **how)
         self._count_remotely(frame)
 

@@ -56,7 +56,7 @@ class Function:
         if count < len(wanted):
             mask = wanted.to_numpy(zero_copy_only=False)
             results = results.take(pa.array(mask.cumsum() - 1, mask=~mask))
-        self._report(rows=count, native=len(wanted) - count, seconds=time.perf_counter() - started)
+        self._report(rows=count, seconds=time.perf_counter() - started)
         return wire.array_for_spark(results, self._returns)
 
 

@@ -25,7 +25,8 @@ from acorn_db.ir.plan import DataFile, ObjectVersion, Scan
 from acorn_db.ir.type_text import from_json
 
 _FORMATS = ("parquet", "csv", "json", "text", "orc")
-_FOR_LISTING = ("basepath", "modifiedafter", "modifiedbefore", "path", "pathglobfilter", "recursivefilelookup")
+_FOR_LISTING = ("basepath", "modifiedafter", "modifiedbefore", "pathglobfilter", "recursivefilelookup")
+_PATHS = ("path", "paths")
 _NO_COLUMNS = t.StructType([t.StructField("no column of any file", t.STRING)])
 _FILE_NAME = "input_file_name()"
 
@@ -68,11 +69,12 @@ class Files:
             names = self._listed(format, paths, _NO_COLUMNS, options)[0].names[1:]
             by_name = {field.name.lower(): field for field in schema}
             in_folders = t.StructType(by_name[name.lower()] for name in names)
+            files = [file for file in files if _is_in_a_partition(file, names)]
             files = partitions.with_values(files, in_folders, options["timezone"])
         data = list(schema)
         while data and data[-1] in in_folders.fields:
             data.pop()
-        kept = {name: value for name, value in options.items() if name not in _FOR_LISTING}
+        kept = {name: value for name, value in options.items() if name not in (*_FOR_LISTING, *_PATHS)}
         # Options may hold credentials, and a plan shows only a payload's key.
         reader = Payload(kept, hashlib.sha256(json.dumps(kept, sort_keys=True).encode()).hexdigest())
         scan = Scan(format, listing.payload(files), t.StructType(data), in_folders, (("spark", reader),))
@@ -104,7 +106,12 @@ class Files:
         if in_folders:
             options["basepath"] = partitions.table_folder(paths[0], len(in_folders))
         names = {field.name.lower() for field in in_folders}
-        schema = t.StructType([*(field for field in scan.schema if field.name.lower() not in names), *in_folders])
+        # Spark would leave out a column that a folder also names, and the later fields of a CSV record would shift.
+        data = [
+            t.StructField(f"hidden column {at}", t.STRING) if field.name.lower() in names else field
+            for at, field in enumerate(scan.schema)
+        ]
+        schema = t.StructType([*data, *in_folders])
         columns = [_column(scan, at, field) for at, field in enumerate([*scan.schema, *scan.partitions])]
         plain = [re.sub(r"[*?\[\]{}\\]", r"\\\g<0>", path) for path in paths]
         return columns or ["true AS nothing"], (scan.format, plain, (schema or _NO_COLUMNS).json(), _own(options))
@@ -114,7 +121,9 @@ class Files:
             how = {"format": _checked(target.format), "mode": mode, "partitionBy": list(target.partition_by) or None}
             options = {"timezone": target.dialect.zone} | Options(target.options).given
             hint = f"/*+ {'COALESCE' if target.ordered else 'REPARTITION'}({target.most_files}) */"
-            rows = f"SELECT {hint} * FROM ({sql})" if target.most_files else sql
+            # Bare NULLs are held as ints.
+            columns = ["NULL" if field.dataType == t.NULL else f"c{at}" for at, field in enumerate(target.schema)]
+            rows = f"SELECT {hint if target.most_files else ''} {', '.join(columns) or '*'} FROM ({sql})"
             self._link.call("write", rows, target.schema.names, path, how, _own(options))
 
         if not self.is_local(target.path):
@@ -146,6 +155,12 @@ class Files:
         return True
 
 
+def _is_in_a_partition(file: DataFile, columns: Sequence[str]) -> bool:
+    """Spark lists a file that lies beside the partitions' folders, but does not read it."""
+    folder = unquote(os.path.dirname(file.path)).lower()
+    return all(f"/{name.lower()}=" in folder for name in columns)
+
+
 def _column(scan: Scan, at: int, field: t.StructField) -> str:
     if at >= len(scan.schema):
         return f"{_FILE_NAME if field.name == _FILE_NAME else quote_name(field.name)} AS c{at}"
@@ -155,8 +170,8 @@ def _column(scan: Scan, at: int, field: t.StructField) -> str:
 
 
 def _own(options: Mapping[str, str]) -> dict[str, str]:
-    """Spark has the session's settings already."""
-    return {name: value for name, value in options.items() if not name.startswith("spark.")}
+    """Spark has the session's settings already, and is given the paths as arguments."""
+    return {name: value for name, value in options.items() if not name.startswith("spark.") and name not in _PATHS}
 
 
 def _checked(format: str) -> str:

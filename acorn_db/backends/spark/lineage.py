@@ -26,10 +26,6 @@ def sources_of(plan: Plan, recipes: Mapping[str, Recipe]) -> list[Recipe]:
     return [recipes[leaf.name] for leaf in operators(plan) if isinstance(leaf, Stored) and leaf.name in recipes]
 
 
-def recipe_for(name: str, plan: Plan, recipes: Mapping[str, Recipe]) -> Recipe:
-    return Recipe(name, plan, {scan: states(scan) for scan in plan.scans}, sources_of(plan, recipes))
-
-
 def to_make_again(wanted: Iterable[Recipe]) -> Iterator[Recipe]:
     """Sources first. An executor holds a part of nearly every table, so all are taken to be lost."""
     for recipe in postorder(wanted, lambda recipe: recipe.sources):

@@ -42,7 +42,7 @@ class Resources:
         self._link, self._files = link, files
         self._views: dict[Plan, tuple[str, list[object]]] = {}
         """The latest last. Spark remembers a file's length, so a view is made again when its files change."""
-        self._checked: set[Plan] = set()
+        self._checked: dict[Scan, list[object]] = {}
         self._functions: dict[object, str] = {}
         self._counted: dict[str, Udf | str] = {}
         self._has_shipped = False
@@ -51,14 +51,17 @@ class Resources:
         if isinstance(leaf, Stored):
             return leaf.name
         name, then = self._views.pop(leaf, (new_name("view"), None))
-        if then is None or leaf not in self._checked:
-            now = states(leaf) if isinstance(leaf, Scan) else []
-            if now != then or None in now:
-                self._define(name, leaf)
-            then = now
-        self._checked.add(leaf)
-        self._views[leaf] = name, then
+        now = self.states(leaf) if isinstance(leaf, Scan) else []
+        if now is not then and (now != then or None in now):
+            self._define(name, leaf)
+        self._views[leaf] = name, now
         return name
+
+    def states(self, scan: Scan) -> list[object]:
+        """Asked for once in an action, since each file may cost a request."""
+        if scan not in self._checked:
+            self._checked[scan] = states(scan)
+        return self._checked[scan]
 
     def _define(self, name: str, leaf: Plan) -> None:
         if isinstance(leaf, Values):
