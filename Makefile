@@ -27,10 +27,12 @@ test-spark: $(SPARK_VENV)/.with-spark
 test-tpc: $(VENV)/.with-dev build/tpc/.unpacked
 	$(BIN)/python -m pytest -q tests/tpc/answers.py
 
-# Over an hour on two cores. One part of it: `make bench BENCHMARKS=peers`. A missed target does not stop the rest.
+# About 90 minutes on two cores. One part of it: `make bench BENCHMARKS=peers`. A missed target is listed, and no failure.
 bench: $(VENV)/.with-bench $(SPARK_VENV)/.with-spark .venv-peers/.installed build/tpc/.unpacked
-	@for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python benchmarks/$$name.py || missed="$$missed $$name"; done; \
-		echo "Tables and charts are in build/bench.$${missed:+ Failed, or missed a target:$$missed.}"
+	@for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python benchmarks/$$name.py; \
+		case $$? in 0) ;; 3) missed="$$missed $$name" ;; *) failed="$$failed $$name" ;; esac; done; \
+		echo "Tables and charts are in build/bench.$${missed:+ Missed a target:$$missed.}$${failed:+ Failed:$$failed.}"; \
+		test -z "$$failed"
 
 lint: $(VENV)/.with-dev
 	$(BIN)/ruff check .

@@ -1,6 +1,6 @@
 """Times one workload on one library, in a process of its own: `contender.py LIBRARY WORKLOAD STYLE SETTINGS RESULT`.
 
-It runs in that library's environment. After a warm-up it takes the best of up to three runs, each in a new session.
+It runs in that library's environment. After a warm-up it takes the best of a few runs, each in a new session.
 """
 
 import contextlib
@@ -11,7 +11,8 @@ import sys
 import time
 from pathlib import Path
 
-RUNS, SECONDS_FOR_REPEATS, SECONDS_TO_WARM_A_JVM = 3, 5, 20
+RUNS, SECONDS_FOR_REPEATS = 3, 5
+RUNS_ON_A_JVM, SECONDS_ON_A_JVM = 6, 15
 LOCAL_SPARK = {
     "spark.master": "local[*]",
     "spark.driver.host": "127.0.0.1",
@@ -74,6 +75,10 @@ def runs(library, workload, style, settings):
             programs.warm_up(
                 spark, 10 if library == "sqlframe" else 3_000_000 if library == "acorn" and not settings else 500_000
             )
+            if library == "acorn":
+                from acorn_db.engine.translation import attempt
+
+                attempt.cache_clear()  # each run pays for its proofs
             yield lambda spark=spark: getattr(programs, workload)(spark, programs.Style(**style))
         finally:
             if library != "sqlframe":
@@ -82,9 +87,9 @@ def runs(library, workload, style, settings):
 
 def main(library, workload, style, settings, result):
     times, on_a_jvm = [], library == "pyspark" or "spark.acorn.engine" in settings
-    patience = SECONDS_TO_WARM_A_JVM if on_a_jvm else SECONDS_FOR_REPEATS
+    most, patience = (RUNS_ON_A_JVM, SECONDS_ON_A_JVM) if on_a_jvm else (RUNS, SECONDS_FOR_REPEATS)
     with contextlib.closing(runs(library, workload, json.loads(style), json.loads(settings))) as each:
-        while len(times) < RUNS and sum(times) < patience:
+        while len(times) < most and sum(times) < patience:
             run = next(each)
             print("started", flush=True)
             started = time.perf_counter()

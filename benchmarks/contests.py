@@ -26,13 +26,17 @@ class Contender:
     style: dict = field(default_factory=dict)
 
     @property
+    def jvm(self):
+        return self.library == "pyspark" or ON_SPARK.items() <= self.settings.items()
+
+    @property
     def python(self):
-        if self.library == "pyspark" or ON_SPARK.items() <= self.settings.items():
+        if self.jvm:
             return ROOT / ".venv-spark/bin/python"
         return ROOT / ".venv-peers/bin/python" if self.library in ("sail", "sqlframe") else sys.executable
 
 
-def run(contender, workload):
+def run(contender, workload, cap):
     """Its seconds and rows. In place of seconds: "over the cap", or "fails"."""
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as log:
         result, script = Path(scratch, "result"), Path(__file__).with_name("contender.py")
@@ -49,35 +53,40 @@ def run(contender, workload):
         with subprocess.Popen([contender.python, script, *words], **options) as process:
             try:
                 process.stdout.readline()
-                process.wait(CAP_SECONDS)
+                process.wait(cap)
             except subprocess.TimeoutExpired:
-                return pickle.loads(result.read_bytes()) if result.exists() else (f"> {CAP_SECONDS} s", None)
+                return pickle.loads(result.read_bytes()) if result.exists() else (f"> {cap} s", None)
             finally:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
-        if result.exists():
+        if process.returncode == 0:
             return pickle.loads(result.read_bytes())
         log.seek(0)
         print(f"{contender.library} failed on {workload}: {log.read()[-400:]}", file=sys.stderr)
         return "fails", None
 
 
-def contest(workload, contenders):
-    """Each contender's best seconds, by name. The first one's answer counts as right.
+def contest(workload, contenders, cap=CAP_SECONDS, close=()):
+    """Each contender's best seconds, by name. The first one's answer counts as right, and ours must agree.
 
-    Those that start at once and are quick take several turns, so that a machine's changing speed meets them alike.
+    Those that are quick without a JVM, and those named as `close`, take several turns, so that a machine's changing
+    speed meets them alike.
     """
     times, expected = {}, None
     for turn in range(TURNS):
         for name, contender in contenders.items():
             best = times.get(name)
-            if turn and not (contender.python == sys.executable and isinstance(best, float) and best < QUICK_SECONDS):
+            if turn and not (
+                isinstance(best, float) and (name in close or (best < QUICK_SECONDS and not contender.jvm))
+            ):
                 continue
-            seconds, rows = run(contender, workload)
+            seconds, rows = run(contender, workload, cap)
             expected = expected or rows
             if rows is not None and (difference := difference_between(rows, expected)):
                 print(f"{name} differs on {workload}: {difference}", file=sys.stderr)
                 seconds = "differs"
+            if contender.library in ("acorn", "duckdb") and seconds in ("differs", "fails"):
+                sys.exit(f"{name} {seconds} on {workload}.")
             times[name] = min(seconds, best) if best and isinstance(seconds, float) else seconds
             print(f"{workload}, {name}: {seconds}", file=sys.stderr, flush=True)
     return times

@@ -1,8 +1,6 @@
 """Four times the depth should take at most eight times as long, from the first step to the last row."""
 
-import sys
-
-from measure import best_of, report, session
+from measure import best_of, finish, report, session
 from pyspark.sql import functions as F
 
 
@@ -47,4 +45,4 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(not main())
+    finish(main())

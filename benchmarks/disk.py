@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import plain_duckdb, report
+from measure import finish, plain_duckdb, report
 
 FILES, ROWS_PER_FILE = 8, 500_000
 JOB = """
@@ -56,4 +56,4 @@ def main(root):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(not main(Path(scratch)))
+        finish(main(Path(scratch)))

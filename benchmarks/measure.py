@@ -1,6 +1,7 @@
 """What the benchmarks share: sessions, timing, and a table of ratios against their targets."""
 
 import math
+import sys
 import time
 from decimal import Decimal
 
@@ -56,6 +57,11 @@ def _close(ours, theirs):
 
 def _rounded(row):
     return [f"{value:.6g}" if isinstance(value, float) else str(value) for value in row]
+
+
+def finish(met):
+    """`make bench` tells a missed target from a failure by this status."""
+    sys.exit(0 if met else 3)
 
 
 def report(name, ours, baseline, at_most, allowance=0.0):

@@ -2,11 +2,10 @@
 
 import datetime as dt
 import itertools
-import sys
 import tempfile
 from functools import partial
 
-from measure import assert_same, best_of, plain_duckdb, report, session
+from measure import assert_same, best_of, finish, plain_duckdb, report, session
 from pyspark.sql import functions as F
 
 SIZES = [10, 1_000, 10_000, 100_000, 1_000_000, 10_000_000]
@@ -54,4 +53,4 @@ def main(folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(not main(scratch))
+        finish(main(scratch))

@@ -2,45 +2,72 @@
 
 import argparse
 import re
-import sys
+from typing import NamedTuple
 
 import results
 from contests import CAP_SECONDS, ON_SPARK, Contender, contest
 from datasets import make_graph_and_points, tpc
+from measure import finish, report
 
-LIMIT, OURS, TUNED_SPARK = "DuckDB by hand", "Acorn DB", "PySpark by hand"
+LIMIT, OURS, OURS_ON_SPARK = "DuckDB by hand", "Acorn DB", "Acorn DB on Spark"
+SPARK, TUNED_SPARK, TUNED_SAIL = "PySpark", "PySpark by hand", "Sail, no UDF"
 CONTENDERS = {
     LIMIT: Contender("duckdb"),
     OURS: Contender("acorn"),
     "Sail": Contender("sail", style={"hints": True}),
-    "SQLFrame": Contender("sqlframe"),
-    "PySpark": Contender("pyspark"),
+    TUNED_SAIL: Contender("sail", style={"native": True}),
+    "SQLFrame": Contender("sqlframe", style={"hints": True, "native": True}),
+    SPARK: Contender("pyspark"),
     TUNED_SPARK: Contender("pyspark", style={"hints": True, "native": True}),
-    "Acorn DB on Spark": Contender("acorn", ON_SPARK),
+    OURS_ON_SPARK: Contender("acorn", ON_SPARK),
 }
+RATIO = "ours / DuckDB (target, goal)"
+
+
+class Workload(NamedTuple):
+    program: str
+    target: float
+    """The most that we may take, as a multiple of DuckDB by hand."""
+    goal: float
+    on_spark: tuple = ()
+    """Targets for the Spark engine: a contender, and the most that we may take as a multiple of it."""
+    cap: int = CAP_SECONDS
+
+    def has(self, contender):
+        """Tuning that would change nothing in the program is left out, and SQLFrame has no UDFs for the loops."""
+        if contender == "SQLFrame":
+            return self.program not in ("components", "beliefs", "ranks", "centres")
+        if contender == TUNED_SAIL:
+            return self.program.endswith("_udf")
+        return contender != TUNED_SPARK or self.program not in ("unrelated", "tpch", "tiny")
+
+
+LOOP_ON_SPARK = ((TUNED_SPARK, 1.1), (SPARK, 1 / 3))
 WORKLOADS = {
-    "numeric UDF": ("numeric_udf", 1.3),
-    "text UDF": ("text_udf", 1.3),
-    "connected components": ("components", 1.25),
-    "belief propagation": ("beliefs", 1.25),
-    "PageRank": ("ranks", 1.25),
-    "k-means": ("centres", 1.25),
-    "60 drill-down queries": ("drill_down", 0.7),
-    "16 unrelated queries": ("unrelated", 1.1),
-    "TPC-H, 22 queries": ("tpch", 1.2),
-    "100 tiny queries": ("tiny", 3),
+    "numeric UDF": Workload("numeric_udf", 1.3, 1.1, ((TUNED_SPARK, 1.3),)),
+    "text UDF": Workload("text_udf", 1.3, 1.1),
+    "connected components": Workload("components", 1.25, 1.0, LOOP_ON_SPARK),
+    "belief propagation": Workload("beliefs", 1.25, 1.0, LOOP_ON_SPARK, cap=2 * CAP_SECONDS),
+    "PageRank": Workload("ranks", 1.25, 1.0),
+    "k-means": Workload("centres", 1.25, 1.0),
+    "60 drill-down queries": Workload("drill_down", 0.7, 0.3),
+    "16 unrelated queries": Workload("unrelated", 1.1, 1.03, ((SPARK, 1.1),)),
+    "TPC-H, 22 queries": Workload("tpch", 1.2, 1.03),
+    "100 tiny queries": Workload("tiny", 3, 1.5),
 }
-"""Each with its program, and the most that we may take as a multiple of DuckDB by hand."""
-NOTHING_TO_TUNE = ("unrelated", "tpch", "tiny")
-RATIO = "ours / DuckDB (target)"
+
+
+def at_least(cell):
+    """The seconds of a run that ended or was stopped at its cap, or None."""
+    return cell if isinstance(cell, float) else float(cell.split()[1]) if str(cell).startswith(">") else None
 
 
 def draw(axes, rows):
-    shown = {LIMIT: "#888888", OURS: "#1b7837", "Sail": "#2166ac", "PySpark": "#b2182b", TUNED_SPARK: "#ef8a62"}
+    shown = {LIMIT: "#888888", OURS: "#1b7837", "Sail": "#2166ac", SPARK: "#b2182b", TUNED_SPARK: "#ef8a62"}
     for (name, colour), marker in zip(shown.items(), "|oDs^", strict=True):
         cells = [(at, row.get(name), row[LIMIT]) for at, row in enumerate(rows.values())]
         done = [(seconds / limit, at) for at, seconds, limit in cells if isinstance(seconds, float)]
-        capped = [(CAP_SECONDS / limit, at) for at, seconds, limit in cells if str(seconds).startswith(">")]
+        capped = [(at_least(seconds) / limit, at) for at, seconds, limit in cells if str(seconds).startswith(">")]
         if done:
             axes.scatter(*zip(*done, strict=True), s=200 if name == LIMIT else 50, c=colour, marker=marker, label=name)
         if capped:
@@ -61,22 +88,31 @@ def main():
     options = parser.parse_args()
     tpc()
     make_graph_and_points()
-    rows, met = results.earlier("peers"), True
-    for title, (workload, at_most) in WORKLOADS.items():
+    rows = results.earlier("peers")
+    for title, workload in WORKLOADS.items():
         if re.search(options.workloads, title):
             names = [name for name in CONTENDERS if name == LIMIT or re.search(options.contenders, name)]
-            names = [name for name in names if name != TUNED_SPARK or workload not in NOTHING_TO_TUNE]
-            times = contest(workload, {name: CONTENDERS[name] for name in names})
-            row = rows.setdefault(title, dict.fromkeys([*CONTENDERS, RATIO]))
-            row |= times
+            contenders = {name: CONTENDERS[name] for name in names if workload.has(name)}
+            close = (workload.on_spark[0][0], OURS_ON_SPARK) if len(workload.on_spark) == 1 else ()
+            times = contest(workload.program, contenders, workload.cap, close)
+            rows[title] = rows.get(title, dict.fromkeys([*CONTENDERS, RATIO])) | times
             if isinstance(times.get(OURS), float):
-                row[RATIO] = f"{times[OURS] / times[LIMIT]:.2f}x ({at_most}x)"
-            met &= all(isinstance(seconds, float) for name, seconds in times.items() if name.startswith(OURS))
+                rows[title][RATIO] = f"{times[OURS] / times[LIMIT]:.2f}x ({workload.target}x, {workload.goal}x)"
     rows = {title: rows[title] for title in WORKLOADS if title in rows}
     results.table("peers", "Workload", rows)
     results.chart("peers", lambda axes: draw(axes, rows))
-    return met
+    met = [verdict for title, row in rows.items() for verdict in verdicts(title, row)]
+    return all(met)
+
+
+def verdicts(title, row):
+    workload = WORKLOADS[title]
+    races = [(OURS, LIMIT, workload.target), *((OURS_ON_SPARK, *target) for target in workload.on_spark)]
+    for ours, theirs, at_most in races:
+        if (our_time := at_least(row[ours])) and (their_time := at_least(row[theirs])):
+            met = report(f"{title}: {ours} / {theirs}".ljust(60), our_time, their_time, round(at_most, 3))
+            yield met and isinstance(row[ours], float)
 
 
 if __name__ == "__main__":
-    sys.exit(not main())
+    finish(main())

@@ -63,15 +63,14 @@ from pyspark.sql import SparkSession
 from pyspark.sql.classic.dataframe import DataFrame
 
 def plan_only(frame):
-    global last
+    started = time.perf_counter()
     frame._jdf.queryExecution().executedPlan()
-    seconds, last = time.perf_counter() - last, time.perf_counter()
-    print(seconds, flush=True)
+    print(seconds := time.perf_counter() - started, flush=True)
     return seconds < float(sys.argv[1])
 
 spark = SparkSession.builder.config(map=LOCAL_SPARK).getOrCreate()
 spark.range(9).join(spark.range(9).groupBy("id").count(), "id").collect()
-DataFrame.count, last = plan_only, time.perf_counter()
+DataFrame.count = plan_only
 connected_components(spark.range(9).selectExpr("id AS src", "id + 1 AS dst"))
 """
 
@@ -154,6 +153,7 @@ def planning_by_round():
         spark = list(map(float, subprocess.run(command, capture_output=True, check=True).stdout.split()))
     series = {
         "Acorn DB": [r.planning_seconds for _, r in seen],
+        "Acorn DB, with DuckDB's planning and running": [r.planning_seconds + r.execution_seconds for _, r in seen],
         "DuckDB, whole plan": whole,
         "Spark, whole plan": spark,
     }

@@ -1,10 +1,9 @@
 """Planning stays flat over a long loop, memory stays within its budget, and a look-up among many entries is quick."""
 
 import statistics
-import sys
 
 from datasets import DATA
-from measure import plain_duckdb, report, session
+from measure import finish, plain_duckdb, report, session
 from pyspark.sql import functions as F
 
 BUDGET = 16 << 20
@@ -46,4 +45,4 @@ def crowded_shelf():
 
 
 if __name__ == "__main__":
-    sys.exit(not all([long_loop(), crowded_shelf()]))
+    finish(all([long_loop(), crowded_shelf()]))

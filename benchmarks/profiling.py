@@ -10,7 +10,7 @@ import zlib
 from pathlib import Path
 
 from datasets import spark_views, tpc
-from measure import best_of, report, session, timed
+from measure import best_of, finish, report, session, timed
 from pyspark.sql import functions as F
 
 LOG = "spark.acorn.eventLog.dir"
@@ -95,4 +95,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         met = [logging_cost(Path(scratch)), truth(Path(scratch)), many_files(Path(scratch))]
         many_records(Path(scratch))
-    sys.exit(not all(met))
+    finish(all(met))

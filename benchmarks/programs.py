@@ -24,7 +24,9 @@ class Style:
     native: bool = False
 
     def keep(self, frame):
-        return frame.localCheckpoint() if self.hints else frame
+        if not self.hints:
+            return frame
+        return frame.localCheckpoint() if hasattr(type(frame), "localCheckpoint") else frame.cache()
 
 
 def warm_up(spark, size):
@@ -52,7 +54,9 @@ def numeric_udf(spark, style):
 
 def text_udf(spark, style):
     if style.native:
-        word = F.upper(F.substring_index(F.trim("l_comment"), " ", 1))
+        text = F.trim("l_comment")
+        has_index = hasattr(F, "substring_index")
+        word = F.upper(F.substring_index(text, " ", 1) if has_index else F.split_part(text, F.lit(" "), F.lit(1)))
     else:
         word = F.udf(lambda comment: comment.strip().split(" ")[0].upper())("l_comment")
     return spark.read.parquet(str(tpc()["lineitem"])).groupBy(word.alias("word")).count().collect()

@@ -12,7 +12,7 @@ def iterative_tpcds():
     rows = {}
     for engine, settings in {"DuckDB": {}, "Spark": ON_SPARK}.items():
         both = {"cache off": Contender("acorn", settings | NO_CACHE), "cache on": Contender("acorn", settings)}
-        times = contest("tpcds", both)
+        times = contest("tpcds", both, cap=240)
         if all(isinstance(seconds, float) for seconds in times.values()):
             times["speed-up"] = f"{times['cache off'] / times['cache on']:.2f}x"
         rows[engine] = times
@@ -29,7 +29,7 @@ def graphs():
                 "checkpoints by hand": Contender("acorn", settings | NO_CACHE, {"hints": True}),
                 "the cache": Contender("acorn", settings),
             }
-            rows[f"{title}, {how}"] = contest(workload, contenders)
+            rows[f"{title}, {how}"] = contest(workload, contenders, cap=60)
     results.table("graphs", "Program", rows)
 
 

@@ -62,7 +62,7 @@ def case(text, folder):
     }
 
 
-EVALUATING = ("PROJECTION", "FILTER")
+EVALUATING = ("projection", "filter")
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from functools import partial
 
-from measure import report, timed
+from measure import finish, report, timed
 
 FIRST_ANSWER = """
 from acorn_db.sql import SparkSession
@@ -23,4 +23,4 @@ def first_answer():
 
 
 if __name__ == "__main__":
-    sys.exit(not report("import, session and first query, against 1 s", first_answer(), 1.0, 1))
+    finish(report("import, session and first query, against 1 s", first_answer(), 1.0, 1))

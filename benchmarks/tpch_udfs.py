@@ -12,7 +12,7 @@ from functools import partial
 import results
 import sqlglot
 from datasets import spark_views, tpc, tpc_query
-from measure import assert_same, best_of, session, timed
+from measure import assert_same, best_of, finish, session, timed
 from sqlglot import exp
 
 from acorn_db.engine.translation import attempt
@@ -104,7 +104,7 @@ def answer(spark, text):
 
 def main():
     translating, in_python = (session(translate=how, admission="never") for how in ("always", "never"))
-    rows = {}
+    rows, all_proved = {}, True
     for spark in (translating, in_python):
         spark_views(spark, tpc())
     for number in range(1, 23):
@@ -114,13 +114,15 @@ def main():
         plain, slow_rows = timed(partial(answer, in_python, with_udfs(in_python, number)))
         assert_same(got, expected)
         assert_same(slow_rows, expected)
+        all_proved &= bool(query.udfs) and all(udf.proved for udf in query.udfs)
         proved = f"{sum(udf.proved for udf in query.udfs)} of {len(query.udfs)}"
         rows[f"Q{number}"] = {"native": native, "translated": translated, "Python": plain, "UDFs proved": proved}
         rows[f"Q{number}"]["of which planning and proofs"] = query.planning_seconds
     columns = [name for name, value in rows["Q1"].items() if isinstance(value, float)]
     rows["all 22"] = {name: sum(row[name] for row in rows.values()) for name in columns}
     results.table("tpch_udfs", "Query", rows)
+    return all_proved
 
 
 if __name__ == "__main__":
-    main()
+    finish(main())

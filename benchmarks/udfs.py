@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 import cloudpickle
 from datasets import DATA, tpc
-from measure import assert_same, best_of, plain_duckdb, report, session, timed
+from measure import assert_same, best_of, finish, plain_duckdb, report, session, timed
 
 from acorn_db.engine.translation import attempt
 
@@ -237,4 +237,4 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(not main())
+    finish(main())
