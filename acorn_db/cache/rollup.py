@@ -19,7 +19,7 @@ from acorn_db.optimizer.movement import is_exact
 
 _COMBINED_BY = {"count": "sum", "count_if": "sum", "sum": "sum"} | {n: n for n in ("min", "max", "bool_and", "bool_or")}
 _UNITS = ("second", "minute", "hour", "day", *PERIODS)
-_BLIND_TO_REPEATS = frozenset({"min", "max", "bool_and", "bool_or", "collect_set"})
+_BLIND_TO_REPEATS = frozenset({"min", "max", "bool_and", "bool_or", "collect_set", "distinct sketch"})
 
 
 def _like(model: Measure, name: str, *args: Expr) -> Measure:
