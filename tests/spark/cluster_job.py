@@ -43,7 +43,7 @@ def loop(spark, worker):
     values, expected, recoveries = spark.range(size).withColumn("value", F.col("id")), list(range(size)), 0
     for number in range(6):
         if number == 4:
-            (executor,) = subprocess.check_output(["pgrep", "-P", worker]).split()
+            (executor,) = subprocess.check_output(["pgrep", "-P", worker, "-f", "ExecutorBackend"]).split()
             os.kill(int(executor), signal.SIGKILL)
         sent = values.groupBy(((F.col("id") + 1) % size).alias("id")).agg(F.sum("value").alias("sent"))
         values = values.join(sent, "id").select("id", mix("value", "sent").alias("value"))
