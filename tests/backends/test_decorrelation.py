@@ -6,7 +6,7 @@ import random
 import duckdb
 import pytest
 
-from acorn_db.backends.duckdb import decorrelation
+from acorn_db.backends import decorrelation
 
 chance = random.Random(3)
 ROWS = {
@@ -52,6 +52,14 @@ def test_answers(spark, plain, use):
         text = use.format(f"SELECT {value} FROM b WHERE {link}")
         ours = map(tuple, spark.sql(text).collect())
         assert sorted(ours, key=repr) == sorted(plain.execute(text).fetchall(), key=repr), text
+
+
+def test_the_outer_query_may_be_a_join(spark):
+    """Spark would take the keys from forty billion pairs."""
+    spark.range(200_000).selectExpr("id", "id % 1000 AS k").createOrReplaceTempView("n")
+    text = "SELECT * FROM n a, n b WHERE a.id = b.id AND a.id < (SELECT 0.2 * avg(id) FROM n WHERE k = b.k)"
+    plain = duckdb.sql(f"WITH n AS (SELECT range AS id, range % 1000 AS k FROM range(200000)) {text}")
+    assert spark.sql(text).count() == len(plain)
 
 
 def test_measures_of_no_rows(spark, plain):

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, TypeVar
 import pyarrow as pa
 
 from acorn_db.backends.backend import Nature, Usage, last_statement
+from acorn_db.backends.decorrelation import decorrelated
 from acorn_db.backends.duckdb.counting import Calls, native_rows
 from acorn_db.backends.duckdb.database import Database
-from acorn_db.backends.duckdb.decorrelation import decorrelated
 from acorn_db.backends.duckdb.formats import files
 from acorn_db.backends.duckdb.formats.format import file_list
 from acorn_db.backends.duckdb.local_rows import as_table, is_plain, written_out

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from acorn_db.backends.backend import Nature, Usage, last_statement
+from acorn_db.backends.decorrelation import decorrelated
 from acorn_db.backends.files import sizes
 from acorn_db.backends.files.partition_pruning import with_fewer_files
 from acorn_db.backends.files.target import Target
@@ -141,7 +142,7 @@ class Spark:
         self._link.call("drop", [name])
 
     def text(self, plan: Plan) -> str:
-        return Statement(self._resources, self._is_hopeful(plan)).query(last_statement(plan))
+        return Statement(self._resources, self._is_hopeful(plan)).query(decorrelated(last_statement(plan)))
 
     def describe(
         self,
@@ -211,7 +212,7 @@ class Spark:
         self._usage.add_files_of(plan)
         self._usage.native_rows.update({call.udf: None for call in udf_calls(plan) if isinstance(call, Sealed)})
         try:
-            return self._send(*self._last_of_stages(plan, hopeful), hopeful, execute)
+            return self._send(*self._last_of_stages(decorrelated(plan), hopeful), hopeful, execute)
         finally:
             self._resources.count(self._usage)
 

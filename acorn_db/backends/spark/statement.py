@@ -92,10 +92,13 @@ class Statement(statement.Statement):
     def _select(self, plan: p.Select) -> str:
         if len(plan.inputs) == 1:
             return super()._select(plan)
-        # Spark joins in the order of the text, and a canonical plan has lost the user's. So the largest goes first.
+        # Spark joins in the order of the text, and a canonical plan has lost the user's. So the largest goes first,
+        # and then those that a filter has thinned, which thin it too.
         sizes = list(map(self._resources.expected_size, plan.inputs))
-        order = sorted(range(len(sizes)), key=lambda at: -sizes[at])
-        tables = [self._tables[s] if at == order[0] else self._hinted(s) for at, s in enumerate(plan.inputs)]
+        largest, *others = sorted(range(len(sizes)), key=lambda at: -sizes[at])
+        is_filtered = [any(not test.columns & ~mask for test in plan.predicates) for _, mask in p.spans(plan.inputs)]
+        order = [largest, *sorted(others, key=lambda at: not is_filtered[at])]
+        tables = [self._tables[s] if at == largest else self._hinted(s) for at, s in enumerate(plan.inputs)]
         rows = Rows(self, [(table, len(s.columns)) for table, s in zip(tables, plan.inputs, strict=True)], False, order)
         return self._filtered(plan, rows)
 

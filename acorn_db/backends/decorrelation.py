@@ -1,7 +1,8 @@
 """A correlated aggregate as a join to its groups.
 
 Left to DuckDB, a subquery that can call `error()`, as an average of decimals can, is computed for each outer row and
-not for each key. That is quadratic in the size of a group.
+not for each key. That is quadratic in the size of a group. Left to Spark, the keys may be taken from the outer query's
+join before that has its conditions, which is a product of its inputs.
 """
 
 from __future__ import annotations
