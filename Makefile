@@ -27,7 +27,7 @@ test-spark: $(SPARK_VENV)/.with-spark
 test-tpc: $(VENV)/.with-dev build/tpc/.unpacked
 	$(BIN)/python -m pytest -q tests/tpc/answers.py
 
-# About 90 minutes on two cores. One part of it: `make bench BENCHMARKS=peers`. A missed target is listed, and no failure.
+# About 70 minutes on two cores. One part of it: `make bench BENCHMARKS=peers`. A missed target is listed, and no failure.
 bench: $(VENV)/.with-bench $(SPARK_VENV)/.with-spark .venv-peers/.installed build/tpc/.unpacked
 	@for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python benchmarks/$$name.py; \
 		case $$? in 0) ;; 3) missed="$$missed $$name" ;; *) failed="$$failed $$name" ;; esac; done; \
