@@ -12,9 +12,11 @@ from functools import cache, partial
 import numpy as np
 import pyarrow as pa
 
+from acorn_db.errors import AnalysisException
 from acorn_db.functions import random_streams, spark_text, strict_math
 from acorn_db.functions.arguments import given_values, known
-from acorn_db.functions.coercion import cast, common_type, folded
+from acorn_db.functions.cast_rules import whole_digits
+from acorn_db.functions.coercion import cast, folded
 from acorn_db.functions.column import Column, ColumnOrName, as_value, call
 from acorn_db.functions.nested import holes_of
 from acorn_db.functions.python_forms import OnArrow
@@ -123,15 +125,29 @@ def randn(seed: int | None = None) -> Column:
     return _call("randn", seed=seed)
 
 
+def _uniform_type(low: t.DataType, high: t.DataType) -> t.DataType:
+    """The type of one of the bounds: a floating one before a decimal, and a decimal before a whole one."""
+    match low, high:
+        case (t.DoubleType(), _) | (_, t.DoubleType()):
+            return t.DOUBLE
+        case (t.FloatType(), _) | (_, t.FloatType()):
+            return t.FLOAT
+        case t.DecimalType(), t.DecimalType():
+            holds_high = low.scale >= high.scale and whole_digits(low) >= whole_digits(high)
+            return low if holds_high else high
+        case (t.DecimalType() as decimal, _) | (_, t.DecimalType() as decimal):
+            return decimal
+    return max(low, high, key=whole_digits)
+
+
 def _bind_uniform(call: Invocation) -> Expr:
     low, high, seed, _ = _seeded(call, (NUMERIC, NUMERIC))
     for bound in (low, high):
         _require_constant(call, bound, "each bound")
-    kinds = {low.type, high.type}
-    result = t.FLOAT if t.FLOAT in kinds and t.DOUBLE not in kinds else common_type([low.type, high.type], call.dialect)
+    result = _uniform_type(low.type, high.type)
     low, high = (cast(bound, t.DOUBLE, call.dialect) for bound in (low, high))
     value = Call("uniform", (low, high, apply("rand", call.dialect, seed)), t.DOUBLE, Nulls.NEVER)
-    typed = cast(value, result or t.DOUBLE, call.dialect)
+    typed = cast(value, result, call.dialect)
     return typed.but(declared_nullable=False) if isinstance(typed, Cast) else typed
 
 
@@ -141,15 +157,22 @@ def uniform(min: Column | int | float, max: Column | int | float, seed: Column |
     return _call("uniform", min, max, seed=seed)
 
 
+def _require_length(length: int) -> None:
+    if length < 0:
+        raise AnalysisException(
+            f"The length of randstr() cannot be negative, but is {length}.", "DATATYPE_MISMATCH.VALUE_OUT_OF_RANGE"
+        )
+
+
 def _length_and_seed(call: Invocation) -> tuple[Expr, ...]:
     args = _seeded(call, (t.INT,))
     _require_constant(call, args[0], "the length")
-    if call.constant(0) is not None and known(args[0]) < 0:
-        call.mismatch("the length cannot be negative", "VALUE_OUT_OF_RANGE")
+    _require_length(known(args[0]) or 0)
     return args
 
 
 def _random_texts(tape: Tape, rows: Block, length: int) -> pa.Array:
+    _require_length(length)  # a length that is computed is known only now
     positions = rows[:, None] * length + np.arange(length)
     return _as_texts(tape.at(positions) if length else positions)
 
