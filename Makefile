@@ -76,7 +76,7 @@ $(SPARK_VENV)/.with-spark: pyproject.toml | $(SPARK_BIN)/pip
 build/tpc/.unpacked: tests/tpc/requirements.txt tests/tpc/unpack.py | $(TPC_BIN)/pip
 	$(TPC_BIN)/python -m pip install --quiet --disable-pip-version-check --requirement $<
 	rm -rf $(@D)
-	$(TPC_BIN)/python tests/tpc/unpack.py $(@D)
+	$(TPC_BIN)/python -m tests.tpc.unpack $(@D)
 	@touch $@
 
 .venv-peers/.installed: benchmarks/peers.txt | .venv-peers/bin/pip

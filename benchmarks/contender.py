@@ -32,10 +32,10 @@ def opener(library, settings):
 
         acorn_db.activate()
     elif library == "sqlframe":
-        import duckdb
         import sqlframe
+        from plain import plain_duckdb
 
-        sqlframe.activate(engine="duckdb", conn=duckdb.connect(config={"autoinstall_known_extensions": False}))
+        sqlframe.activate(engine="duckdb", conn=plain_duckdb())
     elif library == "sail":
         from pysail.spark import SparkConnectServer
 
@@ -59,11 +59,10 @@ def runs(library, workload, style, settings):
     """Functions that each run the workload once. What lies between two of them is not timed."""
     if library == "duckdb":
         import by_hand
-        import duckdb
+        from plain import plain_duckdb
 
         while True:
-            with duckdb.connect() as db:
-                db.execute("SET enable_progress_bar = false")
+            with plain_duckdb() as db:
                 yield lambda: getattr(by_hand, workload)(db)
     open_session = opener(library, settings)
     import programs

@@ -34,12 +34,12 @@ def duckdb_views(db, tables):
 
 def make_graph_and_points():
     """A graph of 1.2 million edges in which a few vertices have most of them, and a million points in eight heaps."""
-    import duckdb
+    from plain import plain_duckdb
 
     if POINTS.exists():
         return
     DATA.mkdir(exist_ok=True)
-    db = duckdb.connect()
+    db = plain_duckdb()
     db.execute("CREATE MACRO uniform(n, salt) AS hash(n, salt) % 1000000007 / 1000000007")
     db.execute(f"""COPY (SELECT DISTINCT least(a, b) AS src, greatest(a, b) AS dst FROM (
         SELECT floor(400000 * pow(uniform(range, 1), 3))::BIGINT AS a, floor(400000 * uniform(range, 2))::BIGINT AS b

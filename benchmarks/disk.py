@@ -7,7 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import finish, plain_duckdb, report
+from measure import finish, report
+from plain import plain_duckdb
 
 FILES, ROWS_PER_FILE = 8, 500_000
 JOB = """

@@ -5,8 +5,6 @@ import sys
 import time
 from decimal import Decimal
 
-import duckdb
-
 import acorn_db
 
 acorn_db.activate()
@@ -19,12 +17,6 @@ def session(**settings):
     keys = {"translate": "udf.translate"}
     conf = {f"spark.acorn.{keys.get(name, f'cache.{name}')}": value for name, value in settings.items()}
     return SparkSession.builder.config(map=conf).create()
-
-
-def plain_duckdb():
-    connection = duckdb.connect()
-    connection.execute("SET enable_progress_bar = false")
-    return connection
 
 
 def timed(work):

@@ -5,7 +5,8 @@ import itertools
 import tempfile
 from functools import partial
 
-from measure import assert_same, best_of, finish, plain_duckdb, report, session
+from measure import assert_same, best_of, finish, report, session
+from plain import plain_duckdb
 from pyspark.sql import functions as F
 
 SIZES = [10, 1_000, 10_000, 100_000, 1_000_000, 10_000_000]

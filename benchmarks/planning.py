@@ -3,7 +3,8 @@
 import statistics
 
 from datasets import DATA
-from measure import finish, plain_duckdb, report, session
+from measure import finish, report, session
+from plain import plain_duckdb
 from pyspark.sql import functions as F
 
 BUDGET = 16 << 20

@@ -8,7 +8,8 @@ import tempfile
 
 import results
 from datasets import duckdb_views, spark_views, tpc, tpc_query
-from measure import assert_same, plain_duckdb, timed
+from measure import assert_same, timed
+from plain import plain_duckdb
 
 SCALES = (1, 10)
 

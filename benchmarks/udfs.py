@@ -15,7 +15,8 @@ from dataclasses import dataclass
 
 import cloudpickle
 from datasets import DATA, tpc
-from measure import assert_same, best_of, finish, plain_duckdb, report, session, timed
+from measure import assert_same, best_of, finish, report, session, timed
+from plain import plain_duckdb
 
 from acorn_db.engine.translation import attempt
 

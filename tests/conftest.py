@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 
 import acorn_db
+from tests.support.network import confine_to_loopback
 
+confine_to_loopback()
 os.environ["TZ"] = "UTC"
 time.tzset()
 acorn_db.activate()

@@ -3,10 +3,10 @@
 import itertools
 import random
 
-import duckdb
 import pytest
 
 from acorn_db.backends import decorrelation
+from tests.support.plain_duckdb import connect
 
 chance = random.Random(3)
 ROWS = {
@@ -38,7 +38,7 @@ USES = [
 
 @pytest.fixture
 def plain(spark):
-    plain = duckdb.connect()
+    plain = connect()
     for name, rows in ROWS.items():
         spark.createDataFrame(rows, "k int, j int, v int").createOrReplaceTempView(name)
         plain.execute(f"CREATE TABLE {name} (k INT, j INT, v INT)")
@@ -58,7 +58,7 @@ def test_the_outer_query_may_be_a_join(spark):
     """Spark would take the keys from forty billion pairs."""
     spark.range(200_000).selectExpr("id", "id % 1000 AS k").createOrReplaceTempView("n")
     text = "SELECT * FROM n a, n b WHERE a.id = b.id AND a.id < (SELECT 0.2 * avg(id) FROM n WHERE k = b.k)"
-    plain = duckdb.sql(f"WITH n AS (SELECT range AS id, range % 1000 AS k FROM range(200000)) {text}")
+    plain = connect().sql(f"WITH n AS (SELECT range AS id, range % 1000 AS k FROM range(200000)) {text}")
     assert spark.sql(text).count() == len(plain)
 
 

@@ -262,7 +262,6 @@ def test_a_damaged_archive(spark, tmp_path):
 @pytest.mark.parametrize(
     "read",
     [
-        lambda reader, path: reader.csv("abfss://container/key"),
         lambda reader, path: reader.load(path, "avro"),
         lambda reader, path: reader.csv(path, locale="de-DE"),
         lambda reader, path: reader.csv(path, unescapedQuoteHandling="SKIP_VALUE"),
@@ -276,6 +275,13 @@ def test_a_damaged_archive(spark, tmp_path):
 def test_what_is_missing_is_named(spark, tmp_path, read):
     with pytest.raises(NotImplementedError, match="Acorn DB does not support"):
         read(spark.read, put(tmp_path / "a.csv", "1\n"))
+
+
+def test_an_unknown_scheme_is_named(engine_settings, spark):
+    if engine_settings:
+        pytest.skip("Spark would hand the path to Hadoop, which goes to the network.")
+    with pytest.raises(NotImplementedError, match="Acorn DB does not support paths that begin with abfss://"):
+        spark.read.csv("abfss://container/key")
 
 
 @pytest.mark.parametrize("admission", ["never", "auto", "always"])

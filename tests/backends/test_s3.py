@@ -20,12 +20,10 @@ ROWS = [(1, "a b"), (2, "a b"), (3, "c/d"), (4, None)]
 @pytest.fixture(scope="module")
 def endpoint():
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-        server.start()
-        yield f"127.0.0.1:{server.get_host_and_port()[1]}"
-        server.stop()
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    yield f"127.0.0.1:{server.get_host_and_port()[1]}"
+    server.stop()
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,6 @@ import json
 import random
 from contextlib import suppress
 
-import duckdb
 import pytest
 
 from acorn_db.cache.folder import _checksum
@@ -13,6 +12,7 @@ from acorn_db.functions import java_regex, java_time
 from acorn_db.ir.ddl import parse_type
 from acorn_db.sql import functions as F
 from tests.faults.texts import PIECES, SCALE, draws
+from tests.support.plain_duckdb import connect
 
 DDL = [
     *(f"{word} " for word in "a int string collate utf8_lcase interval day to second year month not null".split()),
@@ -28,7 +28,7 @@ TIME = [*"yyyy yy y MM MMM M d dd D HH h a mm ss SSS S E G Q XXX Z z VV O ' '' '
 
 @pytest.fixture
 def database():
-    with duckdb.connect() as database:
+    with connect() as database:
         yield database
 
 

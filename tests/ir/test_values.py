@@ -1,7 +1,6 @@
 import random
 from datetime import datetime
 
-import duckdb
 import pyarrow as pa
 import pytest
 
@@ -20,6 +19,7 @@ from acorn_db.ir.values import (
 from acorn_db.sql.local_data import local_table
 from tests.ir import value_cases as cases
 from tests.ir.random_values import ATOMS, random_type, random_value
+from tests.support.plain_duckdb import connect
 
 
 def samples(count):
@@ -68,7 +68,7 @@ def test_values_survive_public_form():
     ],
 )
 def test_every_layout_of_the_engine_is_read(settings):
-    with duckdb.connect(config=settings) as connection:
+    with connect(**settings) as connection:
         for t, values in samples(100):
             column = connection.from_arrow(pa.table([from_python(values, t)], ["c0"])).to_arrow_table()["c0"]
             assert to_python(column, t) == values

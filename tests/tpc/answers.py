@@ -4,10 +4,10 @@ import math
 from decimal import Decimal
 from pathlib import Path
 
-import duckdb
 import pytest
 
 from acorn_db.sql import SparkSession
+from tests.support.plain_duckdb import connect
 
 FOLDER = Path(__file__).parents[2] / "build/tpc"
 QUERIES = {"tpch": 22, "tpcds": 99}
@@ -16,7 +16,7 @@ QUERIES = {"tpch": 22, "tpcds": 99}
 @pytest.fixture(scope="module")
 def engines():
     """For each suite, one session on default settings, whose cache meets all the queries, and plain DuckDB."""
-    opened = {suite: (SparkSession.builder.create(), duckdb.connect()) for suite in QUERIES}
+    opened = {suite: (SparkSession.builder.create(), connect()) for suite in QUERIES}
     for suite, (spark, plain) in opened.items():
         plain.execute("SET default_null_order = 'nulls_first_on_asc_last_on_desc'")  # Spark's
         for file in (FOLDER / suite).glob("*.parquet"):

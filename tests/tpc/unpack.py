@@ -1,6 +1,6 @@
 """Writes the queries of TPC-H and TPC-DS, and small tables for them, to FOLDER/tpch and FOLDER/tpcds.
 
-It runs in the environment of requirements.txt: `unpack.py FOLDER`.
+It runs in the environment of requirements.txt: `python -m tests.tpc.unpack FOLDER`.
 """
 
 import subprocess
@@ -8,7 +8,7 @@ import sys
 from importlib.resources import files
 from pathlib import Path
 
-import duckdb
+from tests.support.plain_duckdb import connect
 
 SCALES = {"tpch": "0.1", "tpcds": "0.1"}
 
@@ -16,8 +16,9 @@ SCALES = {"tpch": "0.1", "tpcds": "0.1"}
 def unpack(suite, folder):
     generator = Path(sys.executable).parent / "tpcgen-cli"
     subprocess.run([generator, suite, "parquet", "-s", SCALES[suite], "--output-dir", folder], check=True)
-    duckdb.load_extension(str(next(files(f"duckdb_extension_{suite}").rglob("*.duckdb_extension"))))
-    for number, text in duckdb.sql(f"FROM {suite}_queries()").fetchall():
+    database = connect()
+    database.load_extension(str(next(files(f"duckdb_extension_{suite}").rglob("*.duckdb_extension"))))
+    for number, text in database.sql(f"FROM {suite}_queries()").fetchall():
         (folder / f"{number:02}.sql").write_text(text)
 
 
