@@ -66,7 +66,10 @@ class Node(metaclass=_Interned):
 
     def but(self, **changes: Any) -> Self:
         """This node with some fields changed."""
-        return type(self)(*[changes.get(name, self.__dict__[name]) for name in self.__dataclass_fields__])
+        values = [changes.pop(name, self.__dict__[name]) for name in self.__dataclass_fields__]
+        if changes:
+            raise TypeError(f"{type(self).__name__} has no field {', '.join(changes)}.")
+        return type(self)(*values)
 
     def mapped(self, kind: type[N], change: Callable[[N], N]) -> Self:
         """This node with `change` applied to each node of class `kind` in its fields, in field order."""

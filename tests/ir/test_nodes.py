@@ -3,6 +3,8 @@ import subprocess
 import sys
 import weakref
 
+import pytest
+
 from acorn_db.ir import types as t
 from acorn_db.ir.expr import Literal, Not, ref, rewrite, subexpressions, substitute
 from acorn_db.ir.plan import Limit, Range, Union, operators, replace_operators
@@ -10,6 +12,14 @@ from acorn_db.ir.plan import Limit, Range, Union, operators, replace_operators
 
 def test_equal_structure_is_the_same_object():
     assert Limit(Range(0, 5, 1), 2) is Limit(child=Range(0, 5, 1), count=2, offset=0)
+
+
+@pytest.mark.parametrize("name", ["cuont", "height"])
+def test_a_change_to_what_is_no_field_is_an_error(name):
+    limit = Limit(Range(0, 5, 1), 2)
+    assert limit.but(count=3) is Limit(Range(0, 5, 1), 3)
+    with pytest.raises(TypeError, match=f"Limit has no field {name}"):
+        limit.but(offset=1, **{name: 3})
 
 
 def test_values_that_python_equates_are_different_literals():
