@@ -30,6 +30,12 @@ def parse_expression(text: str) -> Syntax:
     return expressions.parse_expression(text)
 
 
+def parse_query(text: str) -> object:
+    from acorn_db.analyzer.spark_sql import queries
+
+    return queries.parse_query(text)
+
+
 def parse_name(text: str) -> tuple[str, ...]:
     """The parts of the name of a table or a database."""
     if not re.fullmatch(rf"\s*{_PART}(\s*\.\s*{_PART})*\s*", text):

@@ -13,7 +13,7 @@ from acorn_db.errors import AnalysisException, ParseException, PySparkTypeError,
 from acorn_db.functions.session_names import CATALOG
 from acorn_db.ir.types import DataType, StructType, VarcharType
 from acorn_db.sql.persistence import StorageLevel
-from acorn_db.sql.warehouse import metastore
+from acorn_db.sql.warehouse import entries
 from acorn_db.sql.warehouse.namespace import Namespace, Place, matching
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class TablePartition(NamedTuple):
 
 
 class Catalog:
-    """As in Spark without Hive, what is known of tables lasts as long as the session. Their files stay."""
+    """With Hive support it lasts in the warehouse folder. Without, it ends with the session, and only files stay."""
 
     def __init__(self, names: Namespace) -> None:
         self._names = names
@@ -106,7 +106,7 @@ class Catalog:
         self._run(c.Use(parse_name(dbName)))
 
     def listDatabases(self, pattern: str | None = None) -> list[Database]:
-        return list(map(self.getDatabase, matching(self._names.metastore.databases, pattern)))
+        return list(map(self.getDatabase, matching(self._names.metastore.databases(), pattern)))
 
     def getDatabase(self, dbName: str) -> Database:
         name = self._names.database_name(parse_name(dbName))
@@ -114,7 +114,7 @@ class Catalog:
         return Database(name, CATALOG, found.comment, f"file:{found.folder}")
 
     def databaseExists(self, dbName: str) -> bool:
-        return dbName.lower().replace("`", "").removeprefix(f"{CATALOG}.") in self._names.metastore.databases
+        return dbName.lower().replace("`", "").removeprefix(f"{CATALOG}.") in self._names.metastore.databases()
 
     def createDatabase(
         self, dbName: str, ifNotExists: bool = False, properties: Mapping[str, str] | None = None
@@ -141,7 +141,7 @@ class Catalog:
 
     def listColumns(self, tableName: str, dbName: str | None = None) -> list[Column]:
         entry = self._find(tableName, dbName).existing()
-        layout = entry.layout if isinstance(entry, metastore.Table) else c.Layout()
+        layout = entry.layout if isinstance(entry, entries.Table) else c.Layout()
         roles = (layout.partition_by, layout.buckets.columns if layout.buckets else (), layout.cluster_by)
         return [
             Column(f.name, f.metadata.get("comment"), _type_text(f.dataType), f.nullable, *(f.name in r for r in roles))
@@ -194,10 +194,14 @@ class Catalog:
 
     def dropTempView(self, viewName: str) -> bool:
         """Whether there was such a view. Frames that were built on it keep working."""
-        return _dropped(self._names.temporary((viewName,)))
+        return self._dropped(self._names.temporary((viewName,)))
 
     def dropGlobalTempView(self, viewName: str) -> bool:
-        return _dropped(self._names.temporary((viewName,), is_global=True))
+        return self._dropped(self._names.temporary((viewName,), is_global=True))
+
+    def _dropped(self, place: Place) -> bool:
+        self._names.put(place, None)
+        return place.entry is not None
 
     def truncateTable(self, tableName: str) -> None:
         self._run(c.Truncate(parse_name(tableName)))
@@ -257,16 +261,13 @@ class Catalog:
             raise AnalysisException(
                 f"The view name {name!r} needs backticks around it.", "_LEGACY_ERROR_TEMP_1321"
             ) from None
-        self._names.keep_view(self._names.temporary(parts, is_global=is_global), relation, replace=replace)
+        place = self._names.temporary(parts, is_global=is_global)
+        self._names.keep_view(place, entries.View(relation, relation.schema), replace=replace)
 
 
 def _described(place: Place) -> Table:
     catalog, namespace = None if place.temporary else CATALOG, [place.database] if place.database else []
     return Table(place.name, catalog, namespace, place.existing().comment, place.kind, place.temporary)
-
-
-def _dropped(place: Place) -> bool:
-    return place.members.pop(place.name, None) is not None
 
 
 def _type_text(kind: DataType) -> str:

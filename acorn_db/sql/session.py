@@ -32,8 +32,8 @@ from acorn_db.sql.tvf import TableValuedFunction
 from acorn_db.sql.udf import UDFRegistration
 from acorn_db.sql.udtf import UDTFRegistration
 from acorn_db.sql.variables import substituted
-from acorn_db.sql.warehouse.metastore import Metastore
 from acorn_db.sql.warehouse.namespace import Namespace
+from acorn_db.sql.warehouse.shared import SharedState
 
 
 class Builder:
@@ -114,7 +114,7 @@ class SparkSession:
         self._udfs: dict[str, Udf] = {}
         self.conf = RuntimeConfig(settings)
         self.acorn = Acorn(self._engine)
-        self._names = Namespace(self, Metastore(settings.get("spark.sql.warehouse.dir")))
+        self._names = Namespace(self, SharedState(settings))
         self.catalog = Catalog(self._names)
         self.udf = UDFRegistration(self)
         self.udtf = UDTFRegistration()
@@ -137,7 +137,7 @@ class SparkSession:
     def newSession(self) -> SparkSession:
         """A session with this one's tables and first settings. Its temporary views, functions and cache are its own."""
         session = SparkSession(_options=self._first_options)
-        session._names.metastore = self._names.metastore
+        session._names.shared = self._names.shared
         return session
 
     def stop(self) -> None:

@@ -12,7 +12,7 @@ from acorn_db.errors import AnalysisException, unsupported
 from acorn_db.functions.session_names import CATALOG
 from acorn_db.ir import types as t
 from acorn_db.sql.warehouse import rows
-from acorn_db.sql.warehouse.metastore import Definition, Table, View
+from acorn_db.sql.warehouse.entries import Definition, Table, View
 from acorn_db.sql.warehouse.namespace import Namespace, Place, matching
 
 Answer: TypeAlias = tuple[str, Iterable[Sequence[object]]]
@@ -34,7 +34,7 @@ def show(names: Namespace, context: Context, command: c.Show) -> Answer:
             return texts("catalog", "namespace"), [(CATALOG, names.current)]
         case "DATABASES":
             names.database_name((*name, ""))
-            return texts("namespace"), zip(matching(names.metastore.databases, pattern))
+            return texts("namespace"), zip(matching(names.metastore.databases(), pattern))
         case "TABLES" | "VIEWS" as subject:
             places = [at for at in names.places(name, pattern) if subject == "TABLES" or isinstance(at.entry, View)]
             schema = f"{texts('namespace', f'{subject[:-1].lower()}Name')}, isTemporary boolean not null"

@@ -4,40 +4,45 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from acorn_db.analyzer.relation import Relation
 from acorn_db.analyzer.scope import Context
-from acorn_db.errors import AnalysisException
+from acorn_db.analyzer.text import parse_query
+from acorn_db.errors import AnalysisException, PySparkException
 from acorn_db.functions.coercion import cast, common_type
 from acorn_db.functions.registry import DEFINITIONS
 from acorn_db.functions.session_names import CATALOG
 from acorn_db.ir import types as t
-from acorn_db.ir.plan import project
+from acorn_db.ir.plan import Scan, project
 from acorn_db.sql.warehouse import storage
-from acorn_db.sql.warehouse.metastore import DEFAULT, GLOBAL_TEMP, Definition, Metastore, Table, View
+from acorn_db.sql.warehouse.entries import DEFAULT, GLOBAL_TEMP, Definition, Entry, Key, Table, View
+from acorn_db.sql.warehouse.shared import SharedState
 
 if TYPE_CHECKING:
     from acorn_db.analyzer.commands import Name
     from acorn_db.sql.session import SparkSession
+    from acorn_db.sql.warehouse.metastore import Metastore
 
 _FILE_FORMATS = ("parquet", "csv", "json", "text", "orc", "xml", "avro", "binaryfile", "delta")
+_TRIES_WITHOUT_LOCK = 3
 
 
 @dataclass(frozen=True)
 class Place:
-    """Where a name leads, whether or not anything is there."""
+    """Where a name leads, and what was there when it was looked up."""
 
     database: str | None
     """None for the session's temporary views."""
     name: str
-    members: dict[str, Table | View]
+    entry: Entry | None
 
     @property
-    def entry(self) -> Table | View | None:
-        return self.members.get(self.name)
+    def key(self) -> Key:
+        return Key(self.database or "", self.name)
 
     @property
     def temporary(self) -> bool:
@@ -58,7 +63,7 @@ class Place:
     def __str__(self) -> str:
         return ".".join(f"`{part}`" for part in self.parts)
 
-    def existing(self, as_written: Name = ()) -> Table | View:
+    def existing(self, as_written: Name = ()) -> Entry:
         if self.entry is None:
             name = ".".join(f"`{part}`" for part in as_written or self.parts)
             raise AnalysisException(
@@ -89,11 +94,15 @@ class Place:
 
 
 class Namespace:
-    def __init__(self, session: SparkSession, metastore: Metastore) -> None:
+    def __init__(self, session: SparkSession, shared: SharedState) -> None:
         self.session = session
-        self.metastore = metastore
+        self.shared = shared
         self.current = DEFAULT
-        self._temporary: dict[str, Table | View] = {}
+        self._temporary: dict[str, Entry] = {}
+
+    @property
+    def metastore(self) -> Metastore:
+        return self.shared.metastore
 
     def database_name(self, name: Name) -> str:
         """The database that `name` stands for. An empty name is the current one."""
@@ -113,11 +122,7 @@ class Namespace:
         return self.permanent((within.database if within else self.current, *name))
 
     def permanent(self, name: Name) -> Place:
-        database = self.database_name(name[:-1])
-        if database == GLOBAL_TEMP:
-            return self.temporary(name[-1:], is_global=True)
-        found = self.metastore.databases.get(database)
-        return Place(database, name[-1].lower(), found.members if found else {})
+        return self._place(self.database_name(name[:-1]), name[-1].lower())
 
     def temporary(self, name: Name, *, is_global: bool = False) -> Place:
         if len(name) > 1:
@@ -125,25 +130,56 @@ class Namespace:
                 f"A temporary view belongs to no database, so cannot be called {'.'.join(name)}.",
                 "TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS",
             )
-        if is_global:
-            return Place(GLOBAL_TEMP, name[0].lower(), self.metastore.global_views)
-        return Place(None, name[0].lower(), self._temporary)
+        return self._place(GLOBAL_TEMP if is_global else None, name[0].lower())
+
+    def _place(self, database: str | None, name: str) -> Place:
+        if database is None or database == GLOBAL_TEMP:
+            return Place(database, name, self._views(database).get(name))
+        return Place(database, name, self.metastore.entry(Key(database, name)))
+
+    def _views(self, database: str | None) -> dict[str, Entry]:
+        return self._temporary if database is None else self.shared.global_views
 
     def places(self, database_name: Name, pattern: str | None) -> list[Place]:
         """All that a database holds, then the session's temporary views."""
         database = self.database_name(database_name)
-        members = self.metastore.global_views if database == GLOBAL_TEMP else self.metastore.database(database).members
-        homes = ((database, members), (None, self._temporary))
-        return [Place(home, name, held) for home, held in homes for name in matching(held, pattern)]
+        if database == GLOBAL_TEMP:
+            members = self.shared.global_views
+        else:
+            self.metastore.database(database)
+            members = self.metastore.entries(database)
+        homes = ((database, dict(members)), (None, dict(self._temporary)))
+        return [Place(home, name, held[name]) for home, held in homes for name in matching(held, pattern)]
+
+    @contextmanager
+    def holding(self, place: Place) -> Iterator[Place]:
+        """Keep other threads and processes from changing a name. Gives what is there now."""
+        if place.temporary:
+            yield self.again(place)
+        else:
+            with self.metastore.holding(place.key):
+                yield self.again(place)
+
+    def again(self, place: Place) -> Place:
+        return self._place(place.database, place.name)
+
+    def put(self, place: Place, entry: Entry | None) -> None:
+        """Make a name lead to `entry`, or to nothing. A permanent one must be held."""
+        if not place.temporary:
+            self.metastore.put({place.key: entry})
+        elif entry:
+            self._views(place.database)[place.name] = entry
+        else:
+            self._views(place.database).pop(place.name, None)
 
     def functions(self, *, user: bool = True, system: bool = True) -> set[str]:
         built_in = {name for name in DEFINITIONS if " " not in name} if system else set()
         return built_in.union(self.session._udfs if user else ())
 
-    def keep_view(self, place: Place, relation: Relation, *, replace: bool) -> None:
+    def keep_view(self, place: Place, view: View, *, replace: bool) -> None:
         if not replace:
             place.require_free()
-        place.members[place.name] = View(relation, relation.schema)
+        self.put(place, view)
 
     def relation(
         self, name: Name, within: Definition | None = None, visit: Callable[[Place], None] = lambda place: None
@@ -152,18 +188,44 @@ class Namespace:
         if len(name) == 2 and name[0].lower() in _FILE_FORMATS and not self.find(name).entry:
             return self.session.read.load(name[1], name[0])._relation.aliased(*name)
         place = self.find(name, within)
-        entry = place.existing(name)
+        place.existing(name)
         visit(place)
+        entry, scan = self._listed(place)
         if isinstance(entry, Table):
-            with self.metastore.lock:
-                relation = storage.read(self.session, entry)
+            assert scan is not None
+            relation = storage.relation(entry, scan)
         elif isinstance(entry.source, Definition):
             context = self.context(entry.source, visit)
-            result = context.analyse(replace(context, dialect=entry.source.dialect), entry.source.query)
+            result = context.analyse(replace(context, dialect=entry.source.dialect), parse_query(entry.source.text))
             relation = _as_declared(result, entry.source, entry.schema, place)
         else:
             relation = entry.source
         return relation.aliased(*place.parts[:-1], name[-1])
+
+    def _listed(self, place: Place) -> tuple[Entry, Scan | None]:
+        """The entry, and a table's files as they were between two changes. Earlier frames read these from now on."""
+        for _ in range(_TRIES_WITHOUT_LOCK):
+            table = place.existing()
+            if not isinstance(table, Table):
+                return table, None
+            try:
+                scan: Scan | Exception = storage.scan(self.session, table)
+            except (OSError, PySparkException) as error:
+                scan = error  # a change may have taken files away in mid-listing
+            with self.metastore.listing_lock:
+                place = self.again(place)
+                if isinstance(place.entry, Table) and place.entry.revision == table.revision:
+                    if isinstance(scan, Exception):
+                        raise scan
+                    return table, table.listing.update(scan)
+        with self.holding(place) as held:
+            return self._listed(held)
+
+    def refresh(self, place: Place) -> None:
+        """List the files of a table again, for the frames that were made from it earlier."""
+        place = self.again(place)
+        if place.entry:
+            self._listed(place)
 
     def context(self, within: Definition | None, visit: Callable[[Place], None]) -> Context:
         return replace(self.session._context, table=lambda name: self.relation(name, within, visit))

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from acorn_db.analyzer import assignment
@@ -11,26 +14,66 @@ from acorn_db.analyzer.relation import Relation
 from acorn_db.analyzer.scope import Context
 from acorn_db.backends.files.partitions import NULL_FOLDER, folder_name
 from acorn_db.backends.files.target import Mode
-from acorn_db.errors import AnalysisException
+from acorn_db.errors import AnalysisException, unsupported
 from acorn_db.ir import syntax as s
 from acorn_db.ir import types as t
 from acorn_db.ir.plan import ONE_ROW
-from acorn_db.sql.warehouse import storage, tables
-from acorn_db.sql.warehouse.metastore import Table, located
-from acorn_db.sql.warehouse.namespace import Namespace
-
-_OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
+from acorn_db.sql.warehouse import storage, tables, views
+from acorn_db.sql.warehouse.entries import Table, View, located
+from acorn_db.sql.warehouse.intents import Intent, Removal
+from acorn_db.sql.warehouse.namespace import Namespace, Place
 
 
 def insert(names: Namespace, context: Context, command: c.Insert) -> None:
-    table = names.find(command.name).table()
+    place = names.find(command.name)
+    if isinstance(place.entry, View) and place.entry.origin:
+        _insert_into_files(names, context, command, place, place.entry)
+        return
+    place.table()
+    rows = context.analyse(context, command.query)
+    with names.holding(place) as place:
+        _insert(names, context, command, place.table(), rows, _committing(names, place))
+        names.refresh(place)
+
+
+def _committing(names: Namespace, place: Place) -> Callable[[Intent], AbstractContextManager[None]]:
+    return lambda intent: names.metastore.changing({place.key: intent})
+
+
+def _insert_into_files(names: Namespace, context: Context, command: c.Insert, place: Place, view: View) -> None:
+    """Write to the folder of a view that was made with USING. The catalog has nothing to record."""
+    assert view.origin is not None and isinstance(view.source, Relation)
+    (scan,) = view.source.plan.scans
+    options = {key.lower(): value for key, value in view.origin.options.items()}
+    folder = located(options.pop("path"), Path.cwd())
+    if not folder.is_dir():
+        raise unsupported("INSERT into a view of anything but one local folder", "Write to the path instead.")
+    rows = context.analyse(context, command.query)
+    read = (Path(file.path) for source in rows.plan.scans for file in source.files.value)
+    if command.overwrite and any(path.is_relative_to(folder) for path in read):
+        raise AnalysisException(
+            f"{folder} cannot be overwritten by a query that reads it. Call checkpoint() on the frame first.",
+            "UNSUPPORTED_OVERWRITE.PATH",
+        )
+    layout = c.Layout(options=options, partition_by=tuple(scan.partitions.names))
+    _insert(names, context, command, Table(view.schema, layout, scan.format, folder, managed=False), rows, nullcontext)
+    names.put(place, views.file_view(names, replace(view.origin, columns=tuple(view.schema))))
+
+
+def _insert(
+    names: Namespace,
+    context: Context,
+    command: c.Insert,
+    table: Table,
+    rows: Relation,
+    committing: Callable[[Intent], AbstractContextManager[object]],
+) -> None:
     by, levels = table.layout.partition_by, _levels(names, context, table, command.partition)
     if levels.keys() != set(range(len(levels))):
         raise AnalysisException(
             f"The partition columns with a value must come first among {', '.join(by)}.", "_LEGACY_ERROR_TEMP_1147"
         )
-    rows = context.analyse(context, command.query)
-    if command.overwrite and not (len(levels) < len(by) and _is_dynamic(names, table)):
+    if command.overwrite and not (len(levels) < len(by) and storage.is_dynamic(names.session, table.layout.options)):
         _refuse_own_rows(table, rows)
     fields = [field for field in table.schema if field.name not in by[: len(levels)]]
     plan = assignment.assigned(
@@ -38,12 +81,7 @@ def insert(names: Namespace, context: Context, command: c.Insert) -> None:
     )
     partition = Path(*(levels[level] for level in sorted(levels)))
     mode = Mode.OVERWRITE if command.overwrite else Mode.APPEND
-    storage.write(names.session, table, plan, mode, {}, partition)
-
-
-def _is_dynamic(names: Namespace, table: Table) -> bool:
-    mode = table.layout.options.get("partitionoverwritemode") or names.session._engine.settings.choice(_OVERWRITE_MODE)
-    return mode.lower() == "dynamic"
+    storage.write(names.session, table, plan, mode, committing, {}, partition)
 
 
 def _refuse_own_rows(table: Table, rows: Relation) -> None:
@@ -56,33 +94,35 @@ def _refuse_own_rows(table: Table, rows: Relation) -> None:
 
 def save(names: Namespace, name: c.Name, rows: Relation, layout: c.Layout, mode: Mode) -> None:
     """`saveAsTable`. An old table stays whole until the new rows have all been written."""
-    place = names.permanent(name)
-    if not place.entry and mode is not Mode.OVERWRITE:
-        return tables.create_table(names, c.CreateTable(name, layout), rows)
-    if mode is Mode.IGNORE:
-        return None
-    if mode is Mode.ERROR:
-        place.require_free()
+    with names.holding(names.permanent(name)) as place:
+        if place.entry is None and mode is not Mode.OVERWRITE:
+            tables.create_at(names, place, c.CreateTable(name, layout), rows)
+        elif mode is Mode.OVERWRITE:
+            _overwrite(names, place, rows, layout)
+        elif mode is Mode.APPEND:
+            _append(names, place, rows, layout)
+        elif mode is Mode.ERROR:
+            place.require_free()
+
+
+def _overwrite(names: Namespace, place: Place, rows: Relation, layout: c.Layout) -> None:
     old = place.table() if place.entry else None
-    if old and mode is Mode.APPEND:
-        return _append(names, old, rows, layout)
-    new = tables.defined(names, place, layout, rows.schema.fields)
+    new, removal = tables.defined(names, place, layout, rows.schema.fields), None
     if old:
         _refuse_own_rows(old, rows)
-        new.listing = old.listing
-    if new.managed and not (old and old.managed):
-        tables.require_vacant(new, for_rows=True)
-    tables.fill(names, new, rows)
-    place.members[place.name] = new
-    if old and old.managed and not new.folder.is_relative_to(old.folder):
-        storage.delete(old.folder)
-    return None
+        new = replace(new, identity=old.identity)
+        if old.managed and not new.folder.is_relative_to(old.folder):
+            removal = Removal.of(old.folder)
+    if new.managed and not (old and old.folder == new.folder):
+        tables.require_vacant(names, place, new, for_rows=True)
+    tables.fill(names, place, new, rows, removal)
 
 
-def _append(names: Namespace, table: Table, rows: Relation, layout: c.Layout) -> None:
+def _append(names: Namespace, place: Place, rows: Relation, layout: c.Layout) -> None:
     def refuse(what: str, theirs: object, number: int) -> AnalysisException:
         return AnalysisException(f"To append, give the table's {what}: {theirs}.", f"_LEGACY_ERROR_TEMP_{number}")
 
+    table = place.table()
     options = {key: value for key, value in layout.options.items() if key != "path"}
     if (layout.format or "").lower() != table.format:
         raise refuse("format", table.format, 1159)
@@ -98,62 +138,63 @@ def _append(names: Namespace, table: Table, rows: Relation, layout: c.Layout) ->
         raise refuse("buckets", table.layout.buckets, 1164)
     ordered = rows.keeping([rows.positions_of(name)[0] for name in table.schema.names])
     plan = assignment.assigned(names.session._context, ordered, table.schema.fields)
-    storage.write(names.session, table, plan, Mode.APPEND, options)
+    storage.write(names.session, table, plan, Mode.APPEND, _committing(names, place), options)
+    names.refresh(place)
 
 
 def truncate(names: Namespace, context: Context, command: c.Truncate) -> None:
-    place = names.find(command.name)
-    table = place.table()
-    if not table.managed:
-        raise AnalysisException(f"The files of {place} are not the catalog's.", "CANNOT_TRUNCATE_EXTERNAL_TABLE")
-    partitioned = command.partition or table.layout.partition_by
-    folders = partitions(names, context, table, command.partition) if partitioned else [Path()]
-    if not folders and len(command.partition) == len(table.layout.partition_by):
-        raise AnalysisException(f"{place} has no such partition.", "PARTITIONS_NOT_FOUND")
-    for folder in folders:
-        for file in storage.files_in(table.folder / folder):
-            file.unlink()
-    storage.read(names.session, table)
+    with names.holding(names.find(command.name)) as place:
+        table = place.table()
+        if not table.managed:
+            raise AnalysisException(f"The files of {place} are not the catalog's.", "CANNOT_TRUNCATE_EXTERNAL_TABLE")
+        partitioned = command.partition or table.layout.partition_by
+        folders = partitions(names, context, table, command.partition) if partitioned else [Path()]
+        if not folders and len(command.partition) == len(table.layout.partition_by):
+            raise AnalysisException(f"{place} has no such partition.", "PARTITIONS_NOT_FOUND")
+        files = [file.relative_to(table.folder) for at in folders for file in storage.files_in(table.folder / at)]
+        names.metastore.change(place.key, Intent(table, removal=Removal(table.folder, tuple(files))))
+        names.refresh(place)
 
 
 def add_partitions(names: Namespace, context: Context, command: c.AddPartitions) -> None:
-    table = names.find(command.name).table()
-    folders = []
-    for spec in command.partitions:
-        known = partitions(names, context, table, spec)
-        levels = _levels(names, context, table, spec)
-        if len(levels) < len(table.layout.partition_by):
-            raise AnalysisException(
-                f"Give a value for each of {', '.join(table.layout.partition_by)}.", "INVALID_PARTITION_SPEC"
-            )
-        if known and not command.if_not_exists:
-            raise AnalysisException("The table has that partition. Say IF NOT EXISTS.", "PARTITIONS_ALREADY_EXIST")
-        if not known:
-            folders.append(Path(*(levels[level] for level in sorted(levels))))
-    for folder in folders:
-        (table.folder / folder).mkdir(parents=True, exist_ok=True)
-        table.partitions.add(folder)
-    storage.read(names.session, table)
+    with names.holding(names.find(command.name)) as place:
+        table, folders = place.table(), set()
+        for spec in command.partitions:
+            known = partitions(names, context, table, spec)
+            levels = _levels(names, context, table, spec)
+            if len(levels) < len(table.layout.partition_by):
+                raise AnalysisException(
+                    f"Give a value for each of {', '.join(table.layout.partition_by)}.", "INVALID_PARTITION_SPEC"
+                )
+            if known and not command.if_not_exists:
+                raise AnalysisException("The table has that partition. Say IF NOT EXISTS.", "PARTITIONS_ALREADY_EXIST")
+            if not known:
+                folders.add(Path(*(levels[level] for level in sorted(levels))))
+        for folder in folders:
+            (table.folder / folder).mkdir(parents=True, exist_ok=True)
+        names.put(place, replace(table, partitions=table.partitions | folders))
+        names.refresh(place)
 
 
 def drop_partitions(names: Namespace, context: Context, command: c.DropPartitions) -> None:
-    table = names.find(command.name).table()
-    chosen = [partitions(names, context, table, spec) for spec in command.partitions]
-    if not all(chosen) and not command.if_exists:
-        raise AnalysisException("The table has no such partition. Say IF EXISTS.", "PARTITIONS_NOT_FOUND")
-    for folder in set().union(*chosen):
-        table.partitions.remove(folder)
-        if table.managed:
-            storage.delete(table.folder / folder)
-    storage.read(names.session, table)
+    with names.holding(names.find(command.name)) as place:
+        table = place.table()
+        chosen = [partitions(names, context, table, spec) for spec in command.partitions]
+        if not all(chosen) and not command.if_exists:
+            raise AnalysisException("The table has no such partition. Say IF EXISTS.", "PARTITIONS_NOT_FOUND")
+        folders = {folder for group in chosen for folder in group}
+        removal = Removal(table.folder, tuple(sorted(folders))) if table.managed else None
+        names.metastore.change(place.key, Intent(replace(table, partitions=table.partitions - folders), None, removal))
+        names.refresh(place)
 
 
 def recover_partitions(names: Namespace, command: c.RecoverPartitions) -> None:
-    table = names.find(command.name).table()
-    if not table.layout.partition_by:
-        raise AnalysisException("The table has no partition columns.", "NOT_A_PARTITIONED_TABLE")
-    table.partitions |= storage.partitions_on_disk(table)
-    storage.read(names.session, table)
+    with names.holding(names.find(command.name)) as place:
+        table = place.table()
+        if not table.layout.partition_by:
+            raise AnalysisException("The table has no partition columns.", "NOT_A_PARTITIONED_TABLE")
+        names.put(place, replace(table, partitions=table.partitions | storage.partitions_on_disk(table)))
+        names.refresh(place)
 
 
 def partitions(names: Namespace, context: Context, table: Table, spec: c.PartitionSpec) -> list[Path]:

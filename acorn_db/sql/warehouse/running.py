@@ -16,10 +16,10 @@ from acorn_db.ir.plan import ONE_ROW, Limit
 from acorn_db.ir.syntax import Syntax
 from acorn_db.reports.explain import explanation
 from acorn_db.sql.persistence import StorageLevel
-from acorn_db.sql.warehouse import descriptions, rows, storage, tables, views
+from acorn_db.sql.warehouse import descriptions, rows, tables, views
 from acorn_db.sql.warehouse.descriptions import Answer, texts
-from acorn_db.sql.warehouse.metastore import DEFAULT, Table
-from acorn_db.sql.warehouse.namespace import Namespace
+from acorn_db.sql.warehouse.entries import DEFAULT, Table
+from acorn_db.sql.warehouse.namespace import Namespace, Place
 
 _NOTHING = Relation(Limit(ONE_ROW, 0), ())
 _SETTINGS = texts("key", "value")
@@ -27,8 +27,7 @@ _SETTINGS = texts("key", "value")
 
 def run(names: Namespace, context: Context, command: c.Command) -> Relation:
     """Do it now. The result holds its answer, if it has one."""
-    with names.metastore.lock:
-        answer = _answer(names, context, command)
+    answer = _answer(names, context, command)
     if answer is None:
         return _NOTHING
     return names.session.createDataFrame(list(answer[1]), answer[0])._relation
@@ -124,10 +123,10 @@ def _refresh(names: Namespace, name: c.Name | None) -> None:
     if name:
         names.relation(name)
         return
-    for database in names.metastore.databases.values():
-        for member in database.members.values():
-            if isinstance(member, Table):
-                storage.read(names.session, member)
+    for database in names.metastore.databases():
+        for member, entry in names.metastore.entries(database).items():
+            if isinstance(entry, Table):
+                names.refresh(Place(database, member, entry))
 
 
 def _storage_level(name: str) -> StorageLevel:

@@ -3,38 +3,48 @@
 from __future__ import annotations
 
 import re
-import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from acorn_db.analyzer.relation import Relation
+from acorn_db.backends.files import staging
 from acorn_db.backends.files.listing import list_roots
 from acorn_db.backends.files.options import Options
 from acorn_db.backends.files.partitions import folder_name
 from acorn_db.backends.files.target import Mode, Target
 from acorn_db.ir import types as t
 from acorn_db.ir.plan import Plan, Scan, project
-from acorn_db.sql.warehouse.metastore import Table
+from acorn_db.sql.warehouse.entries import Table
+from acorn_db.sql.warehouse.intents import Intent, Sign
 
 if TYPE_CHECKING:
     from acorn_db.sql.session import SparkSession
 
+_OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
 
-def read(session: SparkSession, table: Table) -> Relation:
-    """List the files again. Frames that were made from the table earlier read this list from now on."""
+
+def scan(session: SparkSession, table: Table) -> Scan:
+    """List the table's files."""
     schema, options = stored_schema(table), dict(table.layout.options)
     data = t.StructType(schema.fields[: len(schema) - len(table.layout.partition_by)])
     folders = [table.folder / path for path in sorted(table.partitions)] if data != schema else [table.folder]
     folders = list(filter(files_in, folders))
     if folders and data != schema:
         options["basepath"] = str(table.folder)
-    scan = describe(session, table.format, folders, schema if folders else data, options)
-    if not scan.files.value:
-        scan = scan.but(schema=data, partitions=t.StructType(schema.fields[len(data) :]))
-    scan = table.listing.update(scan)
+    found = describe(session, table.format, folders, schema if folders else data, options)
+    if not found.files.value:
+        return found.but(schema=data, partitions=t.StructType(schema.fields[len(data) :]))
+    return found
+
+
+def relation(table: Table, scan: Scan) -> Relation:
+    """The table's columns, in their order, from a scan of its files."""
     positions = {field.name.lower(): at for at, field in enumerate([*scan.schema, *scan.partitions])}
-    return Relation.of(project(scan, [scan.columns[positions[name.lower()]] for name in schema.names]), table.schema)
+    columns = [scan.columns[positions[name.lower()]] for name in table.schema.names]
+    return Relation.of(project(scan, columns), table.schema)
 
 
 def describe(
@@ -44,28 +54,59 @@ def describe(
 
 
 def write(
-    session: SparkSession, table: Table, rows: Plan, mode: Mode, options: Mapping[str, str], partition: Path = Path()
+    session: SparkSession,
+    table: Table,
+    rows: Plan,
+    mode: Mode,
+    committing: Callable[[Intent], AbstractContextManager[object]],
+    options: Mapping[str, str],
+    partition: Path = Path(),
 ) -> None:
-    """Write to the table, or to a `partition` of it, whose columns `rows` then lacks."""
-    fixed, schema = len(partition.parts), stored_schema(table)
-    by = table.layout.partition_by
-    schema = t.StructType(field for field in schema if field.name not in by[:fixed])
+    """Write to the table, or to a `partition` of it, whose columns `rows` then lacks.
+
+    Once the new files are whole, `committing` is given what the table will be, and is open while they move in.
+    """
+    fixed, by = len(partition.parts), table.layout.partition_by
+    schema = t.StructType(field for field in stored_schema(table) if field.name not in by[:fixed])
     folder, engine = table.folder / partition, session._engine
     options = _with_settings(session, {**table.layout.options, **options})
-    before = set(files_in(folder))
-    engine.write(
-        rows, Target(table.format, str(folder), mode, schema, by[fixed:], options, engine.dialect, rows.ordered)
-    )
-    if by:
-        written = {file.parent.relative_to(table.folder) for file in files_in(folder) if file not in before}
-        table.partitions = written | {path for path in table.partitions if (table.folder / path).is_dir()}
-    read(session, table)
+    target = Target(table.format, str(folder), mode, schema, by[fixed:], options, engine.dialect, rows.ordered)
+    replaces_all = mode is Mode.OVERWRITE and not (by[fixed:] and is_dynamic(session, options))
+    staging.is_wanted(target)
+    with ExitStack() as commit, staging.staged(target) as (new, scratch):
+        # The engine writes to one side, since the names of the files must be recorded before they arrive.
+        engine.write(rows, replace(target, path=str(scratch / "table"), mode=Mode.ERROR))
+        for written in (scratch / "table").iterdir():
+            if written.name != "_SUCCESS":
+                written.rename(new / written.name)
+        arrivals = [file.relative_to(new) for file in files_in(new)]
+        if by:
+            kept = {path for path in table.partitions if not (replaces_all and path.is_relative_to(partition))}
+            table = replace(table, partitions=frozenset(kept | {partition / file.parent for file in arrivals}))
+        commit.enter_context(committing(Intent(table, _sign(folder, arrivals, replaces_all))))
 
 
-def partitions_on_disk(table: Table) -> set[Path]:
+def _sign(folder: Path, arrivals: Sequence[Path], replaces_all: bool) -> Sign | None:
+    """A write is all or nothing, and a file's name is never used again, so one file tells whether it was made."""
+    if arrivals:
+        return Sign(folder, arrivals[0], present=True)
+    if replaces_all and (old := files_in(folder)):
+        return Sign(folder, old[0].relative_to(folder), present=False)
+    return None
+
+
+def is_dynamic(session: SparkSession, options: Mapping[str, str]) -> bool:
+    """Whether an overwrite replaces only the partitions that it has rows for."""
+    mode = options.get("partitionoverwritemode", session._engine.settings.choice(_OVERWRITE_MODE))
+    return mode.lower() == "dynamic"
+
+
+def partitions_on_disk(table: Table) -> frozenset[Path]:
+    if not table.layout.partition_by:
+        return frozenset()
     wanted = [folder_name(name, "").lower() for name in table.layout.partition_by]
     folders = {file.parent.relative_to(table.folder) for file in files_in(table.folder)}
-    return {path for path in folders if [part.partition("=")[0].lower() + "=" for part in path.parts] == wanted}
+    return frozenset(at for at in folders if [part.partition("=")[0].lower() + "=" for part in at.parts] == wanted)
 
 
 def stored_schema(table: Table) -> t.StructType:
@@ -84,12 +125,11 @@ def files_in(folder: Path) -> list[Path]:
     )
 
 
-def delete(path: Path) -> None:
-    """A link goes, and what it points to stays."""
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
+def is_vacant(folder: Path) -> bool:
+    """Whether nothing is there but, at most, the working folders of writes."""
+    if not folder.is_dir():
+        return not folder.exists()
+    return all(entry.name.startswith(".acorn-db-") for entry in folder.iterdir())
 
 
 def _with_settings(session: SparkSession, options: Mapping[str, str]) -> dict[str, str]:

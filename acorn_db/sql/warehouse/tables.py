@@ -2,34 +2,36 @@
 
 from __future__ import annotations
 
+import shutil
+import uuid
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
+from pathlib import Path
 
 from acorn_db.analyzer import commands as c
 from acorn_db.analyzer.relation import Relation
 from acorn_db.backends.files.partitions import visible
 from acorn_db.backends.files.schemas import check_names
 from acorn_db.backends.files.target import Mode, Target
-from acorn_db.engine.tables import Listing
 from acorn_db.errors import AnalysisException, ParseException, unsupported
 from acorn_db.functions.nested import parts as types_in
 from acorn_db.ir import types as t
 from acorn_db.sql.warehouse import storage
-from acorn_db.sql.warehouse.metastore import DEFAULT, GLOBAL_TEMP, Database, Table, View, located, plain_name
+from acorn_db.sql.warehouse.entries import DEFAULT, GLOBAL_TEMP, Database, Entry, Table, located, plain_name
+from acorn_db.sql.warehouse.intents import Intent, Removal, Sign
 from acorn_db.sql.warehouse.namespace import Namespace, Place
 
 MAX_BUCKETS = 100_000
 
 
 def create_database(names: Namespace, command: c.CreateDatabase) -> None:
-    name, databases = plain_name(names.database_name(command.name)), names.metastore.databases
+    name, metastore = plain_name(names.database_name(command.name)), names.metastore
     if name == GLOBAL_TEMP:
         raise AnalysisException(f"The name {name} is kept for global temporary views.", "RESERVED_DATABASE_NAME")
-    if name not in databases:
-        folder = located(f"{name}.db" if command.location is None else command.location, databases[DEFAULT].folder)
-        databases[name] = Database(folder, command.comment, command.properties)
-    elif not command.if_not_exists:
+    location = f"{name}.db" if command.location is None else command.location
+    database = Database(located(location, metastore.database(DEFAULT).folder), command.comment, command.properties)
+    if not metastore.add_database(name, database) and not command.if_not_exists:
         raise AnalysisException(f"The database `{name}` exists already. Say IF NOT EXISTS.", "SCHEMA_ALREADY_EXISTS")
 
 
@@ -37,38 +39,52 @@ def drop_database(names: Namespace, command: c.DropDatabase) -> None:
     name = names.database_name(command.name)
     if name == DEFAULT:
         raise AnalysisException("The default database cannot be dropped.", "UNSUPPORTED_FEATURE.DROP_DATABASE")
-    if command.if_exists and name not in names.metastore.databases:
+    database = names.metastore.databases().get(name)
+    if database is None and command.if_exists:
         return
-    database = names.metastore.database(name)
-    if database.members and not command.cascade:
-        raise AnalysisException(f"`{name}` holds {', '.join(database.members)}. Say CASCADE.", "SCHEMA_NOT_EMPTY")
-    for member in list(database.members):
-        _remove(names, Place(name, member, database.members))
-    del names.metastore.databases[name]
+    database = database or names.metastore.database(name)
+    while not names.metastore.remove_database(name):
+        members = names.metastore.entries(name)
+        if members and not command.cascade:
+            raise AnalysisException(f"`{name}` holds {', '.join(members)}. Say CASCADE.", "SCHEMA_NOT_EMPTY")
+        for member, entry in members.items():
+            with names.holding(Place(name, member, entry)) as place:
+                _remove(names, place)
     with suppress(OSError):  # what is left in it is not the catalog's to delete
         database.folder.rmdir()
 
 
 def create_table(names: Namespace, command: c.CreateTable, rows: Relation | None) -> None:
-    place = names.permanent(command.name)
-    if place.entry and command.if_not_exists:
-        return
+    with names.holding(names.permanent(command.name)) as place:
+        if not (place.entry and command.if_not_exists):
+            create_at(names, place, command, rows)
+
+
+def create_at(names: Namespace, place: Place, command: c.CreateTable, rows: Relation | None) -> None:
+    """Create a table under a name that is held."""
     place.require_free()
     layout, columns = command.layout, command.columns
     if command.like:
         layout, columns = _like(names.find(command.like).existing(), layout)
     table = defined(names, place, layout, rows.schema.fields if rows else columns)
-    require_vacant(table, for_rows=rows is not None)
+    require_vacant(names, place, table, for_rows=rows is not None)
     if rows:
-        fill(names, table, rows)
-    else:
-        storage.read(names.session, table)  # refuses a format or an option that cannot be read
-        if table.managed:
-            table.folder.mkdir(parents=True, exist_ok=True)
-    place.members[place.name] = table
+        fill(names, place, table, rows)
+        return
+    if table.folder == _own_folder(names, place):
+        # It attaches the files of an earlier table of this name, which would otherwise read as empty.
+        table = replace(table, partitions=storage.partitions_on_disk(table))
+    storage.scan(names.session, table)  # refuses a format or an option that cannot be read
+    if table.managed:
+        table.folder.mkdir(parents=True, exist_ok=True)
+    names.put(place, table)
 
 
-def _like(model: Table | View, given: c.Layout) -> tuple[c.Layout, tuple[t.StructField, ...]]:
+def _own_folder(names: Namespace, place: Place) -> Path:
+    return names.metastore.database(place.key.database).folder / plain_name(place.name)
+
+
+def _like(model: Entry, given: c.Layout) -> tuple[c.Layout, tuple[t.StructField, ...]]:
     if isinstance(model, Table):
         layout = replace(model.layout, format=given.format or model.format, comment=None)
         given = replace(layout, location=given.location, properties=given.properties)
@@ -77,13 +93,12 @@ def _like(model: Table | View, given: c.Layout) -> tuple[c.Layout, tuple[t.Struc
 
 def defined(names: Namespace, place: Place, layout: c.Layout, columns: Sequence[t.StructField]) -> Table:
     """A table for `place`, checked but not yet kept. Without columns, it takes those of its files."""
-    home = names.metastore.database(place.database or "").folder
+    own_folder = _own_folder(names, place)
     options = {key.lower(): value for key, value in layout.options.items()}
     if "path" in options and layout.location is not None:
         raise ParseException("Give a LOCATION or the option path, but not both.", "_LEGACY_ERROR_TEMP_0032")
     location = options.pop("path", layout.location)
-    own_folder = home / plain_name(place.name)
-    folder = own_folder if location is None else located(location, home)
+    folder = own_folder if location is None else located(location, own_folder.parent)
     format = (layout.format or names.session.read._chosen_format()).lower()
     if not columns:
         if layout.partition_by:
@@ -127,14 +142,16 @@ def _among(schema: t.StructType, names: Sequence[str]) -> tuple[str, ...]:
     return tuple(spelt[name.lower()] for name in names)
 
 
-def require_vacant(table: Table, *, for_rows: bool) -> None:
+def require_vacant(names: Namespace, place: Place, table: Table, *, for_rows: bool) -> None:
     """A new table never takes over files that it would later delete or overwrite."""
-    if not table.folder.exists() or (table.folder.is_dir() and not any(table.folder.iterdir())):
+    if storage.is_vacant(table.folder):
         return
     if table.managed:
+        why = "" if names.metastore.lasting else " Only with enableHiveSupport() are tables known to later runs."
+        name = ".".join(place.key)
         raise AnalysisException(
-            f"{table.folder} is not empty, perhaps from an earlier run: the catalog is held in memory. "
-            "Delete the folder, or name it as the table's LOCATION.",
+            f"{table.folder} holds files of no known table, perhaps from an earlier run.{why} Attach them with "
+            f"spark.catalog.createTable({name!r}, {str(table.folder)!r}, {table.format!r}), or delete the folder.",
             "LOCATION_ALREADY_EXISTS",
         )
     if for_rows:
@@ -144,60 +161,91 @@ def require_vacant(table: Table, *, for_rows: bool) -> None:
         )
 
 
-def fill(names: Namespace, table: Table, rows: Relation) -> None:
-    """Give a new table its first rows, in place of all that its folder holds."""
+def fill(names: Namespace, place: Place, table: Table, rows: Relation, removal: Removal | None = None) -> None:
+    """Put a new table under a held name, with `rows` in place of all that its folder holds."""
+
+    def committing(intent: Intent) -> AbstractContextManager[None]:
+        return names.metastore.changing({place.key: replace(intent, removal=removal)})
+
     ordered = rows.keeping([rows.positions_of(name)[0] for name in table.schema.names])
-    table.partitions = set() if table.managed else storage.partitions_on_disk(table)
+    if not table.managed:
+        table = replace(table, partitions=storage.partitions_on_disk(table))
     options = {"partitionoverwritemode": "static"} if table.managed else {}
-    storage.write(names.session, table, ordered.plan, Mode.OVERWRITE, options)
+    storage.write(names.session, table, ordered.plan, Mode.OVERWRITE, committing, options)
+    names.refresh(place)
 
 
 def drop(names: Namespace, command: c.Drop) -> None:
-    place = names.find(command.name)
-    if not place.entry and command.if_exists:
-        return
-    if isinstance(place.existing(), Table) and command.is_view:
-        raise AnalysisException(f"{place} is a table. Use DROP TABLE.", "WRONG_COMMAND_FOR_OBJECT_TYPE")
-    _remove(names, place)
+    with names.holding(names.find(command.name)) as place:
+        if not place.entry and command.if_exists:
+            return
+        if isinstance(place.existing(), Table) and command.is_view:
+            raise AnalysisException(f"{place} is a table. Use DROP TABLE.", "WRONG_COMMAND_FOR_OBJECT_TYPE")
+        _remove(names, place)
 
 
 def _remove(names: Namespace, place: Place) -> None:
-    entry, engine = place.existing(), names.session._engine
-    if isinstance(entry, Table):
-        engine.drop_hints(plan for plan in engine.hints if entry.listing.is_read_by(plan))
-        if entry.managed:
-            storage.delete(entry.folder)
-    del place.members[place.name]
+    table, engine = place.entry, names.session._engine
+    if not isinstance(table, Table):
+        names.put(place, None)
+        return
+    engine.drop_hints(plan for plan in engine.hints if table.listing.is_read_by(plan))
+    names.metastore.change(place.key, Intent(None, removal=Removal.of(table.folder) if table.managed else None))
+    names.metastore.forget(table)
 
 
 def rename(names: Namespace, command: c.Rename) -> None:
     old = names.find(command.name)
-    entry = old.existing()
+    old.existing()
     if len(command.to) > 1 and names.database_name(command.to[:-1]) != old.database:
         raise AnalysisException(f"{old} cannot move to another database.", "_LEGACY_ERROR_TEMP_1073")
     new = replace(old, name=command.to[-1].lower() if old.temporary else plain_name(command.to[-1].lower()))
-    new.require_free()
-    if isinstance(entry, Table) and entry.managed:
-        moved = replace(entry, folder=entry.folder.with_name(new.name), listing=Listing())
-        require_vacant(moved, for_rows=True)
-        entry.folder.replace(moved.folder)
-        entry = moved
-    del old.members[old.name]
-    new.members[new.name] = entry
+    if old.temporary:
+        names.again(new).require_free()
+        names.put(new, old.entry)
+        names.put(old, None)
+        return
+    with names.metastore.holding(old.key, new.key):
+        entry = names.again(old).existing()
+        names.again(new).require_free()
+        if isinstance(entry, Table) and entry.managed:
+            _move(names, entry, old, new)
+        else:
+            names.metastore.put({old.key: None, new.key: entry})
+
+
+def _move(names: Namespace, table: Table, old: Place, new: Place) -> None:
+    """Rename a managed table, and its folder with it."""
+    moved = replace(table, folder=table.folder.with_name(new.name), identity=uuid.uuid4().hex)
+    require_vacant(names, new, moved, for_rows=True)
+    table.folder.mkdir(parents=True, exist_ok=True)
+    if moved.folder.exists():
+        shutil.rmtree(moved.folder)  # it is vacant, and would be taken for the sign
+    # Each name has a sign of its own, since whoever settles one does not hold the other.
+    intents = {
+        old.key: Intent(None, Sign(table.folder, Path(), present=False)),
+        new.key: Intent(moved, Sign(moved.folder, Path(), present=True)),
+    }
+    with names.metastore.changing(intents):
+        table.folder.rename(moved.folder)
+    names.metastore.forget(table)
 
 
 def add_columns(names: Namespace, command: c.AddColumns) -> None:
-    table = names.find(command.name).table()
-    fields, at = table.schema.fields, len(table.schema) - len(table.layout.partition_by)
-    wider = replace(table, schema=_checked([*fields[:at], *command.columns, *fields[at:]]))
-    storage.read(names.session, wider)
-    table.schema = wider.schema
+    with names.holding(names.find(command.name)) as place:
+        table = place.table()
+        fields, at = table.schema.fields, len(table.schema) - len(table.layout.partition_by)
+        wider = replace(table, schema=_checked([*fields[:at], *command.columns, *fields[at:]]))
+        storage.scan(names.session, wider)  # refuses a type that the format cannot hold
+        names.put(place, wider)
 
 
 def set_properties(names: Namespace, command: c.SetProperties) -> None:
-    entry = names.find(command.name).existing()
-    properties = {key: value for key, value in {**entry.properties, **command.properties}.items() if value is not None}
-    if isinstance(entry, Table):
-        entry.layout = replace(entry.layout, properties=properties)
-    else:
-        entry.properties = properties
+    with names.holding(names.find(command.name)) as place:
+        entry = place.existing()
+        given = {**entry.properties, **command.properties}
+        properties = {key: value for key, value in given.items() if value is not None}
+        if isinstance(entry, Table):
+            names.put(place, replace(entry, layout=replace(entry.layout, properties=properties)))
+        else:
+            names.put(place, replace(entry, properties=properties))

@@ -8,19 +8,14 @@ from acorn_db.analyzer.scope import Context
 from acorn_db.errors import AnalysisException, unsupported
 from acorn_db.ir import types as t
 from acorn_db.ir.expr import Trait
-from acorn_db.sql.warehouse.metastore import Definition, Table, View, plain_name
+from acorn_db.sql.warehouse.entries import Definition, Table, View, plain_name
 from acorn_db.sql.warehouse.namespace import Namespace, Place
 
 
 def create_view(names: Namespace, context: Context, command: c.CreateView) -> None:
     place = _place(names, command.name, command.lifetime)
-    if place.entry and command.if_not_exists:
+    if not _is_wanted(place, command):
         return
-    if not command.replace:
-        place.require_free()
-    if isinstance(place.entry, Table):
-        raise AnalysisException(f"{place} is a table. Drop it first.", "EXPECT_VIEW_NOT_TABLE.NO_ALTERNATIVE")
-
     temporaries: set[str] = set()
 
     def check(read: Place) -> None:
@@ -36,10 +31,22 @@ def create_view(names: Namespace, context: Context, command: c.CreateView) -> No
     result = context.analyse(names.context(None, check), command.query)
     if result.plan.traits & Trait.UDF and not place.temporary:
         raise unsupported("a Python UDF in a permanent view", "Make the view temporary.")
-    definition = Definition(
-        command.query, command.text, tuple(result.names), names.current, context.dialect, frozenset(temporaries)
-    )
-    place.members[place.name] = View(definition, _schema(result, command), command.comment, command.properties)
+    definition = Definition(command.text, tuple(result.names), names.current, context.dialect, frozenset(temporaries))
+    view = View(definition, _schema(result, command), command.comment, command.properties)
+    with names.holding(place) as held:
+        if _is_wanted(held, command):
+            names.put(held, view)
+
+
+def _is_wanted(place: Place, command: c.CreateView) -> bool:
+    """Whether the statement is to go ahead, given what has the name now."""
+    if place.entry and command.if_not_exists:
+        return False
+    if not command.replace:
+        place.require_free()
+    if isinstance(place.entry, Table):
+        raise AnalysisException(f"{place} is a table. Drop it first.", "EXPECT_VIEW_NOT_TABLE.NO_ALTERNATIVE")
+    return True
 
 
 def _schema(result: Relation, command: c.CreateView) -> t.StructType:
@@ -61,9 +68,16 @@ def _schema(result: Relation, command: c.CreateView) -> t.StructType:
 
 
 def create_file_view(names: Namespace, command: c.CreateFileView) -> None:
+    view = file_view(names, command)
+    names.keep_view(_place(names, command.name, command.lifetime), view, replace=command.replace)
+
+
+def file_view(names: Namespace, command: c.CreateFileView) -> View:
+    """A view of the files that the statement names, as they are now."""
     schema = t.StructType(command.columns) if command.columns else None
-    frame = names.session.read._take(command.options).load(format=command.format, schema=schema)
-    names.keep_view(_place(names, command.name, command.lifetime), frame._relation, replace=command.replace)
+    rows = names.session.read._take(command.options).load(format=command.format, schema=schema)._relation
+    has_path = any(key.lower() == "path" for key in command.options)
+    return View(rows, rows.schema, origin=command if has_path else None)
 
 
 def _place(names: Namespace, name: c.Name, lifetime: c.Lifetime) -> Place:

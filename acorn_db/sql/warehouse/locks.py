@@ -1,0 +1,44 @@
+"""One lock for each name in the catalog. The system lets go of a process's locks however it ends."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from hashlib import blake2b
+from pathlib import Path
+
+FOLDER_NAME = "_catalog.locks"
+POLL_SECONDS = 0.005
+
+
+class Locks:
+    """Among threads, and with a folder also among processes. They are not re-entrant."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+        self._among_threads: dict[str, threading.Lock] = {}
+
+    @contextmanager
+    def held(self, name: str, *, wait: bool = True) -> Iterator[bool]:
+        """Gives whether the lock was had, which it always is with `wait`."""
+        with ExitStack() as releases:
+            yield self._acquire(name, wait, releases)
+
+    def _acquire(self, name: str, wait: bool, releases: ExitStack) -> bool:
+        lock = self._among_threads.setdefault(name, threading.Lock())
+        if not lock.acquire(blocking=wait):
+            return False
+        releases.callback(lock.release)
+        if self._folder is None:
+            return True
+        from filelock import FileLock, Timeout
+
+        self._folder.mkdir(parents=True, exist_ok=True)
+        # A name may be any text, and the dot hides the file from readers of data.
+        file = self._folder / f".{blake2b(name.encode(), digest_size=16).hexdigest()}"
+        try:
+            releases.enter_context(FileLock(file).acquire(blocking=wait, poll_interval=POLL_SECONDS))
+        except Timeout:
+            return False
+        return True
