@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from acorn_db.analyzer.relation import Attribute, Relation
 from acorn_db.analyzer.scope import Context
@@ -16,7 +17,8 @@ from acorn_db.ir.plan import Plan, Select, SetOperation, Union, project
 
 
 def union(context: Context, left: Relation, right: Relation) -> Relation:
-    return Relation(Union(_aligned(context, left, right, "UNION")), left.attributes, (left, right))
+    plans = _aligned(context, left, right, "UNION")
+    return Relation(Union(plans), _attributes(left, plans[0]), (left, right))
 
 
 def set_operation(
@@ -24,7 +26,15 @@ def set_operation(
 ) -> Relation:
     refuse_maps(left.plan.columns, left)
     plans = _aligned(context, left, right, "INTERSECT" if intersect else "EXCEPT")
-    return Relation(SetOperation(intersect, keep_duplicates, *plans), left.attributes, (left, right))
+    return Relation(SetOperation(intersect, keep_duplicates, *plans), _attributes(left, plans[0]), (left, right))
+
+
+def _attributes(left: Relation, widened: Plan) -> tuple[Attribute, ...]:
+    """The first side's columns. One that had to be cast loses its metadata, such as its comment."""
+    return tuple(
+        attribute if t.as_nullable(old.type) == t.as_nullable(new.type) else replace(attribute, metadata=None)
+        for attribute, old, new in zip(left.attributes, left.plan.columns, widened.columns, strict=True)
+    )
 
 
 def side_by_side(left: Relation, right: Relation) -> Relation:

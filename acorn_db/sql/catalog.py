@@ -18,6 +18,7 @@ from acorn_db.sql.warehouse.namespace import Namespace, Place, matching
 
 if TYPE_CHECKING:
     from acorn_db.sql.dataframe import DataFrame
+    from acorn_db.sql.types import Row
 
 
 class CatalogMetadata(NamedTuple):
@@ -80,9 +81,8 @@ class Catalog:
 
         return running.run(self._names, context or self._session._context, command)
 
-    def _show(self, subject: str, tableName: str) -> list[str]:
-        answer = self._session._frame(self._run(c.Show(subject, parse_name(tableName))))
-        return [text for (text,) in answer.collect()]
+    def _show(self, subject: str, tableName: str) -> list[Row]:
+        return self._session._frame(self._run(c.Show(subject, parse_name(tableName)))).collect()
 
     def _find(self, name: str, database: str | None = None) -> Place:
         return self._names.find(parse_name(name) if database is None else (database, name))
@@ -149,15 +149,16 @@ class Catalog:
         ]
 
     def listPartitions(self, tableName: str) -> list[TablePartition]:
-        return list(map(TablePartition, self._show("PARTITIONS", tableName)))
+        return [TablePartition(*row) for row in self._show("PARTITIONS", tableName)]
 
     def getTableProperties(self, tableName: str) -> dict[str, str]:
-        return dict(self._find(tableName).existing().properties)
+        """As SHOW TBLPROPERTIES gives them, with secrets hidden."""
+        return dict(self._show("TBLPROPERTIES", tableName))
 
     def getCreateTableString(self, tableName: str, asSerde: bool = False) -> str:
         if asSerde:
             raise unsupported("Hive's SerDe tables")
-        return self._show("CREATE TABLE", tableName)[0]
+        return str(self._show("CREATE TABLE", tableName)[0][0])
 
     def createTable(
         self,

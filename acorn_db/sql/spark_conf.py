@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Self
 
+from acorn_db.sql.redaction import SECRETS, redacted
+
 
 class SparkConf:
     def __init__(self, loadDefaults: bool = True) -> None:
@@ -44,4 +46,5 @@ class SparkConf:
         return key in self._values
 
     def toDebugString(self) -> str:
-        return "\n".join(f"{key}={value}" for key, value in sorted(self._values.items()))
+        shown = redacted(self._values, self._values, by=(SECRETS,))
+        return "\n".join(f"{key}={value}" for key, value in sorted(shown.items()))

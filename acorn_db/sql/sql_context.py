@@ -87,4 +87,9 @@ class SQLContext:
         raise lacking(self, name)
 
 
-HiveContext = SQLContext
+class HiveContext(SQLContext):
+    """Turns Hive support on, unless the session has used its catalog already."""
+
+    def __init__(self, sparkContext: SparkContext | SparkSession, sparkSession: SparkSession | None = None) -> None:
+        super().__init__(sparkContext, sparkSession)
+        self.setConf("spark.sql.catalogImplementation", "hive")

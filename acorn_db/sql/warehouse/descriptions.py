@@ -45,15 +45,22 @@ def show(names: Namespace, context: Context, command: c.Show) -> Answer:
             found = rows.partitions(names, context, names.find(name).table(), command.partition)
             return texts("partition"), [(path.as_posix(),) for path in found]
         case "TBLPROPERTIES":
-            properties = names.find(name).existing().properties
+            properties = _properties(names, names.find(name))
             if pattern is not None:
                 absent = f"Table {'.'.join(names.find(name).parts)} does not have property: {pattern}"
                 properties = {pattern: properties.get(pattern, absent)}
             return texts("key", "value"), sorted(properties.items())
         case "CREATE TABLE":
-            return texts("createtab_stmt"), [(_create_statement(names.find(name)),)]
+            return texts("createtab_stmt"), [(_create_statement(names, names.find(name)),)]
     origin = command.subject.split()[0]
     return texts("function"), zip(matching(names.functions(user=origin != "SYSTEM", system=origin != "USER"), pattern))
+
+
+def _properties(names: Namespace, place: Place) -> dict[str, str]:
+    """The properties of a table or a view, and a table's options among them, without their secrets."""
+    entry = place.existing()
+    options = entry.layout.options if isinstance(entry, Table) else {}
+    return names.redacted({**entry.properties, **{f"option.{key}": value for key, value in options.items()}})
 
 
 def columns(schema: Iterable[t.StructField]) -> tuple[str, list[tuple[str, str, str | None]]]:
@@ -79,11 +86,11 @@ def describe_table(names: Namespace, command: c.DescribeTable) -> Answer:
                 lines += columns(entry.schema[name] for name in chosen)[1]
     if command.extended and not place.temporary:
         lines += [("", "", ""), ("# Detailed Table Information", "", "")]
-        lines += [(label, value, "") for label, value in _details(place, entry) if value]
+        lines += [(label, value, "") for label, value in _details(names, place, entry) if value]
     return _DESCRIPTION, lines
 
 
-def _details(place: Place, entry: Table | View) -> Iterator[tuple[str, str | None]]:
+def _details(names: Namespace, place: Place, entry: Table | View) -> Iterator[tuple[str, str | None]]:
     def listed(items: Iterable[str]) -> str | None:
         return f"[{text}]" if (text := ", ".join(items)) else None
 
@@ -98,10 +105,10 @@ def _details(place: Place, entry: Table | View) -> Iterator[tuple[str, str | Non
     yield "Comment", entry.comment
     if isinstance(entry, View) and isinstance(entry.source, Definition):
         yield "View Text", entry.source.text
-    yield "Table Properties", listed(map("=".join, sorted(entry.properties.items())))
+    yield "Table Properties", listed(map("=".join, sorted(names.redacted(entry.properties).items())))
     if isinstance(entry, Table):
         yield "Location", f"file:{entry.folder}"
-        yield "Storage Properties", listed(map("=".join, sorted(entry.layout.options.items())))
+        yield "Storage Properties", listed(map("=".join, sorted(names.redacted(entry.layout.options).items())))
 
 
 def describe_database(names: Namespace, command: c.DescribeDatabase) -> Answer:
@@ -110,29 +117,30 @@ def describe_database(names: Namespace, command: c.DescribeDatabase) -> Answer:
     facts = {"Catalog Name": CATALOG, "Namespace Name": name, "Comment": database.comment}
     facts["Location"] = f"file:{database.folder}"
     if command.extended:
-        pairs = ", ".join(f"({key},{value})" for key, value in sorted(database.properties.items()))
+        pairs = ", ".join(f"({key},{value})" for key, value in sorted(names.redacted(database.properties).items()))
         facts["Properties"] = pairs and f"({pairs})"
     return "info_name string not null, info_value string", facts.items()
 
 
-def _create_statement(place: Place) -> str:
+def _create_statement(names: Namespace, place: Place) -> str:
     """SQL that would make the table or the view again."""
     entry = place.existing()
     remarks = [f"COMMENT {_string(entry.comment)}"] if entry.comment is not None else []
-    properties = _pairs("TBLPROPERTIES", entry.properties)
     if isinstance(entry, View):
         if place.temporary or not isinstance(entry.source, Definition):
             raise AnalysisException(f"{place} is a temporary view.", "EXPECT_PERMANENT_VIEW_NOT_TEMP")
         head = _block(f"CREATE VIEW {'.'.join(place.parts[1:])}", (_column(f, typed=False) for f in entry.schema))
+        properties = _pairs("TBLPROPERTIES", entry.properties)  # Spark hides none of a view's here
         return "\n".join([head, *remarks, *properties, f"AS {entry.source.text}", ""])
     layout = entry.layout
     lines = [_block(f"CREATE TABLE {'.'.join(place.parts)}", map(_column, entry.schema)), f"USING {entry.format}"]
-    lines += _pairs("OPTIONS", layout.options)
+    lines += _pairs("OPTIONS", names.redacted(layout.options))
     lines += _names("PARTITIONED BY", layout.partition_by) + _names("CLUSTER BY", layout.cluster_by)
     if buckets := layout.buckets:
         lines += _names("CLUSTERED BY", buckets.columns) + _names("SORTED BY", buckets.sorted_by)
         lines.append(f"INTO {buckets.count} BUCKETS")
     location = [] if entry.managed else [f"LOCATION {_string(f'file:{entry.folder}')}"]
+    properties = _pairs("TBLPROPERTIES", names.redacted(entry.properties))
     return "\n".join([*lines, *remarks, *location, *properties, ""])
 
 

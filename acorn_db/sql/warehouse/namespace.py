@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -18,6 +18,7 @@ from acorn_db.functions.registry import DEFINITIONS
 from acorn_db.functions.session_names import CATALOG
 from acorn_db.ir import types as t
 from acorn_db.ir.plan import Scan, project
+from acorn_db.sql.redaction import redacted
 from acorn_db.sql.warehouse import storage
 from acorn_db.sql.warehouse.entries import DEFAULT, GLOBAL_TEMP, Definition, Entry, Key, Table, View
 from acorn_db.sql.warehouse.shared import SharedState
@@ -171,6 +172,9 @@ class Namespace:
             self._views(place.database)[place.name] = entry
         else:
             self._views(place.database).pop(place.name, None)
+
+    def redacted(self, pairs: Mapping[str, str]) -> dict[str, str]:
+        return redacted(pairs, self.session.conf.getAll)
 
     def functions(self, *, user: bool = True, system: bool = True) -> set[str]:
         built_in = {name for name in DEFINITIONS if " " not in name} if system else set()

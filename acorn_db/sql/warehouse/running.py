@@ -49,13 +49,14 @@ def _answer(names: Namespace, context: Context, command: c.Command) -> Answer | 
             return texts("plan"), [(explanation(record, sql),)]
         case c.SetTimeZone(zone):
             return _answer(names, context, c.Set(ZONE, _zone(names, context, zone)))
-        case c.Set(str(key), value):
-            if value is not None:
-                names.session.conf.set(key, value)
-            value = names.session.conf._value(key)
-            return _SETTINGS, [(key, "<undefined>" if value is None else value)]
+        case c.Set(str(key), str(value)):
+            names.session.conf.set(key, value)
+            return _SETTINGS, [(key, value)]
+        case c.Set(str(key)):
+            found = names.session.conf._value(key)
+            return _SETTINGS, names.redacted({key: "<undefined>" if found is None else found}).items()
         case c.Set():
-            return _SETTINGS, sorted(engine.settings.given().items())
+            return _SETTINGS, sorted(names.redacted(engine.settings.given()).items())
     _change(names, context, command)
     return None
 
