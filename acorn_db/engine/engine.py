@@ -19,6 +19,7 @@ from acorn_db.cache.cache import Cache
 from acorn_db.cache.ledger import Policy
 from acorn_db.cache.shelf import Entry
 from acorn_db.cache.visit import Visit
+from acorn_db.engine.current_database import with_database
 from acorn_db.engine.engines import open_backend
 from acorn_db.engine.event_log import EventLog
 from acorn_db.engine.file_names import with_file_names
@@ -62,6 +63,8 @@ class Engine:
         self.settings = settings
         self.history: deque[QueryRecord] = deque(maxlen=HISTORY_LENGTH)
         self.totals = Totals()
+        self.database = "default"
+        """The session's current database."""
         self._backend = open_backend(settings)
         self._cache = Cache(self._backend)
         self.hints: Mapping[Plan, object] = self._cache.hints
@@ -79,7 +82,7 @@ class Engine:
             self._follow_tables()
 
             def prepare(frame: Plan) -> Plan:
-                frame = with_file_names(frame)
+                frame = with_file_names(with_database(frame, self.database))
                 frame = inline_udfs(frame, self._backend.nature.language, self._judge(frame, dry), record._outcomes)
                 return with_used_fields(pruned(canonical(frame)))
 

@@ -1,22 +1,25 @@
-"""Who runs a query, and in which catalog. Each is a constant by the time that a plan holds it."""
+"""Who runs a query, and in which catalog. Each is a constant by the time that a plan runs."""
 
 from __future__ import annotations
 
 import getpass
 import os
+from functools import partial
 
 from acorn_db.functions.column import Column, call
-from acorn_db.functions.registry import composite
+from acorn_db.functions.registry import composite, scalar
 from acorn_db.ir import types as t
-from acorn_db.ir.expr import Literal
+from acorn_db.ir.expr import Literal, Nulls, Trait
 
 SPARK_VERSION = "4.3.0"
 CATALOG = "spark_catalog"
 OF_DATABASE = ("current_database", "current_schema")
-"""The analyser gives these the session's current database as an argument."""
+"""The analyser gives these the current database as an argument. An action puts its own in their place."""
 
 _user = composite(lambda _: Literal(os.environ.get("SPARK_USER") or getpass.getuser(), t.STRING), takes=())
-_database = composite(lambda call: call.args[0], takes=(t.STRING,), label="current_schema()")
+_database = partial(
+    scalar, takes=(t.STRING,), returns=t.STRING, duckdb="$1", spark="$1", nulls=Nulls.NEVER, traits=Trait.UNREPEATABLE
+)
 
 
 @composite(lambda _: Literal(CATALOG, t.STRING), takes=())
@@ -31,13 +34,13 @@ def version() -> Column:
     return call("version")
 
 
-@_database
+@_database(label="current_schema()")
 def current_database() -> Column:
     """The database that names without one belong to."""
     return call("current_database")
 
 
-@_database
+@_database(label="current_schema()")
 def current_schema() -> Column:
     """The database that names without one belong to."""
     return call("current_schema")

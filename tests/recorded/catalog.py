@@ -98,7 +98,9 @@ def case_current_database_is_that_of_the_action(spark, tmp):
         frames = [
             spark.sql("SELECT current_database(), current_schema()"),
             spark.range(2).select(F.current_database()).distinct(),
-            spark.sql("SELECT id, current_database() AS d FROM range(2) WHERE current_database() = 'default' GROUP BY id"),
+            spark.sql(
+                "SELECT id, current_database() AS d FROM range(2) WHERE current_database() = 'default' GROUP BY id"
+            ),
             spark.sql("SELECT (SELECT max(concat(id, current_database())) FROM range(2)) AS x"),
             spark.table("v"),
         ]

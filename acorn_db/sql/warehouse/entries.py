@@ -100,6 +100,7 @@ def plain_name(name: str) -> str:
 
 def located(location: str, within: Path) -> Path:
     """The folder that a LOCATION names. A relative one starts at `within`."""
-    if re.match(r"(?!file:)\w+://", location, re.IGNORECASE):
-        raise unsupported(f"a table or a warehouse at {location}", "Use a local folder, or read and write the path.")
+    if scheme := re.match(r"(?!file:)\w+://", location, re.IGNORECASE):
+        # The rest may hold a password.
+        raise unsupported(f"a table or a warehouse at {scheme[0]}", "Use a local folder, or read and write the path.")
     return Path(local_path(location if not location or ":/" in location else os.path.join(within, location)))

@@ -20,7 +20,7 @@ from acorn_db.ir import types as t
 from acorn_db.ir.plan import Scan, project
 from acorn_db.sql.redaction import redacted
 from acorn_db.sql.warehouse import storage
-from acorn_db.sql.warehouse.entries import DEFAULT, GLOBAL_TEMP, Definition, Entry, Key, Table, View
+from acorn_db.sql.warehouse.entries import GLOBAL_TEMP, Definition, Entry, Key, Table, View
 from acorn_db.sql.warehouse.shared import SharedState
 
 if TYPE_CHECKING:
@@ -98,12 +98,15 @@ class Namespace:
     def __init__(self, session: SparkSession, shared: SharedState) -> None:
         self.session = session
         self.shared = shared
-        self.current = DEFAULT
         self._temporary: dict[str, Entry] = {}
 
     @property
     def metastore(self) -> Metastore:
         return self.shared.metastore
+
+    @property
+    def current(self) -> str:
+        return self.session._engine.database
 
     def database_name(self, name: Name) -> str:
         """The database that `name` stands for. An empty name is the current one."""

@@ -97,7 +97,7 @@ def _change(names: Namespace, context: Context, command: c.Command) -> None:
         case c.Use(name):
             database = DEFAULT if [part.lower() for part in name] == [CATALOG] else names.database_name(name)
             names.metastore.database(database)
-            names.current = database
+            engine.database = database
         case c.Refresh(name):
             _refresh(names, name)
         case c.Cache(name, level, view, lazy):
