@@ -201,7 +201,7 @@ def test_a_failure_while_moving_files_puts_the_old_ones_back(spark, tmp_path, mo
         return replace(source, destination)
 
     monkeypatch.setattr(Path, "replace", fail_at_the_marker)
-    monkeypatch.setattr("acorn_db.backends.files.staging._can_replace", lambda folder: False)
+    monkeypatch.setattr("acorn_db.backends.files.disk_commit._can_replace", lambda folder: False)
     with pytest.raises(OSError, match="full"):
         frame.write.parquet(str(tmp_path / "t"), "overwrite", "k")
     assert contents(tmp_path) == before

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from acorn_db.backends.files import moves, staging
+from acorn_db.backends.files import disk_commit, moves
 from acorn_db.backends.files.scratch import JOURNAL, Scratch
 from acorn_db.errors import IllegalArgumentException, PythonException
 from acorn_db.sql import SparkSession
@@ -33,8 +33,9 @@ class Killed(BaseException):
 @pytest.mark.parametrize("how", ["killed", "interrupted"])
 @pytest.mark.parametrize("where", ["dynamic", "no exchange", "only inside"])
 def test_an_overwrite_stopped_at_each_rename_leaves_old_or_new(spark, tmp_path, monkeypatch, where, how):
-    monkeypatch.setattr(staging, "exchange", lambda *paths: False)
-    monkeypatch.setattr(staging, "_can_replace", lambda folder: where != "only inside")
+    monkeypatch.setattr(disk_commit, "exchange", lambda *paths: False)
+    monkeypatch.setattr(moves, "exchange", lambda *paths: False)
+    monkeypatch.setattr(disk_commit, "_can_replace", lambda folder: where != "only inside")
     mode, replace, seen = "dynamic" if where == "dynamic" else "static", Path.replace, set()
 
     def write(generation):

@@ -12,8 +12,9 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from acorn_db.backends.files import s3
-from acorn_db.backends.files.moves import finish_killed_writes
+from acorn_db.backends.files.locks import FolderLocks
 from acorn_db.backends.files.options import Options
+from acorn_db.backends.files.scratch import is_scratch
 from acorn_db.errors import AnalysisException, IllegalArgumentException, unsupported
 from acorn_db.ir.node import Payload
 from acorn_db.ir.plan import DataFile
@@ -89,7 +90,6 @@ class _Disk:
 
     exists = staticmethod(os.path.exists)
     is_folder = staticmethod(os.path.isdir)
-    names = staticmethod(os.listdir)
 
 
 def locate(path: str, options: Options) -> tuple[str, s3.Store | None]:
@@ -118,20 +118,32 @@ class Root:
 def list_roots(paths: Sequence[str], options: Options) -> list[Root]:
     options.allow_only("ignoredPathSegmentRegex", values=["^[._]"])
     options.allow_only("ignoreInvalidPartitionPaths", values=["false"])
-    roots = []
-    for path, store in (locate(path, options) for path in paths):
-        exists = tree(store).exists
+    located = [locate(path, options) for path in paths]
+    roots: dict[str, list[Root]] = {}
+    with FolderLocks() as locks:
+        # In order, the paths into one table come together, and are listed under one lock.
+        for path, store in sorted(located, key=lambda pair: pair[0].split("/")):
+            roots[path] = _roots(path, store, locks)
+    return [root for path, _ in located for root in roots[path]]
+
+
+def _roots(path: str, store: s3.Store | None, locks: FolderLocks) -> list[Root]:
+    found: dict[str, Root] = {}
+    for match in _glob(path, store, locks) if _GLOB_SIGN.search(path) else [path]:
         if not store:
-            finish_killed_writes(path)
-        found = _glob(path, store) if _GLOB_SIGN.search(path) else [path] if exists(path) else []
-        if not found:
-            hint = " Put a backslash before each of *?[]{} that is part of a name." if exists(path) else ""
-            raise AnalysisException(f"Path does not exist: {'' if store else 'file:'}{path}.{hint}", "PATH_NOT_FOUND")
-        roots += [
-            Root(match, tuple(_visible_objects(match, store) if store else _visible_files(match)), store)
-            for match in found
-        ]
-    return roots
+            locks.approach(match)
+        if tree(store).exists(match):
+            files = _visible_objects(match, store) if store else _visible_files(match, locks)
+            found[match] = Root(match, tuple(files), store)
+    if not found:
+        hint = " Put a backslash before each of *?[]{} that is part of a name." if tree(store).exists(path) else ""
+        raise AnalysisException(f"Path does not exist: {'' if store else 'file:'}{path}.{hint}", "PATH_NOT_FOUND")
+    return [found[match] for match in sorted(found)]
+
+
+def without_glob(path: str) -> str:
+    """The pattern that matches only `path`."""
+    return _GLOB_SIGN.sub(r"\\\g<0>", path)
 
 
 def chosen(files: Sequence[DataFile], options: Options, zone: str) -> Sequence[DataFile]:
@@ -164,16 +176,15 @@ def _is_hidden(name: str) -> bool:
     return name.startswith(".") or (name.startswith("_") and "=" not in name) or name.endswith("._COPYING_")
 
 
-def _visible_files(root: str) -> Iterator[str]:
+def _visible_files(root: str, locks: FolderLocks) -> Iterator[str]:
     if not os.path.isdir(root):
         if not _is_hidden(os.path.basename(root)):
             yield root
         return
-    with os.scandir(root) as entries:
-        visible = sorted((entry for entry in entries if not _is_hidden(entry.name)), key=lambda entry: entry.name)
+    visible = sorted((entry for entry in locks.enter(root) if not _is_hidden(entry.name)), key=lambda entry: entry.name)
     for entry in visible:
         if entry.is_dir():
-            yield from _visible_files(entry.path)
+            yield from _visible_files(entry.path, locks)
         elif entry.is_file():
             yield entry.path
 
@@ -183,23 +194,33 @@ def _visible_objects(root: str, store: s3.Store) -> list[str]:
     return [file for file in files if not any(map(_is_hidden, file.removeprefix(top).split("/")))]
 
 
-def _glob(pattern: str, store: s3.Store | None) -> list[str]:
-    """Hadoop's globs: `*`, `?`, `[a-c]`, `[^a]`, `{a,b/c}` and backslash escapes. `**` is no more than `*`."""
-    found: list[str] = []
-    for alternative in _without_braces(pattern):
+def _glob(pattern: str, store: s3.Store | None, locks: FolderLocks) -> Iterator[str]:
+    """Hadoop's globs: `*`, `?`, `[a-c]`, `[^a]`, `{a,b/c}` and backslash escapes. `**` is no more than `*`.
+
+    A match may not exist. Each is given while the folders above it are still locked.
+    """
+    for alternative in sorted(_without_braces(pattern)):
         names = alternative.split("/")
-        matches, names = (["/".join(names[:3])], names[3:]) if store else (["/"], names)
-        for name in filter(None, names):
-            matches = [os.path.join(folder, child) for folder in matches for child in _matching(folder, name, store)]
-        found += filter(tree(store).exists, matches)
-    return sorted(set(found))
+        top, names = ("/".join(names[:3]), names[3:]) if store else ("/", names)
+        pending = [(top, [name for name in names if name])]
+        while pending:
+            path, rest = pending.pop()
+            if rest:
+                pending += [(os.path.join(path, child), rest[1:]) for child in _matching(path, rest[0], store, locks)]
+            else:
+                yield path
 
 
-def _matching(folder: str, name: str, store: s3.Store | None) -> list[str]:
+def _matching(folder: str, name: str, store: s3.Store | None, locks: FolderLocks) -> list[str]:
     if not _GLOB_SIGN.search(name):
         return [name]
     pattern = re.compile(_name_pattern(name), re.DOTALL)
-    return list(filter(pattern.fullmatch, tree(store).names(folder))) if tree(store).is_folder(folder) else []
+    if store:
+        names = [each for each in store.names(folder) if not is_scratch(each)] if store.is_folder(folder) else []
+    else:
+        locks.approach(folder)
+        names = [entry.name for entry in locks.enter(folder)] if os.path.isdir(folder) else []
+    return list(filter(pattern.fullmatch, names))
 
 
 def _without_braces(pattern: str) -> list[str]:

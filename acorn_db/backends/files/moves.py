@@ -5,13 +5,13 @@ from __future__ import annotations
 import ctypes
 import json
 import os
-import shutil
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePath
 
-from acorn_db.backends.files.scratch import JOURNAL, clear_abandoned
+from acorn_db.backends.files.scratch import JOURNAL
 
-_VERSION = 1
+_VERSION = 2
+"""Version 1 has no swaps."""
 _AT_FDCWD, _EXCHANGE = -100, 2
 
 
@@ -31,10 +31,13 @@ class Moves:
 
     departures: list[str]
     arrivals: list[str]
+    swaps: dict[str, str] = field(default_factory=dict)
+    """Folders that take the place of an old one, each with a file that only the new one has, to tell them apart."""
 
     def make(self, stage: Path) -> None:
         """Make every move or none. Once the journal is there, another process can finish the job."""
         (stage / "draft").write_text(json.dumps({"version": _VERSION, **asdict(self)}))
+        stage.chmod(0o711)  # readers of any user must see that there is a journal
         try:
             (stage / "draft").replace(stage / JOURNAL)
             self._forward(stage)
@@ -48,6 +51,12 @@ class Moves:
         for number, name in enumerate(self.departures):
             if not os.path.lexists(aside := stage / f"old-{number}"):
                 (stage.parent / name).replace(aside)
+        for number, (name, witness) in enumerate(self.swaps.items()):
+            new, place, aside = stage / "new" / name, stage.parent / name, stage / f"swapped-{number}"
+            if (new / witness).exists() and not exchange(new, place):
+                if os.path.lexists(place):
+                    place.replace(aside)
+                new.replace(place)
         for name in self.arrivals:
             if os.path.lexists(stage / "new" / name):
                 (stage.parent / name).parent.mkdir(parents=True, exist_ok=True)
@@ -57,10 +66,16 @@ class Moves:
         for name in reversed(self.arrivals):
             if not os.path.lexists(stage / "new" / name):
                 (stage.parent / name).replace(stage / "new" / name)
+        for number, (name, witness) in enumerate(self.swaps.items()):
+            new, place, aside = stage / "new" / name, stage.parent / name, stage / f"swapped-{number}"
+            if os.path.lexists(aside):
+                if not new.exists():
+                    place.replace(new)
+                aside.replace(place)
+            elif not (new / witness).exists() and not exchange(new, place):
+                raise OSError(f"{place} cannot be put back")
         for number, name in enumerate(self.departures):
             if os.path.lexists(aside := stage / f"old-{number}"):
-                if (stage.parent / name).is_dir():
-                    shutil.rmtree(stage.parent / name)  # only the empty folders that were made for new files
                 aside.replace(stage.parent / name)
 
 
@@ -68,18 +83,13 @@ def finish(stage: Path) -> None:
     """Make the moves that a killed write had left."""
     try:
         written = json.loads((stage / JOURNAL).read_text())
-        moves = Moves(written["departures"], written["arrivals"])
-        names = [PurePath(name) for name in (*moves.departures, *moves.arrivals)]
-        is_ours = written["version"] == _VERSION and not any(n.is_absolute() or ".." in n.parts for n in names)
+        moves = Moves(written["departures"], written["arrivals"], dict(written.get("swaps", {})))
+        names = [PurePath(name) for name in (*moves.departures, *moves.arrivals, *moves.swaps, *moves.swaps.values())]
+        is_known = written["version"] in (1, _VERSION)
+        is_ours = is_known and not any(name.is_absolute() or ".." in name.parts for name in names)
     except (ValueError, KeyError, TypeError):
         is_ours = False
     if not is_ours:
         raise OSError(f"{stage / JOURNAL} is no journal of this release")
     moves._forward(stage)
     (stage / JOURNAL).unlink()
-
-
-def finish_killed_writes(path: str) -> None:
-    """Before `path` is read, or written to."""
-    if not os.path.isfile(path):
-        clear_abandoned(Path(path) if os.path.isdir(path) else Path(path).parent, finish)

@@ -8,8 +8,8 @@ import tempfile
 import time
 import uuid
 import weakref
-from collections.abc import Callable
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -27,12 +27,12 @@ _UNCLAIMED_SECONDS = 24 * 3600
 class Scratch:
     """Its lock is the sign of life: the system lets go of it however the process ends."""
 
-    def __init__(self, parent: Path | None = None, finish: Callable[[Path], None] | None = None) -> None:
+    def __init__(self, parent: Path | None = None) -> None:
         parent = parent or Path(tempfile.gettempdir())
-        clear_abandoned(parent, finish)
+        clear_abandoned(parent)
         self.path = parent / f"{_PREFIX}{uuid.uuid4().hex}"
         self.path.mkdir(mode=0o700)
-        self._lock = _lock_of(self.path)
+        self._lock = lock_of(self.path)
         self.close = weakref.finalize(self, _close, self.path, self._lock, os.getpid())
         self._lock.acquire()
         (self.path / "claimed").touch(0o600)
@@ -44,21 +44,23 @@ class Scratch:
         self.close()
 
 
-def clear_abandoned(parent: Path, finish: Callable[[Path], None] | None = None) -> None:
-    """`finish` completes what a folder's owner had begun. If it fails, the folder stays."""
+def is_scratch(name: str) -> bool:
+    return name.startswith(_PREFIX) and fnmatchcase(name, _PATTERN)
+
+
+def clear_abandoned(parent: Path) -> None:
+    """Remove the folders whose owners have died, but for those with a journal."""
     for folder in parent.glob(_PATTERN):
         # A lock that is held raises `TimeoutError`, which is an `OSError`.
         with suppress(OSError):
             is_claimed = (folder / "claimed").exists() or time.time() - folder.stat().st_mtime > _UNCLAIMED_SECONDS
             if is_claimed and not folder.is_symlink():
                 # Only under the lock is it sure that the owner will write no journal.
-                with _lock_of(folder).acquire(blocking=False):
-                    if finish and (folder / JOURNAL).exists():
-                        finish(folder)
+                with lock_of(folder).acquire(blocking=False):
                     _remove_unless_it_holds_data(folder)
 
 
-def _lock_of(folder: Path) -> BaseFileLock:
+def lock_of(folder: Path) -> BaseFileLock:
     from filelock import FileLock
 
     return FileLock(folder / "lock", mode=0o600, thread_local=False)

@@ -21,6 +21,16 @@ class Mode(enum.StrEnum):
     APPEND = "append"
     OVERWRITE = "overwrite"
 
+    def allows_existing(self, path: str, *, is_folder: bool) -> bool:
+        """Whether to write although `path` exists. Raises if that is an error."""
+        if self is Mode.OVERWRITE or (self is Mode.APPEND and is_folder):
+            return True
+        if self is Mode.IGNORE:
+            return False
+        raise AnalysisException(
+            f'Path {path} already exists. Use mode("overwrite") to replace it.', "PATH_ALREADY_EXISTS"
+        )
+
 
 @dataclass(frozen=True)
 class Target:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -16,7 +15,7 @@ from acorn_db.backends.files import listing, partitions, staging
 from acorn_db.backends.files.options import Options
 from acorn_db.backends.files.target import Target
 from acorn_db.backends.spark.link import Link
-from acorn_db.errors import AnalysisException, SparkRuntimeException, unsupported
+from acorn_db.errors import AnalysisException, QueryExecutionException, SparkRuntimeException, unsupported
 from acorn_db.functions.spark_text import literal, quote_name
 from acorn_db.ir import types as t
 from acorn_db.ir.expr import Dialect
@@ -28,6 +27,7 @@ _FORMATS = ("parquet", "csv", "json", "text", "orc")
 _FOR_LISTING = ("basepath", "modifiedafter", "modifiedbefore", "pathglobfilter", "recursivefilelookup")
 _PATHS = ("path", "paths")
 _NO_COLUMNS = t.StructType([t.StructField("no column of any file", t.STRING)])
+_LISTING_ATTEMPTS = 5
 _FILE_NAME = "input_file_name()"
 
 
@@ -61,8 +61,7 @@ class Files:
         dialect: Dialect,
     ) -> Scan:
         options, format = {"timezone": dialect.zone} | Options(options).given, _checked(format)
-        schema, uris = self._listed(format, paths, given, options)
-        files = sorted(map(self._file, uris), key=lambda file: file.path)
+        paths, schema, files = self._between_commits(format, paths, given, options)
         in_folders = t.StructType()
         if any("=" in os.path.dirname(file.path) for file in files):
             # Spark does not say which columns come from folders, but adds just those to any schema.
@@ -82,10 +81,29 @@ class Files:
         shows_malformed = options.get("mode", "permissive").lower() != "permissive" or corrupt in scan.schema.names
         return scan.but(judged=(1 << len(data)) - 1) if format in ("csv", "json") and shows_malformed else scan
 
+    def _between_commits(
+        self, format: str, paths: Sequence[str], given: t.StructType | None, options: Mapping[str, str]
+    ) -> tuple[list[str], t.StructType, list[DataFile]]:
+        """The paths with local globs expanded, the schema, and the files as they were at one moment.
+
+        Spark lists without our locks, so we list before and after it. Its globs would also match a write's stage.
+        """
+        local = [path for path in paths if self.is_local(path)]
+        for _ in range(_LISTING_ATTEMPTS):
+            roots = listing.list_roots(local, Options({}))
+            plain = [listing.without_glob(root.path) for root in roots] + [p for p in paths if p not in local]
+            schema, uris = self._listed(format, plain, given, options)
+            before = {file for root in roots for file in root.files}
+            after = {file for root in listing.list_roots(local, Options({})) for file in root.files}
+            if before <= after:
+                added = after - before
+                files = [file for file in map(self._file, uris) if file.path not in added]
+                return plain, schema, sorted(files, key=lambda file: file.path)
+        raise QueryExecutionException(f"{', '.join(local)} kept being overwritten while it was listed.")
+
     def _listed(
         self, format: str, paths: Sequence[str], given: t.StructType | None, options: Mapping[str, str]
     ) -> tuple[t.StructType, list[str]]:
-        paths = [listing.local_path(path) if self.is_local(path) else path for path in paths]
         text, uris = self._link.call("describe", format, paths, None if given is None else given.json(), _own(options))
         schema = from_json(json.loads(text))
         assert isinstance(schema, t.StructType)
@@ -113,7 +131,7 @@ class Files:
         ]
         schema = t.StructType([*data, *in_folders])
         columns = [_column(scan, at, field) for at, field in enumerate([*scan.schema, *scan.partitions])]
-        plain = [re.sub(r"[*?\[\]{}\\]", r"\\\g<0>", path) for path in paths]
+        plain = list(map(listing.without_glob, paths))
         return columns or ["true AS nothing"], (scan.format, plain, (schema or _NO_COLUMNS).json(), _own(options))
 
     def write(self, sql: str, target: Target) -> None:

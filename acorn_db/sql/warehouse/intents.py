@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from acorn_db.backends.files.moves import Moves, finish, finish_killed_writes
+from acorn_db.backends.files.locks import FolderLocks
+from acorn_db.backends.files.moves import Moves
 from acorn_db.backends.files.scratch import Scratch
 from acorn_db.sql.warehouse.entries import Table
 
@@ -22,8 +23,9 @@ class Sign:
     present: bool
 
     def shows(self) -> bool:
-        finish_killed_writes(str(self.folder))
-        return os.path.lexists(self.folder / self.path) == self.present
+        with FolderLocks() as locks:
+            locks.approach(str(self.folder))
+            return os.path.lexists(self.folder / self.path) == self.present
 
 
 @dataclass(frozen=True)
@@ -40,13 +42,11 @@ class Removal:
     @contextmanager
     def made(self) -> Iterator[None]:
         """Move them out of sight before the block, which is quick, and delete them after it."""
-        finish_killed_writes(str(self.folder))
-        left = [str(path) for path in self.paths if os.path.lexists(self.folder / path)]
-        if not left:
-            yield
-            return
-        with Scratch(self.folder, finish) as stage:
-            Moves(left, []).make(stage.path)
+        with ExitStack() as stages:
+            with FolderLocks() as locks:
+                locks.enter(str(self.folder), exclusive=True)
+                if left := [str(path) for path in self.paths if os.path.lexists(self.folder / path)]:
+                    Moves(left, []).make(stages.enter_context(Scratch(self.folder)).path)
             yield
 
 
