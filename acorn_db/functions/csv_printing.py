@@ -15,7 +15,7 @@ from acorn_db.ir import types as t
 
 _FORMATS: dict[t.DataType, tuple[str, str]] = {
     t.DATE: ("dateFormat", "yyyy-MM-dd"),
-    t.TIMESTAMP: ("timestampFormat", "yyyy-MM-dd'T'HH:mm:ss.SSSXXX"),
+    t.TIMESTAMP: ("timestampFormat", "yyyy-MM-dd'T'HH:mm:ss.SSSXXXXX"),
     t.TIMESTAMP_NTZ: ("timestampNTZFormat", "yyyy-MM-dd'T'HH:mm:ss.SSS"),
 }
 
@@ -95,6 +95,8 @@ class Style:
         inside = text
         if escape != mark and syntax.escape_escape:
             inside = f"replace({inside}, {_string(escape)}, {_string(syntax.escape_escape + escape)})"
+        if len(syntax.line_end) == 2:
+            inside = f"replace({inside}, chr(10), {_string(syntax.line_end)})"
         wrapped = (
             f"concat({_string(mark)}, replace({inside}, {_string(mark)}, {_string(escape + mark)}), {_string(mark)})"
         )

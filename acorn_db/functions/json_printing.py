@@ -39,7 +39,7 @@ def as_json(x: str, source: t.DataType, rules: Rules, depth: int = 0) -> str:
         case t.DateType():
             return _string(java_time.printed(f"CAST({x} AS TIMESTAMP)", rules.date_format or "yyyy-MM-dd", None))
         case t.TimestampType():
-            return _string(java_time.printed(x, rules.timestamp_format or "yyyy-MM-dd'T'HH:mm:ss.SSSXXX", rules.zone))
+            return _string(java_time.printed(x, rules.timestamp_format or "yyyy-MM-dd'T'HH:mm:ss.SSSXXXXX", rules.zone))
         case t.TimestampNTZType():
             return _string(java_time.printed(x, rules.ntz_format or "yyyy-MM-dd'T'HH:mm:ss.SSS", None))
     return _string(as_text(x, source, rules.zone))

@@ -15,8 +15,8 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import reduce
 from typing import Any
 
-from acorn_db.errors import IllegalArgumentException, unsupported
 from acorn_db.functions.json_syntax import LENIENCY_OPTIONS, Leniency, Object, Real, Whole, parse
+from acorn_db.functions.options import Options
 from acorn_db.ir import types as t
 from acorn_db.ir.value_text import java_double
 
@@ -66,25 +66,21 @@ class Rules(Leniency):
 
 def rules_of(options: Mapping[str, str], defaults: Rules) -> Rules:
     """`defaults` holds what the session sets, such as the zone."""
-    given = {name.lower(): value for name, value in options.items()}
-
-    def flag(name: str, default: bool) -> bool:
-        if (value := given.get(name.lower(), str(default)).lower()) not in ("true", "false"):
-            raise IllegalArgumentException(f"The option {name} must be true or false, not {value!r}.")
-        return value == "true"
-
-    for name, usual in {"locale": ("en-us", "en"), "singleVariantColumn": (), "timeFormat": ()}.items():
-        if name.lower() in given and given[name.lower()].lower() not in usual:
-            raise unsupported(f"the option {name}={given[name.lower()]}", "Leave it out.")
-    mode = given.get("mode", "").upper()
-    changes: dict[str, Any] = {field: flag(name, getattr(defaults, field)) for field, name in _FLAGS.items()}
-    changes |= {field: given[name.lower()] for field, name in _TEXTS.items() if name.lower() in given}
+    given = Options(options)
+    given.allow_only("locale", values=["en-US", "en"])
+    for name in ("singleVariantColumn", "timeFormat"):
+        given.allow_only(name, values=[])
+    mode = given.text("mode", default="").upper()
+    changes: dict[str, Any] = {
+        field: given.flag(name, default=getattr(defaults, field)) for field, name in _FLAGS.items()
+    }
+    changes |= {field: given.text(name, default=getattr(defaults, field)) for field, name in _TEXTS.items()}
     return dataclasses.replace(
         defaults,
         **changes,
         mode=mode if mode in ("DROPMALFORMED", "FAILFAST") else Rules.mode,
-        lenient_dates=flag("enableDateTimeParsingFallback", "dateformat" not in given),
-        lenient_timestamps=flag("enableDateTimeParsingFallback", "timestampformat" not in given),
+        lenient_dates=given.flag("enableDateTimeParsingFallback", default=given.get("dateFormat") is None),
+        lenient_timestamps=given.flag("enableDateTimeParsingFallback", default=given.get("timestampFormat") is None),
     )
 
 
@@ -137,6 +133,9 @@ def wider(a: t.DataType, b: t.DataType) -> t.DataType:
         case _ if a == b:
             return a
         case t.StructType(), t.StructType():
+            if a.names != b.names and _pair_up(a, b):
+                pairs = zip(a, b, strict=True)
+                return t.StructType(t.StructField(x.name, wider(x.dataType, y.dataType)) for x, y in pairs)
             return _struct((field.name, field.dataType) for field in (*a, *b))
         case t.ArrayType(left), t.ArrayType(right):
             return t.ArrayType(wider(left, right))
@@ -148,6 +147,22 @@ def wider(a: t.DataType, b: t.DataType) -> t.DataType:
         case t.NumericType(), t.NumericType():
             return t.DOUBLE
     return t.STRING
+
+
+def _pair_up(a: t.DataType, b: t.DataType) -> bool:
+    """Whether two types have one shape, but for the case of names. Only then does Spark take `id` and `ID` for one."""
+    match a, b:
+        case (t.NullType(), _) | (_, t.NullType()):
+            return True
+        case t.StructType(), t.StructType():
+            return len(a) == len(b) and all(
+                x.name.lower() == y.name.lower() and _pair_up(x.dataType, y.dataType) for x, y in zip(a, b, strict=True)
+            )
+        case t.ArrayType(left), t.ArrayType(right):
+            return _pair_up(left, right)
+        case (t.LongType(), t.DecimalType(precision, scale)) | (t.DecimalType(precision, scale), t.LongType()):
+            return precision - scale >= 20
+    return a == b or {a, b} == {t.LONG, t.DOUBLE}
 
 
 def settled(found: t.DataType, rules: Rules) -> t.DataType | None:

@@ -39,9 +39,6 @@ def rules_for_files(options: Options, zone: str) -> Rules:
 
 
 def reading_of(options: Options, zone: str) -> Reading:
-    options.allow_only("spark.sql.json.enablePartialResults", values=["true"])
-    options.allow_only("spark.sql.json.enableExactStringParsing", values=["true"])
-    options.allow_only("explodeEmbeddedArray", values=[])
     reading = Reading(
         **dataclasses.asdict(rules_for_files(options, zone)),
         multi_line=options.flag("multiLine"),

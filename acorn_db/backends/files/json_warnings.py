@@ -75,3 +75,10 @@ def miscased(sample: Iterable[Record], schema: t.StructType) -> str | None:
         if name not in keys and name.lower() in spellings:
             return f"`{name}` is read as NULL, as the file spells it `{spellings[name.lower()]}`. Change the schema."
     return None
+
+
+def spelt_twice(one: str, other: str) -> str:
+    return (
+        f"a key is spelt both `{one}` and `{other}`, and a column is filled by one spelling only. To keep both, read"
+        " the file with text(), and take each key out with get_json_object()."
+    )

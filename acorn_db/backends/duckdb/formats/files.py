@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from acorn_db.backends.duckdb.formats.format import Format, Read, Settings
 from acorn_db.backends.duckdb.formats.writing import write_folder
-from acorn_db.backends.files import listing, partitions, schemas
+from acorn_db.backends.files import action_settings, listing, option_tables, partitions, schemas
 from acorn_db.backends.files.options import Options
 from acorn_db.backends.files.target import Target
 from acorn_db.errors import AnalysisException, SparkRuntimeException, unsupported
@@ -34,6 +34,8 @@ def describe(
 ) -> Scan:
     """List the files, and infer their schema unless one is given."""
     reader, given = _format(format), Options(options)
+    option_tables.READING[format.lower()].check(given)
+    _check_file_system(paths, given)
     zone = given.text("timeZone", default=dialect.zone)
     partition_schema, found = partitions.discover(listing.list_roots(paths, given), schema, given, zone)
     files = listing.chosen(found, given, zone)
@@ -41,7 +43,7 @@ def describe(
         schemas.check_names(schema)
         in_folders = {name.lower() for name in partition_schema.names}
         schema = StructType(field for field in schema if field.name.lower() not in in_folders)
-    settings = dict(reader.read_settings(given, zone))
+    settings = {**reader.read_settings(given, zone), **action_settings.fixed_by(given)}
     for name in ("ignoreCorruptFiles", "ignoreMissingFiles"):
         if given.flag(name, f"spark.sql.files.{name}"):
             settings[name] = True
@@ -54,24 +56,13 @@ def describe(
         )
     schemas.check_names(schema)
     schemas.check_names(partition_schema)
-    kept = tuple(sorted(settings.items()))
-    scan = Scan(format.lower(), listing.payload(files), schema.toNullable(), partition_schema, kept)
-    return scan.but(judged=(1 << len(schema)) - 1) if _shows_malformed(scan) else scan
-
-
-def _shows_malformed(scan: Scan) -> bool:
-    """Settings hold only what differs from the default, which is to fill a malformed record with NULLs."""
-    settings = dict(scan.options)
-    return scan.format in ("csv", "json") and ("mode" in settings or _corrupt_column(settings) in scan.schema.names)
-
-
-def _corrupt_column(settings: Settings) -> str:
-    return str(settings.get("corrupt_column", "_corrupt_record"))
+    scan = Scan(format.lower(), listing.payload(files), schema.toNullable(), partition_schema)
+    return action_settings.with_settings(scan, settings)
 
 
 def _judged_fields(scan: Scan, settings: Settings) -> list[str]:
     names = [name for at, name in enumerate(scan.schema.names) if scan.judged is None or scan.judged >> at & 1]
-    if scan.judged is not None and names == [_corrupt_column(settings)]:
+    if scan.judged is not None and names == [action_settings.corrupt_column(settings)]:
         raise AnalysisException(
             f"A record is corrupt only for the columns that are read, and this query reads none but `{names[0]}`."
             " Call cache() on the frame first. If it has no other column, see the warning about the file.",
@@ -94,15 +85,33 @@ def scan_sql(database: Database, scan: Scan) -> str:
             values = [literal(partition_of[file.path][position], field.dataType) for file in read.files]
             varies = len(set(values)) > 1
             columns.append(f"[{', '.join(values)}][CAST(file_index AS BIGINT) + 1]" if varies else values[0])
-        return f"SELECT {_numbered(columns)} FROM {read.source}"
+        return f"{_numbered(columns)} FROM {read.source}"
 
-    selects = " UNION ALL ".join(map(select, _format(scan.format).read(database, files, scan.schema, settings)))
-    return f"({selects or f'SELECT {_numbered([literal(None, c.type) for c in scan.columns])} WHERE false'})"
+    selects = list(map(select, _format(scan.format).read(database, files, scan.schema, settings)))
+    if not selects:
+        return f"(SELECT {_numbered([literal(None, column.type) for column in scan.columns])} WHERE false)"
+    if len(selects) == 1:
+        return f"(SELECT {selects[0]})"
+    # DuckDB computes a union's first column even if none is used, and a file may be unable to give it.
+    union = " UNION ALL ".join(f"SELECT true AS spare, {select}" for select in selects)
+    return f"(SELECT * EXCLUDE (spare) FROM ({union}))"
 
 
 def write(database: Database, query_sql: str, target: Target) -> None:
     """Write the rows of a query with the columns c0..cn."""
-    write_folder(database, _format(target.format), query_sql, target)
+    writer, options = _format(target.format), Options(target.options)
+    option_tables.WRITING[target.format.lower()].check(options)
+    _check_file_system([target.path], options)
+    write_folder(database, writer, query_sql, target)
+
+
+def _check_file_system(paths: Sequence[str], options: Options) -> None:
+    """A path without a scheme is on Hadoop's default file system, which must be this machine's."""
+    if all(map(listing.scheme_of, paths)):
+        return
+    for name in (*option_tables.spellings("fs.defaultFS"), *option_tables.spellings("fs.default.name")):
+        if listing.scheme_of(options.text(name, default="")) not in (None, "file"):
+            raise unsupported(f"a path without a scheme while {name} is set", "Begin the path with file: or s3a:.")
 
 
 def _format(name: str) -> Format:

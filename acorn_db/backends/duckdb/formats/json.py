@@ -200,7 +200,5 @@ def _rows(file: Stamp, schema: t.StructType, reading: Reading, keeps_text: bool)
 
 def copy(database: Database, values: Sequence[str], schema: t.StructType, options: Options, zone: str) -> Copy:
     schemas.check_types(schema, "JSON", _holds)
-    for name in ("pretty", "sortKeys", "writeNonAsciiCharacterAsCodePoint"):
-        options.allow_only(name, values=["false"])
     line = json_printing.as_object(values, schema, rules_for_files(options, zone))
     return lines_copy(line, "json", options, lines.line_end_of(options), encoding_of(options))

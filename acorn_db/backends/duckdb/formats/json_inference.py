@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -25,28 +25,62 @@ _BATCH = 8192
 
 
 def inferred(database: Database, files: Sequence[Stamp], reading: Reading) -> t.StructType:
+    values_matter = reading.prefers_decimal or reading.infers_timestamps
+    censuses = {} if values_matter else json_plain.censuses(database, files, reading)
+    found, shapes, problem = _widest(database, files, censuses, reading)
+    if spelt_twice := _spelt_twice(shapes):
+        # The first spelling names the column, so the records count in Spark's order: the largest file comes first.
+        files = files if reading.multi_line else sorted(files, key=lambda file: -file.size)
+        found, _, problem = _widest(database, files, {}, reading)
+        problem = problem or (files[0].path, json_warnings.spelt_twice(*spelt_twice))
+    if problem:
+        misreads.warn(*problem)
+    schema = settled(found, reading)
+    return schema if isinstance(schema, t.StructType) else t.StructType()
+
+
+def _widest(
+    database: Database, files: Sequence[Stamp], censuses: Mapping[Stamp, json_plain.Census | None], reading: Reading
+) -> tuple[t.DataType, set[t.DataType], tuple[str, str] | None]:
+    """The type that holds all the records, the types that they have, and the first file with a problem."""
     found: t.DataType = t.StructType()
-    problems: list[tuple[str, str]] = []
-    for file, batch in _batches(database, files, reading):
+    shapes: set[t.DataType] = set()
+    first_problem = None
+    for file, batch in _batches(files, censuses, reading):
         is_timestamp = _timestamp_test(database, batch, reading) if reading.infers_timestamps else None
         for record in batch:
             problem = json_warnings.unread(record, reading)
             if (row := row_type(record, reading, is_timestamp)) is None:
                 row = _corrupt_type(file, record, reading)
-                if not problems and reading.mode == Reading.mode:
+                if not first_problem and reading.mode == Reading.mode:
                     problem = json_warnings.corrupt(file.path, file.size, record, reading)
-            if problem and not problems:
-                problems.append((file.path, problem))
+            if problem and not first_problem:
+                first_problem = file.path, problem
             found = wider(found, row)
-    for path, problem in problems:
-        misreads.warn(path, problem)
-    schema = settled(found, reading)
-    return schema if isinstance(schema, t.StructType) else t.StructType()
+            shapes.add(row)
+    return found, shapes, first_problem
 
 
-def _batches(database: Database, files: Sequence[Stamp], reading: Reading) -> Iterator[tuple[Stamp, list[Record]]]:
-    values_matter = reading.prefers_decimal or reading.infers_timestamps
-    censuses = {} if values_matter else json_plain.censuses(database, files, reading)
+def _spelt_twice(shapes: Iterable[t.DataType]) -> tuple[str, str] | None:
+    """Two keys in one place that differ only in case."""
+    spellings: dict[tuple[str, ...], str] = {}
+    waiting: list[tuple[tuple[str, ...], t.DataType]] = [((), shape) for shape in shapes]
+    while waiting:
+        match waiting.pop():
+            case place, t.ArrayType(element):
+                waiting.append((place, element))
+            case place, t.StructType(fields):
+                for field in fields:
+                    inner = (*place, field.name.lower())
+                    if (other := spellings.setdefault(inner, field.name)) != field.name:
+                        return min(other, field.name), max(other, field.name)
+                    waiting.append((inner, field.dataType))
+    return None
+
+
+def _batches(
+    files: Sequence[Stamp], censuses: Mapping[Stamp, json_plain.Census | None], reading: Reading
+) -> Iterator[tuple[Stamp, list[Record]]]:
     for file in files:
         census = censuses.get(file)
         remaining = iter(json_plain.examples(census, reading)) if census else records(file.path, reading)

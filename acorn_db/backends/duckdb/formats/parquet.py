@@ -40,7 +40,6 @@ _CODECS = {
 def read_settings(options: Options, zone: str) -> Settings:
     for mode in ("datetimeRebaseMode", "int96RebaseMode"):
         options.allow_only(mode, f"spark.sql.parquet.{mode}InRead", values=["CORRECTED"])
-    options.allow_only("spark.sql.parquet.fieldId.read.enabled", values=["false"])
     return {}
 
 
@@ -178,9 +177,6 @@ def _plain_value(value: str, stored: Leaf, wanted: t.DataType) -> str | None:
 
 def copy(database: Database, values: Sequence[str], schema: t.StructType, options: Options, zone: str) -> Copy:
     schemas.check_types(schema, "Parquet", _holds)
-    for mode in ("datetimeRebaseMode", "int96RebaseMode"):
-        options.allow_only(f"spark.sql.parquet.{mode}InWrite", values=["CORRECTED"])
-    options.allow_only("spark.sql.parquet.outputTimestampType", values=["INT96", "TIMESTAMP_MICROS"])
     name = options.text("compression", "parquet.compression", "spark.sql.parquet.compression.codec", default="snappy")
     if name.lower() not in _CODECS:
         raise IllegalArgumentException(

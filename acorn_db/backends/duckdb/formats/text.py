@@ -26,7 +26,11 @@ _COLUMNS = pa.schema([("line", pa.string()), ("file_index", pa.int32())])
 
 
 def read_settings(options: Options, zone: str) -> Settings:
-    return {"whole": options.flag("wholetext"), "line_end": lines.line_end_of(options)}
+    line_end = lines.line_end_of(options)
+    # Spark uses the encoding for nothing but the bytes of lineSep.
+    if line_end:
+        options.allow_only("encoding", values=["UTF-8", "ISO-8859-1", "US-ASCII"] if line_end.isascii() else ["UTF-8"])
+    return {"whole": options.flag("wholetext"), "line_end": line_end}
 
 
 def describe(
