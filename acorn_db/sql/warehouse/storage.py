@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
@@ -11,9 +10,10 @@ from typing import TYPE_CHECKING
 
 from acorn_db.analyzer.relation import Relation
 from acorn_db.backends.files import staging
-from acorn_db.backends.files.listing import list_roots
+from acorn_db.backends.files.listing import list_roots, without_glob
 from acorn_db.backends.files.options import Options
 from acorn_db.backends.files.partitions import folder_name
+from acorn_db.backends.files.scratch import is_scratch
 from acorn_db.backends.files.target import Mode, Target
 from acorn_db.ir import types as t
 from acorn_db.ir.plan import Plan, Scan, project
@@ -50,7 +50,9 @@ def relation(table: Table, scan: Scan) -> Relation:
 def describe(
     session: SparkSession, format: str, folders: Sequence[Path], schema: t.StructType | None, options: Mapping[str, str]
 ) -> Scan:
-    return session._engine.describe(format, list(map(_no_glob, folders)), schema, _with_settings(session, options))
+    return session._engine.describe(
+        format, [without_glob(str(folder)) for folder in folders], schema, _with_settings(session, options)
+    )
 
 
 def write(
@@ -119,7 +121,7 @@ def stored_schema(table: Table) -> t.StructType:
 def files_in(folder: Path) -> list[Path]:
     """The data files at or below a folder, which need not exist."""
     return (
-        [Path(file) for root in list_roots([_no_glob(folder)], Options({})) for file in root.files]
+        [Path(file) for root in list_roots([without_glob(str(folder))], Options({})) for file in root.files]
         if folder.exists()
         else []
     )
@@ -129,12 +131,8 @@ def is_vacant(folder: Path) -> bool:
     """Whether nothing is there but, at most, the working folders of writes."""
     if not folder.is_dir():
         return not folder.exists()
-    return all(entry.name.startswith(".acorn-db-") for entry in folder.iterdir())
+    return all(is_scratch(entry.name) for entry in folder.iterdir())
 
 
 def _with_settings(session: SparkSession, options: Mapping[str, str]) -> dict[str, str]:
     return session.read._take(options)._all_options()
-
-
-def _no_glob(path: Path) -> str:
-    return re.sub(r"[*?\[\]{}\\]", r"\\\g<0>", str(path))
