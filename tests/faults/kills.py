@@ -16,7 +16,16 @@ from tests.faults import worker
 
 # Workers are forked from a server that has done their imports, so that a kill costs little.
 processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload(["tests.faults.worker", "filelock", "acorn_db.backends.duckdb.formats.parquet"])
+processes.set_forkserver_preload(
+    [
+        "tests.faults.worker",
+        "filelock",
+        "acorn_db.analyzer.spark_sql.statements",
+        "acorn_db.backends.duckdb.formats.parquet",
+        "acorn_db.sql.warehouse.metastore",
+        "acorn_db.sql.warehouse.running",
+    ]
+)
 
 
 def prepare(root):

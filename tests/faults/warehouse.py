@@ -1,7 +1,6 @@
 """Kills a job as it changes tables, and crowds one warehouse: `python -m tests.faults.warehouse KILLS`."""
 
 import itertools
-import multiprocessing
 import os
 import random
 import signal
@@ -13,18 +12,7 @@ from pathlib import Path
 
 from acorn_db.errors import AnalysisException, SparkRuntimeException
 from acorn_db.sql import SparkSession
-
-processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload(
-    [
-        "tests.faults.worker",
-        "filelock",
-        "acorn_db.analyzer.spark_sql.statements",
-        "acorn_db.backends.duckdb.formats.parquet",
-        "acorn_db.sql.warehouse.metastore",
-        "acorn_db.sql.warehouse.running",
-    ]
-)
+from tests.faults.kills import processes
 
 FOLDERS = {"a": "a", "b": "b", "db.c": "db.db/c"}
 STEPS_ON_DISK = {"os.rename", "os.mkdir", "os.remove", "os.rmdir", "sqlite3.connect", "fcntl.flock"}
