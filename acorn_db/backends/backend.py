@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from acorn_db.ir.expr import Dialect
-from acorn_db.ir.plan import MapBatches, Plan, Scan, Stored, replace_operators, stored_like
+from acorn_db.ir.plan import Plan, Scan, Stored
 from acorn_db.ir.types import StructType
 from acorn_db.ir.udf import Language, Udf
 
@@ -37,6 +37,7 @@ class Usage:
     """What really ran during one action."""
 
     statements: list[str] = field(default_factory=list)
+    """As they ran, but without the rows of local frames: all that is shown or logged of them comes from here."""
     files_read: dict[str, None] = field(default_factory=dict)
     python_rows: Counter[Udf | str] = field(default_factory=Counter)
     """By UDF, or by the name of a user-defined operator."""
@@ -48,8 +49,10 @@ class Usage:
     profiled: bool = False
     operators: list[OperatorUsage] = field(default_factory=list)
     """Only if `profiled`."""
-    written_rows: list[str] = field(default_factory=list)
-    """The parts of `statements` that are local rows."""
+
+    @property
+    def sql(self) -> str:
+        return ";\n".join(self.statements)
 
     def add_files_of(self, plan: Plan) -> None:
         self.files_read |= dict.fromkeys(sorted(file.path for scan in plan.scans for file in scan.files.value))
@@ -99,7 +102,7 @@ class Backend(Protocol):
     def drop(self, name: str) -> None: ...
 
     def text(self, plan: Plan) -> str:
-        """The SQL that would run."""
+        """The statements that `collect` would run, as `Usage.sql` would then have them. None is run."""
 
     def describe(
         self, format: str, paths: Sequence[str], schema: StructType | None, options: Mapping[str, str], dialect: Dialect
@@ -112,12 +115,3 @@ class Backend(Protocol):
     def memory_limit(self) -> int: ...
 
     def close(self) -> None: ...
-
-
-def last_statement(plan: Plan) -> Plan:
-    """`plan` with a table in place of each user-defined operator, which runs in a stage before it."""
-
-    def as_table(operator: Plan) -> Plan | None:
-        return stored_like(operator, f"{operator.name}_output", 0) if isinstance(operator, MapBatches) else None
-
-    return replace_operators(plan, as_table)

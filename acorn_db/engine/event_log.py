@@ -67,7 +67,7 @@ class EventLog:
             "input_rows": input_rows(record._plan, self._backend.expected_rows),
             "files_read": len(usage.files_read),
             "plan": "\n".join(map(_line_without_data, plan_text(_without_text(record._plan)).split("\n"))),
-            "sql": [_without_data(sql, usage.written_rows) for sql in usage.statements],
+            "sql": list(map(_without_data, usage.statements)),
             "operators": [operator._asdict() for operator in usage.operators],
             "functions": list(_functions(record)),
             "cache": {
@@ -149,8 +149,6 @@ def _line_without_data(line: str) -> str:
     return _NUMBER.sub("?", line)
 
 
-def _without_data(sql: str, written_rows: list[str]) -> str:
-    for rows in written_rows:
-        sql = sql.replace(rows, "local_rows")
+def _without_data(sql: str) -> str:
     masked = _NAME_TEXT_OR_NUMBER.sub(lambda found: "'?'" if found[1] else "?" if found[2] else found[0], sql)
     return masked[:_LONGEST_SQL]

@@ -135,8 +135,8 @@ class QueryRecord:
 
     @property
     def sql(self) -> str:
-        """Every statement that ran, in order."""
-        return ";\n".join(self._usage.statements)
+        """Every statement that ran, in order. The rows of local frames are left out."""
+        return self._usage.sql
 
     @property
     def files_read(self) -> list[str]:

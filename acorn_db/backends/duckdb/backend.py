@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import pyarrow as pa
 
-from acorn_db.backends.backend import Nature, Usage, last_statement
+from acorn_db.backends.backend import Nature, Usage
 from acorn_db.backends.decorrelation import decorrelated
 from acorn_db.backends.duckdb.counting import Calls, native_rows
 from acorn_db.backends.duckdb.database import Database
@@ -73,6 +73,9 @@ class DuckDB:
         self._scratch: list[Stored] = []
         self._lent: dict[object, str] = {}
         self._sizes: dict[str, int] = {}
+        self._written_rows: list[str] = []
+        """The local frames that this action's statements spell out."""
+        self._is_rehearsal = False
 
     @contextmanager
     def action(self, *, profiled: bool = False) -> Iterator[Usage]:
@@ -84,6 +87,7 @@ class DuckDB:
             while self._scratch:
                 self.drop(self._scratch.pop().name)
             self._lent.clear()
+            self._written_rows.clear()
             self._database.take_back()
 
     def collect(self, plan: Plan) -> pa.Table:
@@ -134,7 +138,13 @@ class DuckDB:
         self._database.execute(f"DROP TABLE IF EXISTS {name}")
 
     def text(self, plan: Plan) -> str:
-        return Statement(self).query(decorrelated(last_statement(plan)))
+        self._is_rehearsal = True
+        try:
+            if not isinstance(plan, Values):
+                self._compile(self._last_of_stages(plan))
+        finally:
+            self._is_rehearsal = False
+        return self._usage.sql
 
     def describe(
         self,
@@ -170,7 +180,7 @@ class DuckDB:
 
     def _written_out(self, leaf: Values) -> str | None:
         if text := written_out(leaf):
-            self._usage.written_rows.append(text)
+            self._written_rows.append(text)
         return text
 
     def python_udf(self, call: UdfCall | Sealed) -> str:
@@ -240,6 +250,8 @@ class DuckDB:
     def _map_batches(self, operator: MapBatches) -> Stored:
         keys = operator.group_by
         source = self._scratch_table(operator.child if keys is None else in_groups(operator.child, keys))
+        if self._is_rehearsal:
+            return stored_like(operator, self._database.new_name("stored"), 0)
         self._usage.python_rows[operator.name] += source.rows
         pieces = self.pages(source) if keys is None else groups(self.pages(source))
         name, rows, started = self._database.new_name("stored"), 0, time.perf_counter()
@@ -268,21 +280,32 @@ class DuckDB:
 
     def _create(self, plan: Plan) -> Stored:
         name = self._database.new_name("stored")
-        ((rows,),) = self._run(plan, self._database.rows, f"CREATE TEMP TABLE {name} AS ")
+        prefix = f"CREATE TEMP TABLE {name} AS "
+        if self._is_rehearsal:
+            self._compile(plan, prefix)
+            return stored_like(plan, name, 0)
+        ((rows,),) = self._run(plan, self._database.rows, prefix)
         return stored_like(plan, name, rows)
 
-    def _run(self, plan: Plan, execute: Callable[[str], T], prefix: str = "") -> T:
+    def _compile(self, plan: Plan, prefix: str = "") -> tuple[Plan, Calls, str]:
+        """Write and record the statement of a plan. Also returns the plan in its last form, and its UDFs' calls."""
         plan = decorrelated(with_fewer_files(plan, lambda local: self._database.rows(Statement(self).query(local))))
         if not is_tiny(plan):
             self._database.may_spill()
         statement = Statement(self)
-        sql = prefix + statement.query(plan)
-        self._usage.statements.append(sql)
+        shown = sql = prefix + statement.query(plan)
+        for rows in sorted(self._written_rows, key=len, reverse=True):
+            shown = shown.replace(rows, "local_rows")
+        self._usage.statements.append(shown)
+        return plan, statement.calls, sql
+
+    def _run(self, plan: Plan, execute: Callable[[str], T], prefix: str = "") -> T:
+        plan, calls, sql = self._compile(plan, prefix)
         self._usage.add_files_of(plan)
         started = time.perf_counter()
         try:
-            if statement.calls.columns or self._usage.profiled:
-                return self._profiled(plan, statement.calls, sql, execute)
+            if calls.columns or self._usage.profiled:
+                return self._profiled(plan, calls, sql, execute)
             return execute(sql)
         finally:
             self._usage.seconds += time.perf_counter() - started

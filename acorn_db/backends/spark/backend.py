@@ -13,7 +13,7 @@ from typing import Protocol, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from acorn_db.backends.backend import Nature, Usage, last_statement
+from acorn_db.backends.backend import Nature, Usage
 from acorn_db.backends.decorrelation import decorrelated
 from acorn_db.backends.files import sizes
 from acorn_db.backends.files.partition_pruning import with_fewer_files
@@ -30,6 +30,8 @@ from acorn_db.ir.plan import MapBatches, Plan, Scan, Stored, Values, operators, 
 from acorn_db.ir.udf import Sealed, Udf, udf_calls
 
 T = TypeVar("T")
+RunStage = Callable[[Plan, dialects.Needs, Callable[[str], str]], str]
+"""From a stage, the settings that it needs and what makes a view of its SQL, to the name of that view."""
 
 STAGE_HEIGHT, STAGE_OPERATORS = 48, 400
 """Catalyst takes a plan for a tree, so an operator counts once for each way to it."""
@@ -142,7 +144,17 @@ class Spark:
         self._link.call("drop", [name])
 
     def text(self, plan: Plan) -> str:
-        return Statement(self._resources, self._is_hopeful(plan)).query(decorrelated(last_statement(plan)))
+        hopeful = self._is_hopeful(plan)
+
+        def rehearse(stage: Plan, *unused: object) -> str:
+            self._compile(stage, hopeful)
+            return new_name("stage")
+
+        if not isinstance(plan, Values):
+            self._configure({})
+            last, _ = self._last_of_stages(self._with_fewer_files(plan), rehearse)
+            self._compile(last, hopeful)
+        return self._usage.sql
 
     def describe(
         self,
@@ -208,13 +220,25 @@ class Spark:
             self._execute(recipe.plan, partial(self._link.call, "store", recipe.name), hopeful=False)
 
     def _execute(self, plan: Plan, execute: Callable[[str], T], hopeful: bool) -> T:
-        plan = with_fewer_files(plan, lambda local: list(zip(self._quietly(local).column(0).to_pylist())))
+        def run_stage(stage: Plan, needs: dialects.Needs, define: Callable[[str], str]) -> str:
+            self._scratch.append(self._send(stage, needs, hopeful, define))
+            return self._scratch[-1]
+
+        plan = self._with_fewer_files(plan)
         self._usage.add_files_of(plan)
         self._usage.native_rows.update({call.udf: None for call in udf_calls(plan) if isinstance(call, Sealed)})
         try:
-            return self._send(*self._last_of_stages(decorrelated(plan), hopeful), hopeful, execute)
+            return self._send(*self._last_of_stages(plan, run_stage), hopeful, execute)
         finally:
             self._resources.count(self._usage)
+
+    def _with_fewer_files(self, plan: Plan) -> Plan:
+        return with_fewer_files(plan, lambda local: list(zip(self._quietly(local).column(0).to_pylist())))
+
+    def _compile(self, plan: Plan, hopeful: bool) -> str:
+        """Write and record the statement of a plan."""
+        self._usage.statements.append(Statement(self._resources, hopeful).query(plan))
+        return self._usage.statements[-1]
 
     def _quietly(self, local: Plan) -> pa.Table:
         """The rows of a plan that is no part of the user's query."""
@@ -223,23 +247,22 @@ class Spark:
 
     def _send(self, plan: Plan, needs: dialects.Needs, hopeful: bool, execute: Callable[[str], T]) -> T:
         self._configure(needs)
-        sql = Statement(self._resources, hopeful).query(plan)
-        self._usage.statements.append(sql)
+        sql = self._compile(plan, hopeful)
         started = time.perf_counter()
         try:
             return execute(sql)
         finally:
             self._usage.seconds += time.perf_counter() - started
 
-    def _last_of_stages(self, root: Plan, hopeful: bool) -> tuple[Plan, dialects.Needs]:
+    def _last_of_stages(self, whole: Plan, run_stage: RunStage) -> tuple[Plan, dialects.Needs]:
         """Give a name to each part that one statement cannot hold, and return the rest, with the settings it needs."""
+        root = decorrelated(whole)
         rest: dict[Plan, Plan] = {}
         needs: dict[Plan, dict[str, str]] = {}
         weight: dict[Plan, int] = {}
 
         def named(part: Plan, like: Plan, define: Callable[[str], str]) -> Plan:
-            self._scratch.append(self._send(part, needs[part], hopeful, define))
-            view = stored_like(like, self._scratch[-1], 0)
+            view = stored_like(like, run_stage(part, needs[part], define), 0)
             needs[view], weight[view] = {}, 1
             return view
 
