@@ -24,7 +24,7 @@ _PLAIN_MOMENT = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T]([01][0-9]|2[0-3]):[
 
 def cast(expr: Expr, data_type: t.DataType, dialect: Dialect, *, safe: bool = False) -> Expr:
     """`CAST(expr AS data_type)`, or `TRY_CAST` if `safe`."""
-    source, target = expr.type, _unbounded(data_type)
+    source, target = expr.type, unbounded(data_type)
     if source == target:
         return expr
     asked = CastMode.TRY if safe else CastMode.ANSI if dialect.ansi else CastMode.LEGACY
@@ -105,12 +105,12 @@ def _stored_moment(since_epoch: dt.timedelta, target: t.DataType, zone: str | No
     return None if offset is None else since_epoch // dt.timedelta(microseconds=1) - offset * 1_000_000
 
 
-def _unbounded(data_type: t.DataType) -> t.DataType:
+def unbounded(data_type: t.DataType) -> t.DataType:
     """A cast to CHAR or VARCHAR is one to STRING."""
     if isinstance(data_type, t.CharType | t.VarcharType):
         return t.STRING
     parts = members(data_type)
-    return _rebuilt(data_type, [(_unbounded(part), nullable) for part, nullable in parts]) if parts else data_type
+    return _rebuilt(data_type, [(unbounded(part), nullable) for part, nullable in parts]) if parts else data_type
 
 
 def _rebuilt(like: t.DataType, parts: Sequence[tuple[t.DataType, bool]]) -> t.DataType:

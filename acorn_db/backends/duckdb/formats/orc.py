@@ -1,10 +1,12 @@
-"""ORC, through Arrow: DuckDB neither reads nor writes it. Each wanted column is found by name in each file."""
+"""ORC, through Arrow: DuckDB neither reads nor writes it. Each wanted column is found anew in each file."""
 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator, Sequence
-from functools import partial, reduce
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial, reduce
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -15,10 +17,12 @@ import pyarrow.parquet as pq
 from acorn_db.backends.duckdb.formats import nested, parquet
 from acorn_db.backends.duckdb.formats.format import Copy, Read, Settings
 from acorn_db.backends.duckdb.formats.streams import Stream, file_index
-from acorn_db.backends.files import schemas
+from acorn_db.backends.files import orc_layout, orc_values, schemas
 from acorn_db.backends.files.listing import Stamp
+from acorn_db.backends.files.option_tables import spellings
 from acorn_db.errors import IllegalArgumentException, SparkRuntimeException, unsupported
-from acorn_db.functions.duckdb_text import literal, type_name
+from acorn_db.functions.coercion import unbounded
+from acorn_db.functions.duckdb_text import fail, literal, type_name
 from acorn_db.functions.options import Options
 from acorn_db.ir import types as t
 from acorn_db.ir.ddl import parse_type
@@ -30,12 +34,20 @@ if TYPE_CHECKING:
 
 _SPARK_TYPE = b"spark.sql.catalyst.type"
 """Spark's note on a column of whole numbers that stand for a type which ORC lacks."""
+_BOUNDS = "__CHAR_VARCHAR_TYPE_STRING"
+"""Spark's note on a field of strings that a file declares as CHAR or VARCHAR. Without it, CHAR loses its padding."""
+_TEXT_TYPES: dict[int, Callable[[int], t.DataType]] = {
+    orc_layout.STRING: lambda _: t.STRING,
+    orc_layout.VARCHAR: t.VarcharType,
+    orc_layout.CHAR: t.CharType,
+}
+_PLACEHOLDER = re.compile("_col[0-9]+")
 _NOTED = (t.TimestampNTZType, t.AnsiIntervalType)
 _CODECS = {"none": "", "uncompressed": "", "snappy": ".snappy", "zlib": ".zlib", "zstd": ".zstd", "lz4": ".lz4"}
 
 
 def read_settings(options: Options, zone: str) -> Settings:
-    return {}
+    return {"by_position": True} if options.flag(*spellings("orc.force.positional.evolution")) else {}
 
 
 def describe(
@@ -45,8 +57,15 @@ def describe(
         schemas.check_types(given, "ORC", _holds)
         return given
     merges = options.flag("mergeSchema", "spark.sql.orc.mergeSchema")
-    found = [schema for _, schema in islice(_schemas(sorted(files), settings), None if merges else 1)]
-    return reduce(schemas.merged, found) if found else None
+    found = islice(_schemas(sorted(files), settings), None if merges else 1)
+    noted = [t.StructType(map(_with_note_of_bounds, schema)) for _, schema in found]
+    return reduce(schemas.merged, noted) if noted else None
+
+
+def _with_note_of_bounds(field: t.StructField) -> t.StructField:
+    plain = unbounded(field.dataType)
+    notes = {} if plain == field.dataType else {_BOUNDS: field.dataType.simpleString()}
+    return t.StructField(field.name, plain, True, notes)
 
 
 def _holds(data_type: t.DataType) -> bool:
@@ -59,8 +78,8 @@ def _holds(data_type: t.DataType) -> bool:
 def _schemas(files: Sequence[Stamp], settings: Settings) -> Iterator[tuple[Stamp, t.StructType]]:
     for file in files:
         try:
-            if file.size and (fields := pyarrow.orc.ORCFile(file.path).schema):
-                yield file, t.StructType(t.StructField(field.name, _spark_type(field)) for field in fields)
+            if file.size and (schema := _schema(file)):
+                yield file, schema
         except (OSError, pa.ArrowInvalid) as error:
             if "ignoreCorruptFiles" not in settings:
                 raise SparkRuntimeException(
@@ -70,14 +89,28 @@ def _schemas(files: Sequence[Stamp], settings: Settings) -> Iterator[tuple[Stamp
                 ) from error
 
 
-def _spark_type(field: pa.Field) -> t.DataType:
+@lru_cache(maxsize=1 << 12)
+def _schema(file: Stamp) -> t.StructType:
+    def text_types() -> Iterator[t.DataType]:
+        for kind, length in orc_layout.Layout(file.path).kinds():
+            if kind in _TEXT_TYPES:
+                yield _TEXT_TYPES[kind](length)
+
+    fields, texts = pyarrow.orc.ORCFile(file.path).schema, text_types()
+    return t.StructType(t.StructField(field.name, _spark_type(field, texts)) for field in fields)
+
+
+def _spark_type(field: pa.Field, texts: Iterator[t.DataType]) -> t.DataType:
+    """`texts` has the types of the file's remaining columns of text, which Arrow does not tell apart."""
     match field.type:
         case pa.StructType():
-            return t.StructType(t.StructField(inner.name, _spark_type(inner)) for inner in field.type)
+            return t.StructType(t.StructField(inner.name, _spark_type(inner, texts)) for inner in field.type)
         case pa.MapType():
-            return t.MapType(_spark_type(field.type.key_field), _spark_type(field.type.item_field))
+            return t.MapType(_spark_type(field.type.key_field, texts), _spark_type(field.type.item_field, texts))
         case pa.ListType():
-            return t.ArrayType(_spark_type(field.type.value_field))
+            return t.ArrayType(_spark_type(field.type.value_field, texts))
+    if pa.types.is_string(field.type):
+        return next(texts)
     if pa.types.is_integer(field.type) and (note := (field.metadata or {}).get(_SPARK_TYPE)):
         return parse_type(note.decode())
     return from_arrow_type(field.type, naive_is_ntz=False)
@@ -89,48 +122,84 @@ def read(database: Database, files: Sequence[Stamp], schema: t.StructType, setti
     for file, stored in _schemas(files, settings):
         alike.setdefault(stored, []).append(file)
     for stored, group in alike.items():
-        fields = [(f"s{at}", storage_type(field.dataType)) for at, field in enumerate(stored)]
+        types = [unbounded(field.dataType) for field in stored]
+        fields = [(f"s{at}", storage_type(data_type)) for at, data_type in enumerate(types)]
         columns = pa.schema([*fields, ("file_index", pa.int32())])
-        table = database.lend(Stream(columns, partial(_stripes, group, stored, columns)))
-        yield Read(group, _by_name(columns.names, stored, schema), table)
+        # Hive once left the names out of its files.
+        if "by_position" in settings or all(map(_PLACEHOLDER.fullmatch, stored.names)):
+            stored = _renamed(stored, schema, group[0].path)
+        table = database.lend(Stream(columns, partial(_batches, group, types, columns)))
+        yield Read(group, _Conversion(group[0].path).fields(columns.names, stored, schema), table)
 
 
-def _stripes(files: Sequence[Stamp], stored: t.StructType, columns: pa.Schema) -> Iterator[pa.RecordBatch]:
+def _renamed(stored: t.StructType, wanted: t.StructType, path: str) -> t.StructType:
+    if len(stored) > len(wanted):
+        raise SparkRuntimeException(
+            f"The {len(stored)} columns of {path} are matched by position, but the schema has only {len(wanted)}."
+            " Give one that has them all.",
+            "FAILED_READ_FILE.NO_HINT",
+        )
+    return t.StructType(t.StructField(name, field.dataType) for name, field in zip(wanted.names, stored, strict=False))
+
+
+def _batches(files: Sequence[Stamp], types: Sequence[t.DataType], columns: pa.Schema) -> Iterator[pa.RecordBatch]:
     for position, file in enumerate(files):
-        reader = pyarrow.orc.ORCFile(file.path)
-        for stripe in map(reader.read_stripe, range(reader.nstripes)):
-            arrays = [from_public(array, field.dataType) for array, field in zip(stripe.columns, stored, strict=True)]
-            yield pa.RecordBatch.from_arrays([*arrays, file_index(position, len(stripe))], schema=columns)
+        for stripe in orc_values.Stripes(file.path):
+            arrays = [*map(from_public, stripe, types), file_index(position, len(stripe[0]))]
+            yield pa.RecordBatch.from_arrays(arrays, schema=columns)
 
 
-def _by_name(values: Sequence[str], stored: t.StructType, wanted: t.StructType) -> list[str]:
-    found = {field.name.lower(): (value, field.dataType) for value, field in zip(values, stored, strict=False)}
-    return [
-        _converted(*found[f.name.lower()], f.dataType) if f.name.lower() in found else literal(None, f.dataType)
-        for f in wanted
-    ]
+@dataclasses.dataclass(frozen=True)
+class _Conversion:
+    """SQL from what a file stores to what is wanted. As in Spark, a column that cannot be had fails only if used."""
+
+    path: str
+    keeps_padding: bool = False
+
+    def fields(self, values: Sequence[str], stored: t.StructType, wanted: t.StructType) -> list[str]:
+        positions = defaultdict(list)
+        for position, name in enumerate(stored.names):
+            positions[name.lower()].append(position)
+        converted = []
+        for field in wanted:
+            inner = _Conversion(self.path, self.keeps_padding or _BOUNDS in field.metadata)
+            match positions[field.name.lower()]:
+                case []:
+                    converted.append(literal(None, field.dataType))
+                case [at]:
+                    converted.append(inner.value(values[at], stored.fields[at].dataType, field.dataType))
+                case _:
+                    problem = f"In {self.path}, several columns match `{field.name}`."
+                    converted.append(_failure("FAILED_READ_FILE.NO_HINT", problem, field.dataType))
+        return converted
+
+    def value(self, value: str, stored: t.DataType, wanted: t.DataType) -> str:
+        match stored, wanted:
+            case _ if stored == wanted:
+                return value
+            case t.CharType(), t.StringType() if not self.keeps_padding:
+                return f"rtrim({value}, ' ')"
+            case t.CharType() | t.VarcharType(), t.StringType():
+                return value
+            case t.StructType(), t.StructType():
+                parts = self.fields([nested.field(value, at) for at in range(len(stored))], stored, wanted)
+                return nested.struct(value, {f"f{at}": part for at, part in enumerate(parts)})
+            case t.ArrayType(have), t.ArrayType(want):
+                return nested.elements(value, partial(self.value, stored=have, wanted=want))
+            case t.MapType(have_key, have), t.MapType(want_key, want):
+                keys = partial(self.value, stored=have_key, wanted=want_key)
+                return nested.entries(value, keys, partial(self.value, stored=have, wanted=want))
+            case t.IntegralType(), t.IntegralType() | t.DoubleType() | t.StringType():
+                return f"TRY_CAST({value} AS {type_name(wanted)})"
+        problem = (
+            f"Acorn DB does not support reading an ORC column of {stored.simpleString()} as {wanted.simpleString()},"
+            f" in {self.path}. Read it as it is, then cast."
+        )
+        return _failure("NOT_IMPLEMENTED", problem, wanted)
 
 
-def _converted(value: str, stored: t.DataType, wanted: t.DataType) -> str:
-    match stored, wanted:
-        case _ if stored == wanted:
-            return value
-        case t.StructType(), t.StructType():
-            parts = _by_name([nested.field(value, at) for at in range(len(stored))], stored, wanted)
-            return nested.struct(value, {f"f{at}": part for at, part in enumerate(parts)})
-        case t.ArrayType(have), t.ArrayType(want):
-            return nested.elements(value, partial(_converted, stored=have, wanted=want))
-        case t.MapType(have_key, have), t.MapType(want_key, want):
-            keys, items = (
-                partial(_converted, stored=have_key, wanted=want_key),
-                partial(_converted, stored=have, wanted=want),
-            )
-            return nested.entries(value, keys, items)
-        case t.IntegralType(), t.IntegralType() | t.DoubleType():
-            return f"TRY_CAST({value} AS {type_name(wanted)})"
-    raise unsupported(
-        f"reading an ORC column of {stored.simpleString()} as {wanted.simpleString()}", "Read it as it is, then cast."
-    )
+def _failure(condition: str, message: str, wanted: t.DataType) -> str:
+    return f"CAST({fail(condition, message)} AS {type_name(wanted)})"
 
 
 def copy(database: Database, values: Sequence[str], schema: t.StructType, options: Options, zone: str) -> Copy:
@@ -155,7 +224,8 @@ def _from_parquet(schema: t.StructType, codec: str, source: str, destination: st
     with pq.ParquetFile(source) as file, pyarrow.orc.ORCWriter(destination, compression=codec) as writer:
         writer.write(fields.empty_table())
         for batch in file.iter_batches():
-            arrays = [reshape(array, field.type, "UTC") for array, field in zip(batch.columns, fields, strict=True)]
+            columns = map(orc_values.in_orcs_calendar, batch.columns)
+            arrays = [reshape(array, field.type, "UTC") for array, field in zip(columns, fields, strict=True)]
             writer.write(pa.Table.from_arrays(arrays, schema=fields))
 
 
