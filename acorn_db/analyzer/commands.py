@@ -176,9 +176,19 @@ class Save(Command):
 
 @dataclass(frozen=True)
 class Refresh(Command):
-    """Also what ANALYZE TABLE comes to, as no statistics are kept. Without a name, it is for every table."""
+    name: Name
 
-    name: Name | None = None
+
+@dataclass(frozen=True)
+class RefreshPath(Command):
+    path: str
+
+
+@dataclass(frozen=True)
+class Analyze(Command):
+    """No statistics are kept, so it only looks for the table."""
+
+    name: Name
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from acorn_db.cache.admission import Admission
 from acorn_db.cache.constants import Constants
 from acorn_db.cache.loops import Loops
 from acorn_db.cache.shelf import Shelf
+from acorn_db.cache.snapshots import Snapshots
 from acorn_db.ir.plan import Checkpoint, Plan, Scan, Stored
 
 if TYPE_CHECKING:
@@ -26,8 +27,7 @@ class Cache:
         self.loops = Loops()
         self.disk: Disk | None = None
         self.scans_seen: weakref.WeakSet[Scan] = weakref.WeakSet()
-        self.hints: dict[Plan, object] = {}
-        """The frames that the user asked to cache, as they were built, each with its storage level."""
+        self.snapshots = Snapshots(self.shelf)
         self.too_large: weakref.WeakSet[Plan] = weakref.WeakSet()
         self.checkpoints: weakref.WeakKeyDictionary[Checkpoint, Stored] = weakref.WeakKeyDictionary()
 
@@ -38,14 +38,12 @@ class Cache:
             self.disk = Disk(path, self.backend, self.shelf) if path else None
 
     def clear(self) -> None:
-        self.shelf.tidy(budget=-1)
+        """Empty the automatic cache. The frames that the user has cached keep their rows."""
+        for entry in list(self.shelf.entries):
+            self.shelf.remove(entry)
+        self.shelf.tidy(budget=0)
         if self.disk:
             self.disk.folder.clear()
-
-    def drop_hint(self, plan: Plan) -> None:
-        self.hints.pop(plan, None)
-        if (entry := self.shelf.pinned.get(plan)) is not None:
-            self.shelf.remove(entry)
 
     def freeze(self, checkpoint: Checkpoint, plan: Plan) -> Stored:
         """A checkpoint's table cannot be computed again, so is no entry. It goes with the last plan that reads it."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from acorn_db.cache.cache import Cache
 from acorn_db.cache.checking import check_answer
-from acorn_db.cache.freshness import Files, still_hold
+from acorn_db.cache.freshness import Files, Stamps, settle, still_hold
 from acorn_db.cache.growth import outgrew
 from acorn_db.cache.lookup import Answer, Lookup
 from acorn_db.cache.shelf import Entry
@@ -17,6 +17,9 @@ from acorn_db.errors import PySparkException
 from acorn_db.ir.expr import Trait
 from acorn_db.ir.plan import Plan, Stored
 from acorn_db.optimizer.canonical import canonical
+
+HINT, LOOP_STEP = "hint", "step of a loop"
+"""The kinds of answer in which an entry stands in for the very frame that it was made from."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,8 @@ class Ledger:
         if not self.policy.dry:
             for entry in answer.entries:
                 self.cache.shelf.used(entry)
-            if self.policy.check and answer.entries[0].pins is None and not answer.asked.traits & Trait.CORRELATED:
+            is_matched = answer.kind not in (HINT, LOOP_STEP)
+            if self.policy.check and is_matched and not answer.asked.traits & Trait.CORRELATED:
                 check_answer(self.cache.backend, answer.asked, canonical(answer.plan))
 
     def holds(self, plan: Plan) -> bool:
@@ -59,22 +63,38 @@ class Ledger:
 
         None if that fails: the whole query may never reach the failing row, and if it does it fails by itself.
         """
-        cache, stamps = self.cache, self.files.stamps((frame or plan).scans)
-        started, earlier = time.perf_counter(), len(self.answers)
-        ready = canonical(served())
+        stamps = self.files.stamps((frame or plan).scans)
+        earlier = len(self.answers)
+        ready = served()
         try:
-            table = cache.backend.store(ready)
+            entry = self._computed(plan, ready, stamps, self.answers[earlier:])
         except PySparkException:
             return None
-        seconds = time.perf_counter() - started + seconds_saved(self.answers[earlier:])
-        entry = Entry(
-            plan, table, table.rows, cache.backend.size_of(table), seconds, stamps, frame, frame in cache.hints
-        )
-        self.made.add(entry)
+        entry.pins = frame
         if still_hold(stamps):
-            cache.shelf.add(entry)
+            self.cache.shelf.add(entry)
         else:
-            cache.shelf.discard(table)
+            self.cache.shelf.discard(entry.table)
+        return entry
+
+    def store_snapshot(self, plan: Plan, served: Callable[[], Plan]) -> Entry:
+        """Compute a frame that the user has cached. Its table is the caller's to drop. As in Spark, errors show."""
+        stamps = self.files.stamps(plan.scans)
+        is_settled = settle(stamps, wait=True)
+        earlier = len(self.answers)
+        ready = served()
+        entry = self._computed(plan, ready, stamps, self.answers[earlier:])
+        entry.hinted = True
+        if is_settled and still_hold(stamps):
+            self.cache.shelf.add(entry)
+        return entry
+
+    def _computed(self, plan: Plan, ready: Plan, stamps: Stamps, read: Sequence[Answer]) -> Entry:
+        backend, started = self.cache.backend, time.perf_counter()
+        table = backend.store(canonical(ready))
+        seconds = time.perf_counter() - started + seconds_saved(read)
+        entry = Entry(plan, table, table.rows, backend.size_of(table), seconds, stamps)
+        self.made.add(entry)
         return entry
 
     def retire(self, parts: Sequence[Entry], whole: Entry) -> None:

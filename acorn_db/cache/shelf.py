@@ -31,8 +31,9 @@ class Entry:
     """What it would cost to compute again."""
     stamps: Stamps
     pins: Plan | None = None
-    """The frame that it stands in for as a whole: a step of a loop, or one that the user asked to cache."""
+    """The step of a loop that it stands in for as a whole."""
     hinted: bool = False
+    """Whether its table belongs to a frame that the user has cached. The shelf neither counts nor drops that."""
     number: int = field(default_factory=_numbers.__next__)
     hits: int = 0
     priority: float = 0.0
@@ -85,7 +86,7 @@ class Shelf:
         self.entries: dict[Entry, None] = {}
         self.bytes = 0
         self.pinned: dict[Plan, Entry] = {}
-        """By the plan as the user built it."""
+        """By the plan as it is before it is made canonical."""
         self._racks: dict[tuple[Holds, tuple[Plan, ...]], Rack] = defaultdict(Rack)
         self._scans: Counter[Scan] = Counter()
         self.unions: Counter[Union] = Counter()
@@ -118,7 +119,8 @@ class Shelf:
         self._scans.update(entry.plan.scans)
         self.unions.update(entry.unions)
         self.entries[entry] = None
-        self.bytes += entry.bytes
+        if not entry.hinted:
+            self.bytes += entry.bytes
         self._rank(entry)
 
     def fetch(self, entry: Entry) -> bool:
@@ -141,7 +143,8 @@ class Shelf:
 
     def remove(self, entry: Entry) -> None:
         del self.entries[entry]
-        self.bytes -= entry.bytes
+        if not entry.hinted:
+            self.bytes -= entry.bytes
         for view in entry.views:
             self._racks[view.key].remove(view)
             if not self._racks[view.key].views:
@@ -150,7 +153,7 @@ class Shelf:
             del self.pinned[entry.pins]
         self._scans -= Counter(entry.plan.scans)
         self.unions -= Counter(entry.unions)
-        if entry.fetch is None:
+        if entry.fetch is None and not entry.hinted:
             self.discard(entry.table)
 
     def discard(self, table: Plan) -> None:
@@ -159,10 +162,11 @@ class Shelf:
 
     def tidy(self, budget: int) -> None:
         if self.bytes > budget:
-            for entry in sorted(self.entries, key=lambda entry: (entry.bytes <= budget, entry.hinted, entry.priority)):
+            evictable = [entry for entry in self.entries if not entry.hinted]
+            for entry in sorted(evictable, key=lambda entry: (entry.bytes <= budget, entry.priority)):
                 if self.bytes <= budget:
                     break
-                if entry.bytes <= budget and not entry.hinted:
+                if entry.bytes <= budget:
                     self._evicted_priority = max(self._evicted_priority, entry.priority)
                 self.remove(entry)
         while self.unlisted:

@@ -23,7 +23,8 @@ def over_known_unions(block: Select, known: Reversible[Union], any_order: bool) 
             continue
         may_reorder = any_order and not union.ordered and not block.traits & Trait.IMMOVABLE
         alike = (other for other in reversed(known) if other.scans == union.scans and other is not union)
-        for other in islice(alike, _MAX_UNIONS):
+        # A copy, since the caller drops stale entries from `known` between two results.
+        for other in list(islice(alike, _MAX_UNIONS)):
             orders = islice(permutations(union.inputs), _MAX_ORDERS if may_reorder else 1)
             if rows := next(filter(None, (_from_union(order, other) for order in orders)), None):
                 flat = inlined(block, position, rows)

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, MutableMapping, Sequence
 from typing import TYPE_CHECKING
 
 from acorn_db.cache.admission import SMALL_RESULT_BYTES
 from acorn_db.cache.cache import Cache
+from acorn_db.cache.file_index import latest
 from acorn_db.cache.freshness import Stamp, settle, still_hold
-from acorn_db.cache.ledger import Ledger, Policy, seconds_saved
+from acorn_db.cache.ledger import HINT, LOOP_STEP, Ledger, Policy, seconds_saved
 from acorn_db.cache.lookup import Answer
 from acorn_db.cache.rewriting import rewritten
 from acorn_db.cache.shelf import Entry
+from acorn_db.cache.snapshots import Snapshot
 from acorn_db.ir.expr import Trait
-from acorn_db.ir.plan import Checkpoint, Plan, Stored, is_tiny, values_like
+from acorn_db.ir.plan import Checkpoint, Plan, Scan, Stored, is_tiny, values_like
 from acorn_db.ir.walk import postorder
 from acorn_db.optimizer.used_fields import judges_records
 
@@ -42,16 +44,57 @@ class Visit:
             cache.disk.look()
 
     def resume(self, plan: Plan, prepare: Callable[[Plan], Plan]) -> Plan:
-        """`plan`, as the user built it, with tables in place of checkpoints, hinted frames and the steps of loops.
+        """`plan` over the latest lists of files, with tables in place of checkpoints, snapshots and steps of loops.
 
         Nothing below those is planned again, so a loop's hundredth round costs what its fifth did.
         """
-        cache, policy = self._cache, self._policy
-        steps = () if policy.admission == "never" or policy.dry else cache.loops.worth_keeping(plan, cache.shelf.pinned)
+        snapshots = self._cache.snapshots
+        snapshots.catch_up()
+        snapshots.follow(plan.scans)
+        resolved: MutableMapping[Plan, Plan | None] = {} if self._policy.dry else snapshots.resolved
         done: dict[Plan, Plan] = {}
 
         def children_to_visit(frame: Plan) -> Sequence[Plan]:
-            if (table := self._table_of(frame)) is None:
+            if frame in resolved:
+                done[frame] = resolved[frame] or frame
+                return ()
+            if (table := self._table_of(frame)) is not None:
+                done[frame] = table
+                return ()
+            snapshot = snapshots.of(frame)
+            # Another read of the same paths gets the rows of the read that was cached.
+            return frame.children if snapshot is None or snapshot.frame is frame else (snapshot.frame,)
+
+        def replaced(frame: Plan) -> Plan:
+            snapshot = snapshots.of(frame)
+            if snapshot is not None and snapshot.frame is not frame:
+                return done[snapshot.frame]
+            rest = latest(frame) if isinstance(frame, Scan) else frame.with_children(done.__getitem__)
+            if self._policy.dry:
+                return rest.inputs[0] if isinstance(frame, Checkpoint) else rest
+            if isinstance(frame, Checkpoint):
+                rest = self._freeze(frame, prepare(self._with_steps(rest.inputs[0], prepare)))
+            if snapshot is not None and not frame.traits & Trait.CORRELATED:
+                rest = self._take(snapshot, prepare(self._with_steps(rest, prepare)))
+            return rest
+
+        for frame in postorder([plan], children_to_visit):
+            if frame not in done:
+                done[frame] = replaced(frame)
+            resolved[frame] = None if done[frame] is frame else done[frame]
+        return self._with_steps(done[plan], prepare, may_pin=True)
+
+    def _with_steps(self, plan: Plan, prepare: Callable[[Plan], Plan], *, may_pin: bool = False) -> Plan:
+        """`plan` with tables in place of the steps of loops. It also notes which snapshots are read."""
+        cache, policy = self._cache, self._policy
+        may_pin = may_pin and policy.admission != "never" and not policy.dry
+        steps = cache.loops.worth_keeping(plan, cache.shelf.pinned) if may_pin else ()
+        if not (steps or cache.shelf.pinned or cache.snapshots.entries):
+            return plan
+        done: dict[Plan, Plan] = {}
+
+        def children_to_visit(frame: Plan) -> Sequence[Plan]:
+            if (table := self._read_whole(frame)) is None:
                 return frame.children
             done[frame] = table
             return ()
@@ -59,11 +102,7 @@ class Visit:
         for frame in postorder([plan], children_to_visit):
             if frame not in done:
                 done[frame] = rest = frame.with_children(done.__getitem__)
-                if isinstance(frame, Checkpoint):
-                    done[frame] = rest.inputs[0] if policy.dry else self._freeze(frame, prepare(rest.inputs[0]))
-                elif frame in cache.too_large or policy.dry:
-                    continue
-                elif frame in cache.hints or (frame in steps and not judges_records(rest)):
+                if frame in steps and frame not in cache.too_large and not judges_records(rest):
                     done[frame] = self._pin(frame, prepare(rest)) or rest
         return done[plan]
 
@@ -126,14 +165,28 @@ class Visit:
         self._cache.shelf.tidy(self._policy.budget)
 
     def _table_of(self, frame: Plan) -> Plan | None:
+        snapshots = self._cache.snapshots
+        if (snapshot := snapshots.of(frame)) is not None:
+            return snapshot.entry.table if snapshot.entry else None
         if isinstance(frame, Checkpoint):
-            return self._cache.checkpoints.get(frame)
-        entry = self._cache.shelf.pinned.get(frame)
-        if entry is None or not (entry.hinted or self._policy.admission != "never"):
-            return None
-        if not self._ledger.lookup.is_fresh(entry):
-            return None
-        self._ledger.read(Answer(entry.plan, entry.table, (entry,), "hint" if entry.hinted else "step of a loop"))
+            if (table := self._cache.checkpoints.get(frame)) is None:
+                snapshots.follow(frame.child.scans)  # they are not among the scans of the plans above it
+            return table
+        return None
+
+    def _read_whole(self, frame: Plan) -> Plan | None:
+        if (entry := self._cache.snapshots.entries.get(frame)) is None:
+            entry = None if self._policy.admission == "never" else self._cache.shelf.pinned.get(frame)
+            if entry is None or not self._ledger.lookup.is_fresh(entry):
+                return None
+        self._ledger.read(Answer(entry.plan, entry.table, (entry,), HINT if entry.hinted else LOOP_STEP))
+        return entry.table
+
+    def _take(self, snapshot: Snapshot, plan: Plan) -> Plan:
+        plan = self._with_constants(plan)
+        self._look_at_files(plan)
+        entry = self._ledger.store_snapshot(plan, lambda: rewritten(plan, self._ledger, keeping=False))
+        self._cache.snapshots.fill(snapshot, entry)
         return entry.table
 
     def _freeze(self, checkpoint: Checkpoint, plan: Plan) -> Stored:
@@ -141,8 +194,7 @@ class Visit:
         return self._cache.freeze(checkpoint, rewritten(self._with_constants(plan), self._ledger, keeping=False))
 
     def _pin(self, frame: Plan, plan: Plan) -> Plan | None:
-        forbidden = Trait.CORRELATED if frame in self._cache.hints else Trait.FLEETING
-        if plan.traits & forbidden or not settle(self._ledger.files.stamps(frame.scans), wait=True):
+        if plan.traits & Trait.FLEETING or not settle(self._ledger.files.stamps(frame.scans), wait=True):
             return None
         plan = self._with_constants(plan)
         self._look_at_files(plan)

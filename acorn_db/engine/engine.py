@@ -18,12 +18,14 @@ from acorn_db.backends.python_calls import inside_user_code
 from acorn_db.cache.cache import Cache
 from acorn_db.cache.ledger import Policy
 from acorn_db.cache.shelf import Entry
+from acorn_db.cache.snapshots import SharedSnapshots
 from acorn_db.cache.visit import Visit
 from acorn_db.engine.current_database import with_database
 from acorn_db.engine.engines import open_backend
 from acorn_db.engine.event_log import EventLog
 from acorn_db.engine.file_names import with_file_names
 from acorn_db.engine.inlining import BySetting, Judge, inline_udfs
+from acorn_db.engine.path_reads import PathRead
 from acorn_db.engine.payoff import Experience, Payoff
 from acorn_db.engine.records import QueryRecord
 from acorn_db.engine.settings import (
@@ -38,7 +40,6 @@ from acorn_db.engine.settings import (
     Settings,
     size_in_bytes,
 )
-from acorn_db.engine.tables import up_to_date
 from acorn_db.engine.totals import Totals
 from acorn_db.errors import PySparkRuntimeError
 from acorn_db.ir.expr import Dialect
@@ -67,7 +68,6 @@ class Engine:
         """The session's current database."""
         self._backend = open_backend(settings)
         self._cache = Cache(self._backend)
-        self.hints: Mapping[Plan, object] = self._cache.hints
         self._experience = Experience()
         self._event_log = EventLog(self._backend)
         self._lock = threading.RLock()
@@ -79,14 +79,13 @@ class Engine:
         if self._watchers and not dry:
             self._tell_watchers(plan)
         with self._recording(plan, dry=dry) as (record, cache):
-            self._follow_tables()
 
             def prepare(frame: Plan) -> Plan:
                 frame = with_file_names(with_database(frame, self.database))
                 frame = inline_udfs(frame, self._backend.nature.language, self._judge(frame, dry), record._outcomes)
                 return with_used_fields(pruned(canonical(frame)))
 
-            record._plan = prepare(cache.resume(up_to_date(plan), prepare))
+            record._plan = prepare(cache.resume(plan, prepare))
             result = deliver(cache.reuse(record._plan))
             if isinstance(result, pa.Table):
                 cache.keep_result(record._plan, result, record.execution_seconds)
@@ -143,33 +142,41 @@ class Engine:
             self._cache.admission.parsed(scan, time.perf_counter() - started)
             return scan
 
+    def read(self, format: str, paths: Sequence[str], schema: StructType | None, options: Mapping[str, str]) -> Scan:
+        """Like `describe`, for a frame: a refresh can list this scan's files again."""
+        return PathRead(self.describe(format, paths, schema, options), paths, options).scan()
+
     def freeze(self, checkpoint: Checkpoint) -> Plan:
         self._run(Limit(checkpoint, 0), lambda ready: None)
         return self._cache.checkpoints[checkpoint]
 
+    @property
+    def shared_snapshots(self) -> SharedSnapshots:
+        return self._cache.snapshots.shared
+
+    def share_snapshots_of(self, sibling: Engine) -> None:
+        self._cache.snapshots.shared = sibling.shared_snapshots
+
+    @property
+    def hints(self) -> list[Plan]:
+        """The frames that this session and its siblings have cached."""
+        return [snapshot.frame for snapshot in self.shared_snapshots.all()]
+
     def hint(self, plan: Plan, level: object) -> None:
         with self._turn():
-            self._follow_tables()
-            self._cache.hints.setdefault(up_to_date(plan), level)
+            self._cache.snapshots.add(plan, level)
 
     def hint_on(self, plan: Plan) -> object:
         with self._turn(even_if_stopped=True):
-            self._follow_tables()
-            return self.hints.get(up_to_date(plan))
+            self._cache.snapshots.catch_up()
+            snapshot = self._cache.snapshots.of(plan)
+            return snapshot and snapshot.level
 
     def drop_hints(self, plans: Iterable[Plan]) -> None:
         with self._turn():
-            self._follow_tables()
-            for plan in list(plans):
-                self._cache.drop_hint(up_to_date(plan))
+            self.shared_snapshots.drop(plans)
+            self._cache.snapshots.catch_up()
             self._cache.shelf.tidy(self._budget)
-
-    def _follow_tables(self) -> None:
-        """A frame stays hinted when a table under it is written to, and its old rows go."""
-        for plan, level in list(self.hints.items()):
-            if (latest := up_to_date(plan)) is not plan:
-                self._cache.drop_hint(plan)
-                self._cache.hints[latest] = level
 
     def cache_entries(self) -> list[Entry]:
         with self._turn():

@@ -2,45 +2,30 @@
 
 from __future__ import annotations
 
-import uuid
+from pathlib import Path
 
-from acorn_db.ir.node import Payload
+from acorn_db.cache.file_index import FileIndex, indexes_of
 from acorn_db.ir.plan import Plan, Scan
-from acorn_db.ir.walk import postorder
 
 
-class Listing:
-    """The files of one table. Each list is a scan of its own, so the cache never takes an old one for the latest."""
+class Listing(FileIndex):
+    """The files of one table."""
 
     latest: Scan
+    _folder: Path
 
-    def __init__(self) -> None:
-        self._token = uuid.uuid4().hex
+    @property
+    def roots(self) -> list[str]:
+        return [str(self._folder)]
 
-    def update(self, listed: Scan) -> Scan:
-        # The token keeps it apart from a read of the same files by their path.
-        self.latest = listed.but(files=Payload(listed.files.value, listed.files.key + self._token))
-        self.latest.memo[Listing] = self
-        return self.latest
+    def update(self, listed: Scan, folder: Path) -> Scan:
+        self.latest, self._folder = listed, folder
+        return self.marked(listed)
+
+    def latest_for(self, scan: Scan) -> Plan:
+        """A frame from before the table's columns changed stays with its own files."""
+        has_same_columns = (self.latest.schema, self.latest.partitions) == (scan.schema, scan.partitions)
+        return self.latest if has_same_columns else scan
 
     def is_read_by(self, plan: Plan) -> bool:
-        return any(scan.memo.get(Listing) is self for scan in plan.scans)
-
-
-def up_to_date(plan: Plan) -> Plan:
-    """`plan` over the files that its tables have now."""
-    changed: dict[Plan, Plan] = {scan: latest for scan in plan.scans if (latest := _latest(scan)) is not scan}
-    outdated = frozenset(changed)
-    if not outdated:
-        return plan
-    for step in postorder([plan], lambda step: () if step.scans.isdisjoint(outdated) else step.children):
-        if step not in outdated and not step.scans.isdisjoint(outdated):
-            changed[step] = step.with_children(lambda child: changed.get(child, child))
-    return changed[plan]
-
-
-def _latest(scan: Scan) -> Scan:
-    listing: Listing | None = scan.memo.get(Listing)
-    if listing is None or (listing.latest.schema, listing.latest.partitions) != (scan.schema, scan.partitions):
-        return scan
-    return listing.latest
+        return self in indexes_of(plan)

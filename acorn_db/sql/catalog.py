@@ -213,15 +213,15 @@ class Catalog:
 
     def analyzeTable(self, tableName: str, noScan: bool = False) -> None:
         """No statistics are kept: DuckDB reads those in the files."""
-        self.refreshTable(tableName)
+        self._run(c.Analyze(parse_name(tableName)))
 
     def refreshTable(self, tableName: str) -> None:
-        """List the table's files again, for the frames that were made from it earlier."""
+        """List the files of a table or a view again, and renew the cached frames that are built on it."""
         self._run(c.Refresh(parse_name(tableName)))
 
     def refreshByPath(self, path: str) -> None:
-        """Refresh every table, and so those at `path`."""
-        self._run(c.Refresh())
+        """Renew the cached frames and tables that read from at or below `path`."""
+        self._run(c.RefreshPath(path))
 
     # Functions
 

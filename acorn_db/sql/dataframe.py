@@ -24,7 +24,7 @@ from acorn_db.functions.column import Column, ColumnOrName, as_column, as_column
 from acorn_db.ir import syntax as s
 from acorn_db.ir import types as t
 from acorn_db.ir.expr import GetField
-from acorn_db.ir.plan import keep_rows, project
+from acorn_db.ir.plan import Select, keep_rows, project
 from acorn_db.ir.udf import Convention, UdfCall
 from acorn_db.sql import frame_functions, introspection, observation, reshaping, sampling, subqueries
 from acorn_db.sql import stat as statistics
@@ -471,7 +471,9 @@ class DataFrame(Persistence):
         resolver = Resolver(self._context, Scope(self._relation, reach_dropped=True))
         for key in as_columns(keys):
             resolver.expanded(key.child if isinstance(key, s.Order) else key)
-        same = self._next(self._relation.then(self._relation.plan))
+        # A step of its own, so that caching this frame does not cache the one that it was made from.
+        plan = self._relation.plan
+        same = self._next(self._relation.then(Select((plan,), (), plan.columns) if plan.scans else plan))
         same._most_files = numPartitions if isinstance(numPartitions, int) else None
         return same
 

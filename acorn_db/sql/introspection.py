@@ -6,6 +6,7 @@ import zlib
 from typing import TYPE_CHECKING
 
 from acorn_db.backends.files import listing
+from acorn_db.cache.file_index import with_latest_files
 from acorn_db.errors import PySparkTypeError
 from acorn_db.ir.plan import Plan, Values
 from acorn_db.optimizer.canonical import canonical
@@ -27,7 +28,7 @@ def semantic_hash(df: DataFrame) -> int:
 
 
 def _meaning(df: DataFrame) -> Plan:
-    return canonical(df._relation.plan)
+    return canonical(with_latest_files(df._relation.plan))
 
 
 def is_local(df: DataFrame) -> bool:
@@ -37,4 +38,5 @@ def is_local(df: DataFrame) -> bool:
 
 def input_files(df: DataFrame) -> list[str]:
     """The URIs of the files that were listed for this frame, whatever its filters."""
-    return sorted({listing.uri(file) for scan in df._relation.plan.scans for file in scan.files.value})
+    scans = with_latest_files(df._relation.plan).scans
+    return sorted({listing.uri(file) for scan in scans for file in scan.files.value})

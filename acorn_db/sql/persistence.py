@@ -54,7 +54,7 @@ StorageLevel.OFF_HEAP = StorageLevel(True, True, True, False)
 
 class Persistence(Actions):
     def cache(self) -> Self:
-        """Keep the rows from the next action on, even if a UDF in them is impure, until a file under them changes."""
+        """Keep the rows from the next action on, whatever becomes of their files, until a write or a refresh."""
         return self.persist()
 
     def persist(self, storageLevel: StorageLevel = StorageLevel.MEMORY_AND_DISK_DESER) -> Self:
@@ -75,7 +75,7 @@ class Persistence(Actions):
         return self.sparkSession._engine.hint_on(self._relation.plan) is not None
 
     def checkpoint(self, eager: bool = True) -> Self:
-        """Freeze the rows, now or at the next action. Unlike cached rows they no longer follow their files."""
+        """Freeze the rows, now or at the next action. Unlike cached rows they are never renewed."""
         frozen = Checkpoint(self._relation.plan, uuid.uuid4().hex)
         plan = self.sparkSession._engine.freeze(frozen) if eager else frozen
         return type(self)(Relation(plan, self._relation.attributes), self.sparkSession)

@@ -22,6 +22,7 @@ from acorn_db.ir.ddl import parse_type
 from acorn_db.ir.plan import Scan
 from acorn_db.ir.types import StructType
 from acorn_db.sql.text_sources import csv_lines, texts_of
+from acorn_db.sql.warehouse.refreshing import refreshing_after
 
 if TYPE_CHECKING:
     from acorn_db.sql.dataframe import DataFrame
@@ -140,7 +141,7 @@ class DataFrameReader(_Configured):
             self.schema(schema)
         self.options(**options)
         paths = self._paths([] if path is None else _as_list(path))
-        return self._session._engine.describe(self._chosen_format(), paths, self._schema, self._all_options())
+        return self._session._engine.read(self._chosen_format(), paths, self._schema, self._all_options())
 
     def _frame_of(self, scan: Scan) -> DataFrame:
         return self._session._frame(Relation.of(*visible(scan)))
@@ -326,7 +327,8 @@ class DataFrameWriter(_Configured):
             plan.ordered,
             self._frame._most_files,
         )
-        engine.write(plan, target)
+        with refreshing_after(self._session._names, target):
+            engine.write(plan, target)
 
     def parquet(
         self, path: str, mode: str | None = None, partitionBy: Names | None = None, compression: str | None = None

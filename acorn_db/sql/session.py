@@ -138,6 +138,7 @@ class SparkSession:
         """A session with this one's tables and first settings. Its temporary views, functions and cache are its own."""
         session = SparkSession(_options=self._first_options)
         session._names.shared = self._names.shared
+        session._engine.share_snapshots_of(self._engine)
         return session
 
     def stop(self) -> None:

@@ -130,7 +130,8 @@ def test_overwrite_replaces_a_single_object(spark, frame, bucket):
 
 def test_the_cache_serves_an_object_only_while_it_is_the_same(spark, bucket):
     bucket.put("a.csv", b"1\n2")
-    total = spark.read.csv(f"{bucket.url}/a.csv", "n int").cache().agg(F.sum("n"))
+    spark.conf.set("spark.acorn.cache.admission", "always")
+    total = spark.read.csv(f"{bucket.url}/a.csv", "n int").agg(F.sum("n"))
     assert rows(total) == rows(total) == [(3,)]
     assert spark.acorn.last_query.cache_hits and not spark.acorn.last_query.files_read
     bucket.put("a.csv", b"1\n7")  # the same size, and most likely the same second
@@ -138,6 +139,16 @@ def test_the_cache_serves_an_object_only_while_it_is_the_same(spark, bucket):
     bucket.client.delete_object(Bucket=bucket.name, Key="a.csv")
     with pytest.raises(SparkRuntimeException, match=f"{bucket.url}/a.csv has gone"):
         total.collect()
+
+
+def test_a_cached_frame_keeps_its_rows_until_a_write(spark, bucket):
+    bucket.put("t/a.csv", b"1")
+    frame = spark.read.csv(f"{bucket.url}/t/", "n int").cache()
+    assert rows(frame) == [(1,)]
+    bucket.put("t/a.csv", b"2")
+    assert rows(frame) == [(1,)]
+    frame.write.csv(f"{bucket.url}/t", "append")
+    assert rows(frame) == [(1,), (2,)]
 
 
 @pytest.mark.parametrize(("step", "call"), [("copy", 2), ("upload", 2), ("delete", 2)])

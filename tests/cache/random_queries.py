@@ -115,11 +115,13 @@ class Trial:
         is_new = not tables.path_of(self._folder, file).exists()
         tables.write(self._folder, file, seed)
         self._expected.clear()
+        self._cached.catalog.refreshByPath(str(self._folder))  # or else the hinted frames would keep their rows
         if is_new:
             self._list_files()
 
     def remove(self, file):
         tables.path_of(self._folder, file).unlink(missing_ok=True)
+        self._cached.catalog.refreshByPath(str(self._folder))
         self._list_files()
 
     def set(self, key, value):

@@ -46,11 +46,12 @@ def test_a_hint_keeps_an_impure_frame_until_it_is_dropped(spark):
     assert not draws.is_cached
 
 
-def test_a_hint_follows_its_file_and_a_checkpoint_does_not(spark, people_file):
+def test_a_refresh_renews_a_cached_frame_and_not_a_checkpoint(spark, people_file):
     people = spark.read.parquet(people_file)
     hinted, frozen = people.filter("age > 0").cache(), people.localCheckpoint()
     assert ages(hinted) == AGES
     rewrite(people_file, [1, 2])
+    spark.catalog.refreshByPath(people_file)
     assert (ages(hinted), ages(frozen)) == ([1, 2], AGES)
 
 

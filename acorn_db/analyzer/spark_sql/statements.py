@@ -367,8 +367,7 @@ class _Statements(Parser):
             return c.Refresh(self._object())
         if self.peek() != STRING:
             self._lacking("REFRESH")
-        self.string()
-        return c.Refresh()
+        return c.RefreshPath(self.string())
 
     def analyze(self) -> c.Command:
         if not self.accept("TABLE"):
@@ -379,7 +378,7 @@ class _Statements(Parser):
             self.separated(self.name)
         elif not self.accept("NOSCAN"):
             self.accept("FOR", "ALL", "COLUMNS")
-        return c.Refresh(name)
+        return c.Analyze(name)
 
     # Questions
 

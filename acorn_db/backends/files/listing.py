@@ -240,3 +240,21 @@ def _name_pattern(glob: str) -> str:
         return {"*": ".*", "?": "."}.get(part[0]) or re.escape(part["escaped"] or part[0])
 
     return _GLOB_PART.sub(translate, glob)
+
+
+def qualified(path: str) -> str:
+    """The one spelling of a path. That of a file system which only Spark reaches is left as it is."""
+    if scheme_of(path) in (None, "file"):
+        return local_path(path)
+    return s3.url_of(path) or path.rstrip("/")
+
+
+def matched(pattern: str, files: Sequence[str]) -> list[str]:
+    """The files and folders that a qualified path stood for, going by the files that were found through it."""
+    if not _GLOB_SIGN.search(pattern):
+        return [pattern]
+    found: set[str] = set()
+    for alternative in _without_braces(pattern):
+        depth, regex = alternative.count("/") + 1, re.compile(_name_pattern(alternative), re.DOTALL)
+        found.update(filter(regex.fullmatch, ("/".join(file.split("/")[:depth]) for file in files)))
+    return sorted(found)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -12,14 +12,16 @@ from typing import TYPE_CHECKING
 from acorn_db.analyzer.relation import Relation
 from acorn_db.analyzer.scope import Context
 from acorn_db.analyzer.text import parse_query
+from acorn_db.cache.file_index import by_source, is_built_on
+from acorn_db.engine.tables import Listing
 from acorn_db.errors import AnalysisException, PySparkException
 from acorn_db.functions.coercion import cast, common_type
 from acorn_db.functions.registry import DEFINITIONS
 from acorn_db.functions.session_names import CATALOG
 from acorn_db.ir import types as t
-from acorn_db.ir.plan import Scan, project
+from acorn_db.ir.plan import Plan, Scan, project
 from acorn_db.sql.redaction import redacted
-from acorn_db.sql.warehouse import storage
+from acorn_db.sql.warehouse import refreshing, storage
 from acorn_db.sql.warehouse.entries import GLOBAL_TEMP, Definition, Entry, Key, Table, View
 from acorn_db.sql.warehouse.shared import SharedState
 
@@ -171,10 +173,28 @@ class Namespace:
         """Make a name lead to `entry`, or to nothing. A permanent one must be held."""
         if not place.temporary:
             self.metastore.put({place.key: entry})
-        elif entry:
-            self._views(place.database)[place.name] = entry
+            return
+        views, cached = self._views(place.database), self._plan_if_cached(place)
+        old = views.get(place.name)
+        if entry:
+            views[place.name] = entry
         else:
-            self._views(place.database).pop(place.name, None)
+            views.pop(place.name, None)
+        # As in Spark, a view's cached rows go with it, unless it is only renamed or defined again in the same way.
+        if cached is not None and not any(view is old for view in views.values()):
+            successor = self._plan_if_cached(place)
+            if successor is None or by_source(successor) is not by_source(cached):
+                self.session._engine.drop_hints([cached])
+
+    def _plan_if_cached(self, view: Place) -> Plan | None:
+        engine = self.session._engine
+        if not engine.hints or view.name not in self._views(view.database):
+            return None
+        try:
+            plan = self.relation(view.parts).plan
+        except AnalysisException:
+            return None  # what it reads has gone
+        return None if engine.hint_on(plan) is None else plan
 
     def redacted(self, pairs: Mapping[str, str]) -> dict[str, str]:
         return redacted(pairs, self.session.conf.getAll)
@@ -224,15 +244,30 @@ class Namespace:
                 if isinstance(place.entry, Table) and place.entry.revision == table.revision:
                     if isinstance(scan, Exception):
                         raise scan
-                    return table, table.listing.update(scan)
+                    return table, table.listing.update(scan, table.folder)
         with self.holding(place) as held:
             return self._listed(held)
 
     def refresh(self, place: Place) -> None:
-        """List the files of a table again, for the frames that were made from it earlier."""
+        """After a change to a table: list its files again for earlier frames, and renew the cached ones."""
         place = self.again(place)
-        if place.entry:
+        if isinstance(place.entry, Table):
             self._listed(place)
+            refreshing.refresh_path(self, str(place.entry.folder))
+
+    def list_again(self, listings: Container[Listing]) -> None:
+        for database in self.metastore.databases():
+            for name, entry in self.metastore.entries(database).items():
+                if isinstance(entry, Table) and entry.listing in listings:
+                    self._listed(Place(database, name, entry))
+
+    def uncache(self, name: Name) -> None:
+        """As in Spark, the cached frames that are built on it go too, unless it is a temporary view."""
+        engine, plan = self.session._engine, self.relation(name).plan
+        if self.find(name).temporary:
+            engine.drop_hints([plan])
+        else:
+            engine.drop_hints(frame for frame in engine.hints if is_built_on(frame, plan))
 
     def context(self, within: Definition | None, visit: Callable[[Place], None]) -> Context:
         return replace(self.session._context, table=lambda name: self.relation(name, within, visit))

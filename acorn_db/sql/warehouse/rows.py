@@ -18,7 +18,7 @@ from acorn_db.errors import AnalysisException, unsupported
 from acorn_db.ir import syntax as s
 from acorn_db.ir import types as t
 from acorn_db.ir.plan import ONE_ROW
-from acorn_db.sql.warehouse import storage, tables, views
+from acorn_db.sql.warehouse import refreshing, storage, tables, views
 from acorn_db.sql.warehouse.entries import Table, View, located
 from acorn_db.sql.warehouse.intents import Intent, Removal
 from acorn_db.sql.warehouse.namespace import Namespace, Place
@@ -57,6 +57,7 @@ def _insert_into_files(names: Namespace, context: Context, command: c.Insert, pl
         )
     layout = c.Layout(options=options, partition_by=tuple(scan.partitions.names))
     _insert(names, context, command, Table(view.schema, layout, scan.format, folder, managed=False), rows, nullcontext)
+    refreshing.refresh_path(names, str(folder))
     names.put(place, views.file_view(names, replace(view.origin, columns=tuple(view.schema))))
 
 

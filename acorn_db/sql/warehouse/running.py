@@ -16,10 +16,10 @@ from acorn_db.ir.plan import ONE_ROW, Limit
 from acorn_db.ir.syntax import Syntax
 from acorn_db.reports.explain import explanation
 from acorn_db.sql.persistence import StorageLevel
-from acorn_db.sql.warehouse import descriptions, rows, tables, views
+from acorn_db.sql.warehouse import descriptions, refreshing, rows, tables, views
 from acorn_db.sql.warehouse.descriptions import Answer, texts
-from acorn_db.sql.warehouse.entries import DEFAULT, Table
-from acorn_db.sql.warehouse.namespace import Namespace, Place
+from acorn_db.sql.warehouse.entries import DEFAULT
+from acorn_db.sql.warehouse.namespace import Namespace
 
 _NOTHING = Relation(Limit(ONE_ROW, 0), ())
 _SETTINGS = texts("key", "value")
@@ -99,7 +99,11 @@ def _change(names: Namespace, context: Context, command: c.Command) -> None:
             names.metastore.database(database)
             engine.database = database
         case c.Refresh(name):
-            _refresh(names, name)
+            refreshing.refresh_name(names, name)
+        case c.RefreshPath(path):
+            refreshing.refresh_path(names, path)
+        case c.Analyze(name):
+            names.relation(name)
         case c.Cache(name, level, view, lazy):
             chosen = _storage_level(level or "MEMORY_AND_DISK_DESER")
             if view:
@@ -112,22 +116,12 @@ def _change(names: Namespace, context: Context, command: c.Command) -> None:
             engine.drop_hints(engine.hints)
         case c.Uncache(tuple() as name, if_exists):
             if names.find(name).entry or not if_exists:
-                engine.drop_hints([names.relation(name).plan])
+                names.uncache(name)
         case c.Reset(key):
             for each in engine.settings.given() if key is None else [key]:
                 engine.settings.unset(each)
                 if each in names.session._first_options:
                     engine.settings.set(each, names.session._first_options[each])
-
-
-def _refresh(names: Namespace, name: c.Name | None) -> None:
-    if name:
-        names.relation(name)
-        return
-    for database in names.metastore.databases():
-        for member, entry in names.metastore.entries(database).items():
-            if isinstance(entry, Table):
-                names.refresh(Place(database, member, entry))
 
 
 def _storage_level(name: str) -> StorageLevel:

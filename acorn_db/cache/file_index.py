@@ -1,0 +1,86 @@
+"""Ties a scan to the read that made it, so that the read's files can be listed again."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Sequence
+
+from acorn_db.ir.node import Payload
+from acorn_db.ir.plan import Plan, Scan, operators, replace_operators
+from acorn_db.ir.walk import postorder
+
+
+class FileIndex:
+    """The files of one read of some paths, or of one table. All the frames that are built on it share it.
+
+    A frame holds a marked scan. An action puts the latest list in its place, without the mark, so to the automatic
+    cache two reads of the same files are the same plan.
+    """
+
+    latest: Plan
+    """The rows of the files that were listed last."""
+
+    def __init__(self) -> None:
+        self._token = uuid.uuid4().hex
+
+    @property
+    def roots(self) -> Sequence[str]:
+        """The files and folders that are listed."""
+        raise NotImplementedError
+
+    @property
+    def source(self) -> str:
+        """Equal for the reads that Spark takes for the same relation, whichever files each of them found."""
+        return self._token
+
+    def marked(self, scan: Scan) -> Scan:
+        own = scan.but(files=Payload(scan.files.value, scan.files.key + self._token))
+        own.memo[FileIndex] = self
+        return own
+
+    def latest_for(self, scan: Scan) -> Plan:
+        return self.latest
+
+    def is_within(self, path: str) -> bool:
+        """Whether one of its roots is at or below a path."""
+        return any(f"{root}/".startswith(f"{path.rstrip('/')}/") for root in self.roots)
+
+
+def index_of(scan: Scan) -> FileIndex | None:
+    return scan.memo.get(FileIndex)
+
+
+def indexes_of(plan: Plan) -> set[FileIndex]:
+    return set(filter(None, map(index_of, plan.scans)))
+
+
+def latest(scan: Scan) -> Plan:
+    """What an action reads in place of a scan."""
+    index = index_of(scan)
+    return scan if index is None else index.latest_for(scan)
+
+
+def with_latest_files(plan: Plan) -> Plan:
+    return replace_operators(plan, lambda step: latest(step) if isinstance(step, Scan) else None)
+
+
+def by_source(plan: Plan) -> Plan:
+    """`plan` with each scan's source in place of its files: the form in which a cached frame is recognised."""
+
+    def is_known(step: Plan) -> bool:
+        return not step.scans or by_source in step.memo
+
+    def known(step: Plan) -> Plan:
+        return step.memo[by_source] if step.scans else step
+
+    if not is_known(plan):
+        for step in postorder([plan], lambda step: [child for child in step.children if not is_known(child)]):
+            if isinstance(step, Scan) and (index := index_of(step)):
+                step.memo[by_source] = step.but(files=Payload((), index.source))
+            else:
+                step.memo[by_source] = step.with_children(known)
+    return known(plan)
+
+
+def is_built_on(frame: Plan, part: Plan) -> bool:
+    return by_source(part) in operators(by_source(frame))
