@@ -15,7 +15,7 @@ from acorn_db.analyzer.resolver import Resolver
 from acorn_db.analyzer.scope import Context, Scope, Typed
 from acorn_db.analyzer.time_windows import extract_time_window
 from acorn_db.errors import AnalysisException, unsupported
-from acorn_db.functions.coercion import cast, folded
+from acorn_db.functions.coercion import cast, folded, has_order
 from acorn_db.functions.registry import apply
 from acorn_db.ir import syntax as s
 from acorn_db.ir import types as t
@@ -50,6 +50,11 @@ class Pivot:
         resolver = Resolver(context, Scope(source), adds_rows=True)
         groups, measured = list(map(resolver.one, keys)), list(map(resolver.one, aggregates))
         column = allowed(resolver.one(self.column).expr, "a pivot")
+        if not has_order(column.type):
+            raise AnalysisException(
+                f'Values of the type "{t.sql_name(column.type)}" cannot be compared, so cannot be pivoted by.',
+                "INCOMPARABLE_PIVOT_COLUMN",
+            )
         for typed in measured:
             _check_aggregated(typed)
         # Spark has two plans for a pivot, chosen by the types. In one an empty cell is NULL, even for a count.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from acorn_db.analyzer.grouping_keys import key_identity, with_comparable_maps
 from acorn_db.analyzer.python_udfs import are_for_pandas
 from acorn_db.analyzer.relation import Attribute, Relation
 from acorn_db.analyzer.resolver import Resolver
@@ -20,7 +21,6 @@ from acorn_db.ir import types as t
 from acorn_db.ir.expr import (
     TRUE,
     And,
-    Call,
     Cast,
     Compare,
     Dialect,
@@ -106,8 +106,11 @@ class Projection:
             for item in self.grouping.keys:
                 _check_ordinal(item, outputs)
             written = [key.expr for item in self.grouping.keys for key in resolver.expanded(item)]
-        keys = list(dict.fromkeys(allowed(key, "a grouping key") for key in written))
-        return keys, tuple(tuple(sorted({keys.index(written[at]) for at in chosen})) for chosen in self.grouping.sets)
+        keys: dict[Expr, Expr] = {}
+        for key in written:
+            keys.setdefault(key_identity(key), allowed(key, "a grouping key"))
+        places = [list(keys).index(key_identity(key)) for key in written]
+        return list(keys.values()), tuple(tuple(sorted({places[at] for at in chosen})) for chosen in self.grouping.sets)
 
 
 def _check_ordinal(key: s.Syntax, outputs: Sequence[Typed]) -> None:
@@ -238,10 +241,10 @@ def aggregate(
         measures += (count_rows(),)
     if any(holds_variant(key.type) for key in keys):
         raise AnalysisException("Rows cannot be grouped by a variant.", "GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE")
-    groups = Aggregate(plan, tuple(keys), measures, sets)
+    groups = Aggregate(plan, *with_comparable_maps(keys, measures), sets)
     computed: dict[Expr, Expr] = dict(zip((*keys, *measures), groups.columns, strict=False))
-    computed = {_commuted(key): computed[key] for key in keys} | computed
-    computed |= {marker: _grouping_bits(groups, marker) for marker in found if marker not in computed}
+    computed |= {marker: _grouping_bits(groups, keys, marker) for marker in found if marker not in computed}
+    respelt = {key_identity(key): computed[key] for key in keys if key.children}
 
     condition = "MISSING_AGGREGATION" if keys else "MISSING_GROUP_BY"
 
@@ -256,17 +259,14 @@ def aggregate(
                 f"{name} is neither grouped by nor inside an aggregate. Group by it, or use first() or any_value().",
                 condition,
             )
+        if respelt and expr not in computed:
+            return respelt.get(key_identity(expr))
         return computed.get(expr) if sets or not isinstance(expr, Literal) else expr
 
     outputs = rewrite(exprs[:selected], restate)
     condition = "UNRESOLVED_COLUMN.WITH_SUGGESTION"  # to Spark, later clauses cannot see such a column at all
     outputs += rewrite(exprs[selected:], restate)
     return keep_rows(groups, is_positive(computed[count_rows()])) if drops_empty_total else groups, outputs
-
-
-def _commuted(key: Expr) -> Expr:
-    """To Spark, grouping by `a + b` is grouping by `b + a` too."""
-    return key.but(args=key.args[::-1]) if isinstance(key, Call) and key.name in ("+", "*") else key
 
 
 def count_rows(where: Expr | None = None) -> Measure:
@@ -279,17 +279,18 @@ def is_positive(count: Expr) -> Expr:
     return Compare(">", count, Literal(0, t.LONG))
 
 
-def _grouping_bits(groups: Aggregate, marker: Measure) -> Expr:
+def _grouping_bits(groups: Aggregate, keys: Sequence[Expr], marker: Measure) -> Expr:
     if not groups.sets:
         raise AnalysisException(
             f"{marker.name}() needs rollup, cube or grouping sets.", "UNSUPPORTED_GROUPING_EXPRESSION"
         )
     bits, dialect = groups.columns[-1], Dialect()
-    if marker.name == "grouping_id" and marker.args in ((), groups.keys):
+    asked, known = list(map(key_identity, marker.args)), list(map(key_identity, keys))
+    if marker.name == "grouping_id" and asked in ([], known):
         return bits
-    if marker.name == "grouping_id" or len(marker.args) != 1 or marker.args[0] not in groups.keys:
+    if marker.name == "grouping_id" or len(asked) != 1 or asked[0] not in known:
         raise AnalysisException(
             f"The arguments of {marker.name}() must be the grouping keys.", f"{marker.name.upper()}_COLUMN_MISMATCH"
         )
-    bit = Literal(1 << (len(groups.keys) - 1 - groups.keys.index(marker.args[0])), t.LONG)
+    bit = Literal(1 << (len(known) - 1 - known.index(asked[0])), t.LONG)
     return cast(Compare("=", apply("&", dialect, bits, bit), bit), t.BYTE, dialect)

@@ -10,9 +10,10 @@ import acorn_db.functions.families  # noqa: F401  (fills the registry)
 from acorn_db.analyzer.python_udfs import by_keyword, udf_call
 from acorn_db.analyzer.relation import Attribute, Relation
 from acorn_db.analyzer.scope import AwaitsOuterQuery, Context, Enclosing, Scope, Typed
+from acorn_db.analyzer.stars import without
 from acorn_db.analyzer.windows import frame_of, over
 from acorn_db.errors import AnalysisException, PySparkException, unsupported
-from acorn_db.functions.coercion import cast, comparable, unify
+from acorn_db.functions.coercion import cast, comparable, has_order, unify
 from acorn_db.functions.duckdb_text import fill
 from acorn_db.functions.java_regex import for_python
 from acorn_db.functions.labels import case_label, literal_label, order_label, window_label
@@ -22,6 +23,7 @@ from acorn_db.functions.nested import holds_map, holds_variant
 from acorn_db.functions.registry import DEFINITIONS, Definition, apply
 from acorn_db.functions.session_names import OF_DATABASE
 from acorn_db.functions.signature import Invocation
+from acorn_db.functions.structs import field_position
 from acorn_db.functions.time_windows import TimeWindow
 from acorn_db.functions.variant_casts import cast_with_variants
 from acorn_db.ir import syntax as s
@@ -80,9 +82,9 @@ class Resolver:
         return run(self._expand([syntax]))
 
     def condition(self, syntax: s.Syntax, clause: str) -> Expr:
-        self._in_condition = True
+        was_in_condition, self._in_condition = self._in_condition, True
         typed = self.one(syntax)
-        self._in_condition = False
+        self._in_condition = was_in_condition
         if typed.expr.type != t.BOOLEAN:
             raise AnalysisException(
                 f'The condition "{typed.label}" is of the type "{t.sql_name(typed.expr.type)}", not "BOOLEAN".',
@@ -183,8 +185,7 @@ class Resolver:
         if star.pattern is not None:
             wanted = for_python(f"(?i){star.pattern}").compiled
             columns = [column for column in columns if wanted.fullmatch(column.name or "")]
-        excluded = {self.one(name).expr for name in star.excluded}
-        return [column for column in columns if column.expr not in excluded]
+        return without(columns, star.excluded, self.context.dialect) if star.excluded else columns
 
     def _find(self, column: s.Name | s.Bound) -> Typed | None:
         found = self.scope.by_identity(column) if isinstance(column, s.Bound) else self._find_name(column.parts)
@@ -228,9 +229,9 @@ class Resolver:
         dialect, whole = self.context.dialect, container.expr
         match whole.type:
             case t.StructType() as struct if field is not None:
-                return Typed(GetField(whole, _field_position(struct, field)), f"{container.label}.{field}")
+                return Typed(GetField(whole, field_position(struct, field)), f"{container.label}.{field}")
             case t.ArrayType(t.StructType() as struct) if field is not None:
-                position = Literal(_field_position(struct, field), t.INT)
+                position = Literal(field_position(struct, field), t.INT)
                 return Typed(apply("array_fields", dialect, whole, position), f"{container.label}.{field}")
             case t.ArrayType() | t.MapType():
                 return Typed(apply("get_item", dialect, whole, key.expr), f"{container.label}[{key.label}]")
@@ -276,9 +277,9 @@ class Resolver:
         name, written = call.name.lower(), call.args
         if call.ignore_nulls and name not in _MAY_IGNORE_NULLS:
             raise AnalysisException(f"`{name}` takes no IGNORE NULLS.", "INVALID_SQL_SYNTAX")
-        only = self.parsed(written[0]) if name == "count" and not call.distinct and len(written) == 1 else None
-        if isinstance(only, s.Star) and only.pattern is None:
+        if name == "count" and self._counts_rows(call):
             written = (s.Value(1),)
+        earlier_args = len(self.context.outer.args) if self.context.outer else 0
         # An aggregate's arguments read the input, even where aliases otherwise come first.
         preference = self.aliases_first
         self.aliases_first = None if definition.of_group else preference
@@ -303,7 +304,37 @@ class Resolver:
         elif (call.distinct or call.where) and not expr.traits & Trait.AGGREGATE:
             raise AnalysisException(f"`{name}` is no aggregate, so takes no DISTINCT or FILTER.", "INVALID_SQL_SYNTAX")
         self.aliases_first = preference
+        if definition.of_group and expr.traits & Trait.CORRELATED:
+            expr = self._in_its_own_query(expr, label, earlier_args)
         return self._time_window(expr, label) if isinstance(expr, TimeWindow) else Typed(expr, label)
+
+    def _counts_rows(self, count: s.Apply) -> bool:
+        """Whether it is `count(*)`. Any other star stands for its columns, so that rows with a NULL do not count."""
+        star = self.parsed(count.args[0]) if len(count.args) == 1 else None
+        if not isinstance(star, s.Star) or star.excluded or star.pattern is not None:
+            return False
+        if star.target and self.scope.qualified(star.target):
+            raise AnalysisException(
+                f"count({'.'.join(star.target)}.*) is not allowed. Use count(*), or list the columns.",
+                "INVALID_USAGE_OF_STAR_WITH_TABLE_IDENTIFIER_IN_COUNT",
+            )
+        return not star.target and not count.distinct
+
+    def _in_its_own_query(self, aggregate: Expr, label: str, earlier_args: int) -> Expr:
+        """An aggregate of outer columns belongs to the outer query, and a subquery's filter gets it as an argument."""
+        measures = _measures([Typed(aggregate, label)])
+        if not any(measure.traits & Trait.CORRELATED for measure in measures):
+            return aggregate
+        if aggregate.columns or not self._in_condition:
+            kind = "AGGREGATE_FUNCTION_MIXED_OUTER_LOCAL_REFERENCES" if aggregate.columns else "CORRELATED_REFERENCE"
+            raise AnalysisException(
+                f'The aggregate "{label}" reads a column of the outer query. That is allowed only in a filter, and '
+                "without the subquery's own columns. Join the two queries instead.",
+                f"UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.{kind}",
+            )
+        assert self.context.outer is not None
+        self._resolved.clear()  # it may hold parameters that are given up here
+        return self.context.outer.computed(aggregate, earlier_args)
 
     def _time_window(self, window: TimeWindow, name: str) -> Typed:
         if not self._adds_rows:
@@ -382,6 +413,12 @@ class Resolver:
                     f'over() must follow the aggregate itself, not "{function.label}".', "MISSING_GROUP_BY"
                 )
         partition: list[Typed] = yield self._expand(window.partition)
+        for key in partition:
+            if not has_order(key.expr.type):
+                raise AnalysisException(
+                    f'A window cannot be partitioned by "{key.label}", as "{t.sql_name(key.expr.type)}" has no order.',
+                    "EXPRESSION_TYPE_IS_NOT_ORDERABLE",
+                )
         order: list[tuple[SortKey, str]] = yield each(map(self._sort_key, window.order))
         keys, frame, written = [key for key, _ in order], window.frame, None
         if isinstance(frame, s.Bounds):
@@ -436,16 +473,6 @@ def _label(definition: Definition, call: Invocation) -> str:
     if callable(definition.label):
         return definition.label(call)
     return fill(definition.label or f"{call.name}({'DISTINCT ' * call.distinct}$*)", call.labels)
-
-
-def _field_position(struct: t.StructType, name: str) -> int:
-    found = [position for position, field in enumerate(struct.fields) if field.name.lower() == name.lower()]
-    if len(found) == 1:
-        return found[0]
-    raise AnalysisException(
-        f"The struct has {len(found) or 'no'} fields called `{name}` among {', '.join(struct.fieldNames())}.",
-        "AMBIGUOUS_REFERENCE_TO_FIELDS" if found else "FIELD_NOT_FOUND",
-    )
 
 
 def _misplaced(syntax: s.Syntax) -> PySparkException:

@@ -14,7 +14,7 @@ from acorn_db.analyzer.relation import Attribute, Relation
 from acorn_db.errors import AnalysisException
 from acorn_db.ir import syntax as s
 from acorn_db.ir import types as t
-from acorn_db.ir.expr import Dialect, Expr, Parameter
+from acorn_db.ir.expr import Dialect, Expr, Parameter, rewrite
 from acorn_db.ir.plan import Plan
 from acorn_db.ir.udf import Udf
 
@@ -75,11 +75,18 @@ class Enclosing:
         found = self.find(column)
         if found is None:
             return None
-        if found.expr not in self.args:
-            self.args.append(found.expr)
-        return Typed(
-            Parameter(self.args.index(found.expr), found.expr.type, found.expr.nullable), found.label, found.name
-        )
+        return Typed(self._passed(found.expr), found.label, found.name)
+
+    def computed(self, expr: Expr, earlier_args: int) -> Parameter:
+        """Have the enclosing query compute `expr`, in place of the arguments that were added for it."""
+        (outside,) = rewrite([expr], lambda part: self.args[part.index] if isinstance(part, Parameter) else None)
+        del self.args[earlier_args:]
+        return self._passed(outside)
+
+    def _passed(self, expr: Expr) -> Parameter:
+        if expr not in self.args:
+            self.args.append(expr)
+        return Parameter(self.args.index(expr), expr.type, expr.nullable)
 
 
 @dataclass(frozen=True)

@@ -203,8 +203,9 @@ def _offset_text(field: str, seconds: str) -> str:
 def parsed(sql: str, pattern: str, zone: str | None) -> str:
     """SQL for the timestamp that the text `sql` spells, or for NULL if it does not fit the pattern."""
     tokens = _tokens(pattern, parsing=True)
-    fields = [token.field for token in tokens if token.field not in ("", "[", "]")]
-    readings = [_reading(field, f"parts.f{n}") for n, field in enumerate(fields)]
+    pairs = itertools.pairwise((*tokens, _Token()))
+    fields = [(token.field, following) for token, following in pairs if token.field not in ("", "[", "]")]
+    readings = [_reading(field, f"parts.f{n}", following) for n, (field, following) in enumerate(fields)]
     if zone is not None and any(reading.unit == "offset" for reading in readings):
         return _once(sql, lambda text: _by_parts(text, tokens, readings, zone), "written")
 
@@ -244,9 +245,19 @@ def _escaped(text: str) -> str:
 
 
 def _is_ambiguous(tokens: tuple[_Token, ...]) -> bool:
-    """In a run of numbers Java gives all spare digits to the first of varying width, so a second never gets any."""
-    runs = itertools.groupby(tokens, lambda token: token.is_number)
-    return any(sum(token.varies_in_width for token in run) > 1 for _, run in runs)
+    """In a run of numbers Java gives all spare digits to the first of varying width, so a second never gets any.
+
+    A fraction of varying width takes no more digits than it has letters, and so ends the run.
+    """
+    takes_spare_digits = False
+    for token in tokens:
+        if token.varies_in_width and takes_spare_digits:
+            return True
+        if not token.is_number:
+            takes_spare_digits = False
+        elif token.varies_in_width:
+            takes_spare_digits = not token.field.startswith("S")
+    return False
 
 
 @dataclass(frozen=True)
@@ -272,7 +283,7 @@ _NUMBERS = {
 }
 
 
-def _reading(field: str, text: str) -> _Reading:
+def _reading(field: str, text: str, following: _Token) -> _Reading:
     field = _as_x(field)
     letter, count, number = field[0], len(field), f"TRY_CAST({text} AS INTEGER)"
     match field:
@@ -290,7 +301,9 @@ def _reading(field: str, text: str) -> _Reading:
         case "a":
             return _Reading("afternoon", "[AP]M", f"CAST(upper(nullif({text}, '')) = 'PM' AS INTEGER)")
         case _ if letter == "S":
-            return _Reading("micros", f"[0-9]{{1,{count}}}", f"CAST(rpad(nullif({text}, ''), 6, '0') AS INTEGER)")
+            # Java takes all the digits that it may, and gives none back to a number that follows.
+            least = count if following.is_number or following.text[:1].isdigit() else 1
+            return _Reading("micros", f"[0-9]{{{least},{count}}}", f"CAST(rpad(nullif({text}, ''), 6, '0') AS INTEGER)")
         case _ if letter in _NUMBERS:
             unit, least, most = _NUMBERS[letter]
             regex = "0*[0-9]{1,3}" if count == 1 else "[0-9]{2,3}" if field == "DD" else f"[0-9]{{{count}}}"

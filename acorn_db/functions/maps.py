@@ -21,11 +21,13 @@ from acorn_db.functions.nested import (
     holds_map,
     holes_of,
     map_type,
+    order_key,
+    packed,
 )
 from acorn_db.functions.registry import apply, composite, scalar
-from acorn_db.functions.signature import ARRAY, MAP, Invocation, Many, Optional, fitted
+from acorn_db.functions.signature import ANY, ARRAY, MAP, Invocation, Many, Optional, fitted
 from acorn_db.ir import types as t
-from acorn_db.ir.expr import Call, Expr, Lambda, Literal, Nulls, Trait, Variable
+from acorn_db.ir.expr import Call, Dialect, Expr, Lambda, Literal, Nulls, Trait, Variable
 
 _NULL_KEY = fail("NULL_MAP_KEY", "A map's key cannot be NULL.")
 
@@ -186,6 +188,35 @@ def _entries_type(call: Invocation) -> t.DataType:
 def map_entries(col: ColumnOrName) -> Column:
     """An array of structs with the fields `key` and `value`."""
     return call("map_entries", col)
+
+
+def with_sorted_maps(value: Expr) -> Expr:
+    """`value` with the entries of each map in it sorted by key, so that equal maps are stored alike."""
+    return apply("sorted maps", Dialect(), value) if holds_map(value.type) else value
+
+
+def _sorted_form(value: str, data_type: t.DataType, depth: int = 0) -> str:
+    if not holds_map(data_type):
+        return value
+    part = f"part{depth}"
+    match data_type:
+        case t.ArrayType(element):
+            return f"list_transform({value}, lambda {part}: {_sorted_form(part, element, depth + 1)})"
+        case t.MapType(key, inner):
+            entry = f"row({part}.key, {_sorted_form(f'({part}.value)', inner, depth + 1)})"
+            order = f"list_grade_up({order_key(f'map_keys({value})', t.ArrayType(key, containsNull=False))})"
+            return (
+                f"map_from_entries(list_transform(list_select(map_entries({value}), {order}), lambda {part}: {entry}))"
+            )
+    assert isinstance(data_type, t.StructType)
+    fields = [_sorted_form(field_of(value, at), field.dataType, depth) for at, field in enumerate(data_type.fields)]
+    return f"CASE WHEN {value} IS NOT NULL THEN {packed(fields)} END"
+
+
+# Spark sorts the maps that it compares.
+scalar(takes=(ANY,), returns=first_type, duckdb=lambda call: _sorted_form("$1", call.type), spark="$1").register(
+    "sorted maps"
+)
 
 
 def _bind_str_to_map(call: Invocation) -> Expr:

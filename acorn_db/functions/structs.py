@@ -23,6 +23,17 @@ def _fields(struct: Expr) -> list[t.StructField]:
     return struct.type.fields
 
 
+def field_position(struct: t.StructType, name: str) -> int:
+    """The position of the one field called `name`, in any letter case."""
+    found = [position for position, field in enumerate(struct.fields) if field.name.lower() == name.lower()]
+    if len(found) == 1:
+        return found[0]
+    raise AnalysisException(
+        f"The struct has {len(found) or 'no'} fields called `{name}` among {', '.join(struct.fieldNames())}.",
+        "AMBIGUOUS_REFERENCE_TO_FIELDS" if found else "FIELD_NOT_FOUND",
+    )
+
+
 def _struct_of(names: Sequence[str], values: tuple[Expr, ...], dialect: Dialect) -> Expr:
     fields = [t.StructField(name, value.type, value.nullable) for name, value in zip(names, values, strict=True)]
     return Call("struct", values, t.StructType(fields), Nulls.NEVER, 0, Dialect(dialect.ansi))

@@ -152,17 +152,22 @@ def decode(col: ColumnOrName, charset: str) -> Column:
     return call("decode", col, as_value(charset))
 
 
+_JAVA_SPACE = re.compile(r"[^\S\x85\xa0\u2007\u202f]")
 _BASE64_DIGIT = "[A-Za-z0-9+/]"
 _WELL_FORMED = {
     "hex": re.compile("[0-9A-Fa-f]*"),
     "base64": re.compile(f"({_BASE64_DIGIT}{{4}})*({_BASE64_DIGIT}{{2}}(==)?|{_BASE64_DIGIT}{{3}}=?)?"),
 }
+_FORMATS = ("utf-8", "utf8", *_WELL_FORMED)
 
 
 @strict
 def _to_binary(text: str, form: str) -> bytes:
     form = form.lower()
-    digits = "".join(text.split()) if form == "base64" else text
+    digits = text
+    if form == "base64":
+        before, equals, after = text.partition("=")
+        digits = _JAVA_SPACE.sub("", before) + equals + after  # nothing but padding may follow padding
     if not _WELL_FORMED[form].fullmatch(digits):
         raise IllegalArgumentException(f"{text!r:.80} is not {form}.", "CONVERSION_INVALID_INPUT")
     return _from_base64(digits) if form == "base64" else bytes.fromhex("0" * (len(digits) % 2) + digits)
@@ -170,7 +175,7 @@ def _to_binary(text: str, form: str) -> bytes:
 
 def _to_binary_takes(call: Invocation) -> tuple[Expr, ...]:
     args = fitted(call, (STRING, Optional(STRING, Literal("hex", STRING))))
-    if call.args[1:] and (call.constant(1) or "hex").lower() not in ("utf-8", "utf8", *_WELL_FORMED):
+    if call.args[1:] and call.constant(1) is not None and str(call.constant(1)).lower() not in _FORMATS:
         call.mismatch("the format must be hex, base64 or utf-8", "INVALID_ARG_VALUE")
     return args
 

@@ -39,7 +39,7 @@ def bind(op: str, call: Invocation, forgiving: bool) -> Expr | None:
 
 
 def _bind(op: str, call: Invocation) -> Expr | None:
-    left, right = fitted(call, (ANY, ANY))
+    left, right = _operands(op, call)
     if _is_reversed(op, left.type, right.type):
         left, right = right, left
     match op, left.type, right.type:
@@ -54,9 +54,16 @@ def _bind(op: str, call: Invocation) -> Expr | None:
         case ("-", t.TimestampType() | t.TimestampNTZType(), _) | ("-", t.DateType(), t.StringType() | t.NullType()):
             return _difference(left, right, call)
         case "+" | "-", t.DateType(), _:
-            days = cast(right, t.INT, call.dialect) if right.type == t.NULL else right
-            return apply("date_plus" if op == "+" else "date_minus", call.dialect, left, days)
+            return apply("date_plus" if op == "+" else "date_minus", call.dialect, left, right)
     return None
+
+
+def _operands(op: str, call: Invocation) -> tuple[Expr, ...]:
+    """The arguments. An untyped NULL that is added to a date or a time counts as an interval."""
+    args = fitted(call, (ANY, ANY))
+    if op == "+" and any(isinstance(arg.type, t.DatetimeType) for arg in args):
+        return tuple(cast(arg, t.DAY_TIME, call.dialect) if arg.type == t.NULL else arg for arg in args)
+    return args
 
 
 def _is_reversed(op: str, left: t.DataType, right: t.DataType) -> bool:
@@ -68,8 +75,9 @@ def _is_reversed(op: str, left: t.DataType, right: t.DataType) -> bool:
 
 def label(op: str, call: Invocation) -> str | None:
     """The generated name, where it is not that of ordinary arithmetic."""
-    step = -1 if _is_reversed(op, call.args[0].type, call.args[1].type) else 1
-    (left, right), (moved, by) = call.args[::step], call.labels[::step]
+    args = _operands(op, call)
+    step = -1 if _is_reversed(op, args[0].type, args[1].type) else 1
+    (left, right), (moved, by) = args[::step], call.labels[::step]
     match op, left.type, right.type:
         case "*" | "/", t.CalendarIntervalType(), _:
             return f"{'multiply' if op == '*' else 'divide'}_interval({moved}, {by})"

@@ -70,7 +70,11 @@ def _reading_form(call: Call) -> InPython:
                     f"The mode is FAILFAST, and {text!r:.200} does not fit the schema: {problem}.",
                     "MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION",
                 ) from None
-            return tuple(text if name == corrupt_column else None for name in schema.names)
+        try:
+            kept = reader.salvaged(parse(text), schema)
+        except Misfit:
+            kept = (None,) * len(schema)
+        return tuple(text if name == corrupt_column else value for name, value in zip(schema.names, kept, strict=True))
 
     return InPython(strict(read))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from datetime import date
 from decimal import Decimal, InvalidOperation
@@ -89,6 +89,39 @@ class Reader:
         inner = (tostring(child, "unicode", short_empty_elements=False) for child in node)
         return self._plain("".join([node.text or "", *inner]), kind)
 
+    def salvaged(self, root: Element, schema: t.StructType) -> Any:
+        """What Spark keeps of a record that does not fit: the children before the first bad one.
+
+        It does not skip the rest of the bad child either, but reads those elements as if they were the root's.
+        """
+        kept = Element(root.tag, root.attrib)
+        kept.text = root.text
+        pending = deque(root)
+        while pending:
+            child = pending.popleft()
+            if self._fits(child.tag, child, schema):
+                kept.append(child)
+            else:
+                pending = deque(self._unread(child, _member_type(schema, child.tag)))
+        return self.value(kept, schema)
+
+    def _fits(self, name: str, member: Element | str, struct: t.StructType) -> bool:
+        try:
+            if (kind := _member_type(struct, name)) is not None:
+                self.value(member, kind)
+        except Misfit:
+            return False
+        return True
+
+    def _unread(self, element: Element, kind: t.DataType | None) -> list[Element]:
+        """The children of a bad element that come after its fault."""
+        if not isinstance(kind, t.StructType):
+            return [] if (element.text or "").strip(_SPACE) else list(element)
+        if not all(self._fits(name, value, kind) for name, value in self._attributes(element)):
+            return list(element)
+        bad = (at for at, child in enumerate(element) if not self._fits(child.tag, child, kind))
+        return element[next(bad, -1) + 1 :]
+
     def _field(self, nodes: list[Element | str], kind: t.DataType) -> Any:
         values = [self.value(node, kind.elementType if isinstance(kind, t.ArrayType) else kind) for node in nodes]
         return None if not values else values if isinstance(kind, t.ArrayType) else values[-1]
@@ -150,6 +183,12 @@ class Reader:
                 {name: self._merged(left.get(name, t.NULL), right.get(name, t.NULL)) for name in left | right}
             )
         return t.DOUBLE if {a, b} == {t.LONG, t.DOUBLE} else t.STRING
+
+
+def _member_type(struct: t.StructType, name: str) -> t.DataType | None:
+    """The type of one element or attribute called `name`, if the struct has a field for it."""
+    kind = next((field.dataType for field in struct if field.name.lower() == name.lower()), None)
+    return kind.elementType if isinstance(kind, t.ArrayType) else kind
 
 
 def _type_of_time(text: str) -> t.DataType:

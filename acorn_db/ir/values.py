@@ -226,7 +226,9 @@ def _python_atoms(array: pa.Array, t: DataType) -> list[Any]:
         case T.TimestampType() if process_is_in_utc():
             return _times(array, "datetime64[us]", datetime)
         case T.DayTimeIntervalType():
-            return _times(array, "timedelta64[us]", timedelta)
+            # To NumPy the least of all is "not a time".
+            if not (integers(array) == -(2**63)).any():
+                return _times(array, "timedelta64[us]", timedelta)
         case T.DecimalType():
             return [text and Decimal(text) for text in array.cast(pa.string()).to_pylist()]
     values = _internal_atoms(array, t)

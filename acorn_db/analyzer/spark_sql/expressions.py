@@ -12,6 +12,7 @@ from acorn_db.analyzer.spark_sql.forms import CAST_FUNCTIONS, ROW
 from acorn_db.analyzer.spark_sql.operators import call
 from acorn_db.analyzer.spark_sql.tokens import END, INFIX_WORDS, QUOTED_NAME, STRING, words
 from acorn_db.errors import AnalysisException, ParseException, unsupported
+from acorn_db.functions import variant_paths
 from acorn_db.ir import syntax as s
 from acorn_db.ir.expr import SubqueryKind
 
@@ -76,16 +77,17 @@ class Parser(Clauses):
     def _variant_part(self, variant: s.Syntax) -> s.Syntax:
         """`v:a.b[0]`"""
         self.expect(":")
-        steps: list[str | int] = [] if self.peek() == "[" else [self.name()]
+        # Backticks are dropped before the path is read, so a dot inside them still separates two steps.
+        path = "$" if self.peek() == "[" else f"$.{self.name()}"
         while self.peek() in (".", "["):
             if self.accept("."):
-                steps.append(self.name())
+                path += f".{self.name()}"
                 continue
             self.take()
-            steps.append(self.string() if self.peek() == STRING else int(self._number()))
+            path += f"[{_quoted_key(self.string()) if self.peek() == STRING else self._number()}]"
             self.expect("]")
-        part = s.Apply("variant_get", (variant, s.Value("$" + "".join(f"[{step!r}]" for step in steps))))
-        keys = [step for step in steps if isinstance(step, str)]
+        part = s.Apply("variant_get", (variant, s.Value(path)))
+        keys = [step for step in variant_paths.parsed(path) if isinstance(step, str)]
         return s.Alias(part, (keys[-1],)) if keys else part
 
     def _primary(self) -> s.Syntax:
@@ -276,6 +278,11 @@ class Parser(Clauses):
         if self.accept("RESPECT", "NULLS") and function.name in _COLLECTORS:
             raise unsupported(f"{function.name}() RESPECT NULLS", "Wrap each value in a struct.")
         return function
+
+
+def _quoted_key(key: str) -> str:
+    """A variant's path has two kinds of quotes, and no escapes."""
+    return f'"{key}"' if "'" in key else f"'{key}'"
 
 
 def _within_group(function: s.Apply, order: list[s.Order]) -> s.Apply:
