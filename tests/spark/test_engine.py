@@ -55,7 +55,7 @@ def test_frames_keep_the_settings_that_they_were_made_under(spark):
 
 def test_a_rewrite_that_restores_size_and_mtime_is_seen(eager, tmp_path):
     (file := tmp_path / "n.csv").write_text("1\n2\n")
-    frame, before = eager.read.csv(str(file), "n int").cache(), file.stat()
+    frame, before = eager.read.csv(str(file), "n int"), file.stat()
     assert frame.agg(F.sum("n")).first()[0] == 3
     file.write_text("3\n4\n")
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
