@@ -19,6 +19,7 @@ from acorn_db.errors import (
     PythonException,
     UnsupportedOperationException,
 )
+from acorn_db.ir.arrow_sizes import column_in_pieces
 from acorn_db.ir.row import Row
 from acorn_db.ir.types import DataType
 from acorn_db.ir.udf import Convention, Udf
@@ -69,7 +70,9 @@ def batch_function(udf: Udf, types: Sequence[DataType], keywords: tuple[str, ...
             args = [each_python(column, t) for column, t in zip(columns, types, strict=True)]
             results = _each_row(function, args if make_row is None else [map(make_row, *args)], count)
         with user_code(udf.name, unwrapped=_RAISED_BY_THE_JVM if pickled else ()):
-            return convert(list(map(bool, results)) if udf.convention is Convention.TRUTH else results)
+            return column_in_pieces(
+                convert, list(map(bool, results)) if udf.convention is Convention.TRUTH else results
+            )
 
     return on_rows
 

@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 
 from acorn_db.backends.python_calls import for_one_action
 from acorn_db.errors import PySparkRuntimeError, PySparkTypeError, PySparkValueError
+from acorn_db.ir.arrow_sizes import column_in_pieces, fitting, in_pieces, split
 from acorn_db.ir.pandas_values import from_series, require_pandas, to_flat_series, to_frame
-from acorn_db.ir.types import StructType
+from acorn_db.ir.types import DataType, StructType
 from acorn_db.ir.udf import Udf
 from acorn_db.ir.values import from_public, from_python, storage_table, to_public
 
@@ -40,7 +41,7 @@ class FrameFunction:
                     "RESULT_COLUMN_SCHEMA_MISMATCH",
                 )
             pairs = zip(batch.columns, self.gives, strict=True)
-            yield self._table([from_public(column, f.dataType, self.udf.zone) for column, f in pairs], batch.num_rows)
+            yield self._table([self._stored(column, field.dataType) for column, field in pairs], batch.num_rows)
 
     def map_groups(self, groups: Iterator[pa.Table], *, keys: StructType | None, iterated: bool) -> Iterator[pa.Table]:
         """The keys follow each group's own columns. They are passed on if `keys` is given."""
@@ -96,18 +97,19 @@ class FrameFunction:
                 f"The result has the columns {given}, but {wanted} were declared.",
                 "RESULT_COLUMN_TYPES_MISMATCH" if given.keys() == wanted.keys() else "RESULT_COLUMN_NAMES_MISMATCH",
             )
-        return self._table(
-            [from_public(result[f.name], f.dataType, self.udf.zone) for f in self.gives], result.num_rows
-        )
+        return self._table([self._stored(result[f.name], f.dataType) for f in self.gives], result.num_rows)
+
+    def _stored(self, column: pa.Array | pa.ChunkedArray, t: DataType) -> pa.Array | pa.ChunkedArray:
+        return column_in_pieces(lambda part: from_public(fitting(part), t, self.udf.zone), column)
 
     def _parts(self, table: pa.Table) -> Iterator[pa.Table]:
         step = self.batch_rows if self.batch_rows > 0 else table.num_rows
-        return (table.slice(start, step) for start in range(0, table.num_rows, step))
+        return (part for start in range(0, table.num_rows, step) for part in split(table.slice(start, step)))
 
     def _from_frames(self, frames: Iterable[Any]) -> Iterator[pa.Table]:
         for frame in _each(frames, require_pandas().DataFrame):
-            rows = from_series(frame, self.gives, self.udf.zone)
-            yield self._table(rows.flatten(), len(rows))
+            for rows in in_pieces(lambda part: from_series(part, self.gives, self.udf.zone), frame):
+                yield self._table(rows.flatten(), len(rows))
 
     def _table(self, columns: list[pa.Array], length: int) -> pa.Table:
         for column, field in zip(columns, self.gives, strict=True):

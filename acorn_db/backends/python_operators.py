@@ -12,6 +12,7 @@ import pyarrow as pa
 from acorn_db.backends.python_calls import user_code
 from acorn_db.functions.registry import apply
 from acorn_db.ir.arrow_arrays import integers
+from acorn_db.ir.arrow_sizes import split
 from acorn_db.ir.expr import Dialect, Expr, Measure, Over, RowPosition, SortKey
 from acorn_db.ir.plan import Plan, Sort, Window, project
 
@@ -59,7 +60,7 @@ def in_pages(results: Iterator[pa.Table], name: str, rows: int) -> Iterator[pa.T
                     break
         if not gathered:
             return
-        yield pa.concat_tables(gathered).combine_chunks()
+        yield from (page.combine_chunks() for page in split(pa.concat_tables(gathered)))
 
 
 def _detached(table: pa.Table) -> pa.Table:
@@ -67,4 +68,7 @@ def _detached(table: pa.Table) -> pa.Table:
     held = table.get_total_buffer_size()
     if held < _SMALL_BYTES or held < 2 * table.nbytes:
         return table
-    return pa.table([pa.concat_arrays(column.chunks) for column in table.columns], schema=table.schema)
+    columns = [
+        pa.chunked_array([pa.concat_arrays([c]) for c in column.chunks], column.type) for column in table.columns
+    ]
+    return pa.table(columns, schema=table.schema)

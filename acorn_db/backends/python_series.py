@@ -10,13 +10,14 @@ from typing import Any
 import pyarrow as pa
 
 from acorn_db.errors import PySparkRuntimeError, PySparkTypeError
+from acorn_db.ir.arrow_sizes import chunks_of, column_in_pieces, fitting
 from acorn_db.ir.pandas_values import from_series, require_pandas, to_flat_series, to_series
 from acorn_db.ir.types import ArrayType, DataType, StructType
 from acorn_db.ir.udf import Convention, Udf
 from acorn_db.ir.values import from_public, to_public
 
-BatchFunction = Callable[[Sequence[pa.ChunkedArray], int], pa.Array]
-"""From argument columns in storage form, and their length, to the result column."""
+BatchFunction = Callable[[Sequence[pa.ChunkedArray], int], pa.Array | pa.ChunkedArray]
+"""From argument columns in storage form, and their length, to the result column, chunked only past 2 GiB."""
 
 
 def series_function(function: Callable[..., Any], udf: Udf, types: Sequence[DataType]) -> BatchFunction:
@@ -32,12 +33,12 @@ def series_function(function: Callable[..., Any], udf: Udf, types: Sequence[Data
         else:
             # A stream for each of the engine's threads: what a function opens may be tied to its thread.
             results = streams.setdefault(threading.get_ident(), _Stream(function)).answer(_one_or_tuple(args), count)
-        arrays = [_column(result, udf) for result in results]
+        arrays = [chunk for result in results for chunk in chunks_of(_column(result, udf))]
         if (given := sum(map(len, arrays))) != count:
             raise PySparkRuntimeError(
                 f"The UDF must give one value for each row, but gave {given} for {count}.", "RESULT_ROWS_MISMATCH"
             )
-        return arrays[0] if len(arrays) == 1 else pa.concat_arrays(arrays)
+        return arrays[0] if len(arrays) == 1 else column_in_pieces(_as_one, pa.chunked_array(arrays))
 
     return call
 
@@ -95,6 +96,10 @@ def _on_groups(function: Callable[..., Any], udf: Udf, gathered: DataType) -> Ba
     return call
 
 
+def _as_one(chunks: pa.ChunkedArray) -> pa.Array:
+    return pa.concat_arrays(chunks_of(fitting(chunks)))
+
+
 def _one_or_tuple(args: Sequence[object]) -> object:
     return args[0] if len(args) == 1 else tuple(args)
 
@@ -104,13 +109,13 @@ def _to_array(column: pa.Array | pa.ChunkedArray, data_type: DataType, zone: str
     return to_public(pa.table({"value": column}), schema, zone).column(0).combine_chunks()
 
 
-def _column(result: Any, udf: Udf) -> pa.Array:
+def _column(result: Any, udf: Udf) -> pa.Array | pa.ChunkedArray:
     if udf.in_arrow:
         if not isinstance(result, pa.Array | pa.ChunkedArray):
             raise PySparkTypeError(
                 f"An Arrow UDF must give an array, not a {type(result).__name__}.", "UDF_RETURN_TYPE"
             )
-        return from_public(result, udf.returns, udf.zone)
+        return column_in_pieces(lambda part: from_public(fitting(part), udf.returns, udf.zone), result)
     pandas = require_pandas()
     wanted = pandas.DataFrame if isinstance(udf.returns, StructType) else pandas.Series
     if not isinstance(result, wanted):
@@ -119,4 +124,4 @@ def _column(result: Any, udf: Udf) -> pa.Array:
             f"not a {type(result).__name__}.",
             "UDF_RETURN_TYPE",
         )
-    return from_series(result, udf.returns, udf.zone)
+    return column_in_pieces(lambda part: from_series(part, udf.returns, udf.zone), result)

@@ -18,6 +18,8 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
+from acorn_db.ir.arrow_sizes import check_size
+
 # Arrow converts faster than we do. From about this many values on, that pays for the import.
 _MANY = 500_000
 _EPOCH = datetime(1970, 1, 1)
@@ -46,7 +48,10 @@ def arrow_array(values: Sequence[Any], arrow: pa.DataType) -> pa.Array:
     """`pa.array(values, arrow)`, without importing pandas for plain values of that very type."""
     if "pandas" not in sys.modules and len(values) < _MANY and (packed := pack(values, arrow)) is not None:
         return packed
-    return pa.array(values, arrow)
+    array = pa.array(values, arrow)
+    if arrow in (pa.string(), pa.binary()):
+        check_size(array.nbytes)
+    return array
 
 
 def pack(values: Sequence[Any], arrow: pa.DataType) -> pa.Array | None:
@@ -117,4 +122,6 @@ def _byte_strings(strings: list[bytes]) -> list[pa.Buffer]:
 
 
 def _offsets(strings: Sequence[str | bytes]) -> pa.Buffer:
-    return pa.py_buffer(struct.pack(f"={len(strings) + 1}i", 0, *accumulate(map(len, strings))))
+    offsets = list(accumulate(map(len, strings), initial=0))
+    check_size(offsets[-1])
+    return pa.py_buffer(struct.pack(f"={len(offsets)}i", *offsets))

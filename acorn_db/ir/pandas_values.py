@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from acorn_db import errors
 from acorn_db.ir import types as T
+from acorn_db.ir.arrow_sizes import chunks_of, fitting, large_type
 from acorn_db.ir.types import ArrayType, DataType, MapType, StructType
 from acorn_db.ir.values import assemble, from_public, public_type, reshape, storage_type, to_public
 from acorn_db.ir.zones import time_zone
@@ -60,7 +61,9 @@ def to_series(array: pa.Array | pa.ChunkedArray, t: DataType, zone: str) -> pd.S
 
 def to_flat_series(array: pa.Array | pa.ChunkedArray, t: DataType, zone: str) -> pd.Series:
     """A column as functions of groups and of frames receive it. A struct arrives as a Series of dicts."""
-    return _series(reshape(from_public(array, t), public_type(t), zone), t, zone, for_udf=True)
+    public = public_type(t)
+    chunks = [reshape(from_public(chunk, t), public, zone) for chunk in chunks_of(array)]
+    return _series(pa.chunked_array(chunks, public), t, zone, for_udf=True)
 
 
 def to_frame(table: pa.Table, schema: StructType, zone: str) -> pd.DataFrame:
@@ -167,14 +170,14 @@ def _from_series(series: pd.Series, t: DataType, zone: str, cast: bool) -> pa.Ar
         return assemble(values, t, lambda parts, part_type: _from_parts(parts, part_type, zone, cast))
     if t is T.TIMESTAMP and series.dtype.kind == "M" and series.dt.tz is None:
         series = series.dt.tz_localize(time_zone(zone), ambiguous=False)
-    arrow = public_type(t)
+    arrow = large_type(public_type(t))
     try:
         converted = pa.Array.from_pandas(series, type=arrow)
     except pa.ArrowInvalid:
         if not cast:
             raise
         converted = pa.Array.from_pandas(series).cast(arrow)
-    return from_public(converted, t, zone)
+    return from_public(fitting(converted), t, zone)
 
 
 def _from_parts(parts: Any, t: DataType, zone: str, cast: bool) -> pa.Array:

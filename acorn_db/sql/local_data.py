@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, tzinfo
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +15,7 @@ import pyarrow as pa
 
 from acorn_db import errors
 from acorn_db.ir import types as T
+from acorn_db.ir.arrow_sizes import column_in_pieces, fitting
 from acorn_db.ir.ddl import parse_type
 from acorn_db.ir.pandas_values import from_series
 from acorn_db.ir.pickle_rules import from_pickled, python_text
@@ -110,7 +112,10 @@ def _from_rows(rows: list[Any], declared: _Declared, verify: bool) -> tuple[pa.T
         if verify:
             verify_values(rows, declared, where="field value")
         schema, columns = StructType([StructField("value", declared)]), [rows]
-    arrays = [from_pickled(column, f.dataType, python_text) for column, f in zip(columns, schema, strict=True)]
+    arrays = [
+        column_in_pieces(partial(from_pickled, t=field.dataType, text=python_text), column)
+        for column, field in zip(columns, schema, strict=True)
+    ]
     return storage_table(arrays, len(rows)), schema
 
 
@@ -123,8 +128,12 @@ def _from_arrow(table: pa.Table, declared: _Declared, zone: str) -> tuple[pa.Tab
         if declared and isinstance(declared, list):
             table = table.rename_columns(declared)
         schema = _arrow_schema(table.schema)
-    arrays = [from_public(column, f.dataType, zone) for column, f in zip(table.columns, schema, strict=True)]
-    return storage_table(list(map(_detached, arrays)), table.num_rows), schema
+
+    def stored(column: pa.ChunkedArray, t: DataType) -> pa.Array | pa.ChunkedArray:
+        return column_in_pieces(lambda part: _detached(from_public(fitting(part), t, zone)), column)
+
+    arrays = [stored(column, field.dataType) for column, field in zip(table.columns, schema, strict=True)]
+    return storage_table(arrays, table.num_rows), schema
 
 
 def _arrow_schema(fields: pa.Schema) -> StructType:
@@ -172,8 +181,11 @@ def _from_pandas_columns(
         declared = _arrow_schema(pa.schema(zip(declared, types, strict=False)))
     if not isinstance(declared, StructType):
         raise errors.PySparkTypeError(f"A pandas DataFrame cannot be read as {declared.simpleString()}.")
-    pairs = zip(columns[: len(declared)], declared, strict=True)
-    arrays = [_detached(from_series(column, field.dataType, zone, cast=False)) for column, field in pairs]
+
+    def stored(column: pd.Series, t: DataType) -> pa.Array | pa.ChunkedArray:
+        return column_in_pieces(lambda part: _detached(from_series(part, t, zone, cast=False)), column)
+
+    arrays = [stored(column, field.dataType) for column, field in zip(columns[: len(declared)], declared, strict=True)]
     return storage_table(arrays, length), declared
 
 

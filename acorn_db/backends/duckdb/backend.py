@@ -31,6 +31,7 @@ from acorn_db.functions.duckdb_text import quote, type_name
 from acorn_db.functions.python_forms import OnArrow, SqlPerValue
 from acorn_db.functions.registry import InPython
 from acorn_db.ir import types as t
+from acorn_db.ir.arrow_sizes import column_in_pieces
 from acorn_db.ir.expr import Dialect, Expr, Trait
 from acorn_db.ir.plan import (
     Aggregate,
@@ -205,7 +206,7 @@ class DuckDB:
                 return compute_per_value(self._second_database, form, call, columns)
             args = [to_python(column, arg.type) for column, arg in zip(columns, call.children, strict=False)]
             rows = zip(*args, strict=True) if args else [()] * len(columns[0])
-            return from_python([form.function(*row) for row in rows], call.type)
+            return column_in_pieces(partial(from_python, t=call.type), [form.function(*row) for row in rows])
 
         return self._once(call, lambda: self._lend(compute, call, once=False))
 

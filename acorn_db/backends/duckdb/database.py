@@ -18,6 +18,7 @@ from acorn_db.backends.files.scratch import Scratch
 from acorn_db.backends.interrupts import Sidecar, interrupt_thread
 from acorn_db.backends.progress import Progress, terminal
 from acorn_db.functions.duckdb_text import quote
+from acorn_db.ir.arrow_sizes import chunks_of, joined, narrowed, split
 
 T = TypeVar("T")
 
@@ -40,6 +41,7 @@ class Database:
         """The thread that runs a lent function."""
         self._connection = duckdb.connect(
             config={
+                "arrow_large_buffer_size": True,
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
                 "max_expression_depth": 100_000,
@@ -69,7 +71,7 @@ class Database:
                 self.execute(f"SET temp_directory = {quote(str(self._spill.path / 'spilt'))}")
 
     def arrow(self, sql: str) -> pa.Table:
-        return self._ask(lambda: self._connection.sql(sql).to_arrow_table())
+        return _with_regular_types(self._ask(lambda: self._connection.sql(sql).to_arrow_table()))
 
     def few_rows(self, sql: str) -> pa.Table:
         """As `arrow`, but it binds the query once where that binds it twice, at the price of copying the rows."""
@@ -81,7 +83,7 @@ class Database:
             with warnings.catch_warnings(action="ignore", category=UserWarning):
                 return result.to_arrow_table()
 
-        return self._ask(copied)
+        return _with_regular_types(self._ask(copied))
 
     def rows(self, sql: str, *, brief: bool = False) -> list[tuple[Any, ...]]:
         return self._ask(lambda: self._connection.execute(sql).fetchall(), brief)
@@ -139,7 +141,7 @@ class Database:
                         raise RuntimeError("Another batch has failed.")
                     self._in_python = threading.get_ident()
                     try:
-                        return function(columns)
+                        return _in_batches_that_fit(function, columns)
                     finally:
                         self._in_python = None
             except BaseException as error:
@@ -185,3 +187,15 @@ class Database:
         self._connection.interrupt()
         if self._in_python is not None:
             interrupt_thread(self._in_python)
+
+
+def _with_regular_types(table: pa.Table) -> pa.Table:
+    """DuckDB cuts batches by rows and not by bytes, so it is asked for large types, which hold any batch."""
+    return pa.Table.from_arrays(list(map(narrowed, table.columns)), table.column_names)
+
+
+def _in_batches_that_fit(
+    function: Callable[[Sequence[pa.ChunkedArray]], pa.Array], columns: Sequence[pa.ChunkedArray]
+) -> pa.Array:
+    table = pa.Table.from_arrays(list(map(narrowed, columns)), [""] * len(columns))
+    return joined([chunk for batch in split(table) for chunk in chunks_of(function(batch.columns))])

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from acorn_db.functions.duckdb_text import quote, type_name
 from acorn_db.ir import types as t
+from acorn_db.ir.arrow_sizes import column_in_pieces
 from acorn_db.ir.plan import Plan, Values
 from acorn_db.ir.values import from_python, storage_table
 
@@ -22,7 +24,8 @@ def is_plain(plan: Plan) -> bool:
 
 
 def as_table(rows: Sequence[tuple[Any, ...]], plan: Plan) -> pa.Table:
-    return storage_table([from_python([row[c.index] for row in rows], c.type) for c in plan.columns], len(rows))
+    columns = [column_in_pieces(partial(from_python, t=c.type), [row[c.index] for row in rows]) for c in plan.columns]
+    return storage_table(columns, len(rows))
 
 
 def written_out(leaf: Values) -> str | None:

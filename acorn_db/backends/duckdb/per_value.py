@@ -14,7 +14,7 @@ from acorn_db.ir.expr import Expr
 
 def compute_per_value(
     database: Database, form: SqlPerValue, call: Expr, columns: Sequence[pa.ChunkedArray]
-) -> pa.Array:
+) -> pa.ChunkedArray:
     """`call` on one batch of arguments. `database` is not the one that runs the query, which is busy."""
     names = [f"c{position}" for position in range(len(columns))]
     values = columns[form.position].unique().drop_null().to_pylist()
@@ -22,6 +22,6 @@ def compute_per_value(
     result = f"CASE {names[form.position]}{branches} END" if values else "NULL"
     try:
         batch = database.lend(pa.table(list(columns), names=names))
-        return database.arrow(f"SELECT CAST({result} AS {type_name(call.type)}) FROM {batch}")[0].combine_chunks()
+        return database.arrow(f"SELECT CAST({result} AS {type_name(call.type)}) FROM {batch}")[0]
     finally:
         database.take_back()

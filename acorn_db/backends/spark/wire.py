@@ -14,6 +14,7 @@ from acorn_db.functions.calendar_intervals import span_of_text
 from acorn_db.functions.nested import holds_variant, parts
 from acorn_db.functions.spark_text import by_position, converted, let, packed, type_name
 from acorn_db.ir import types as t
+from acorn_db.ir.arrow_sizes import column_in_pieces, fitting
 from acorn_db.ir.expr import Ref
 from acorn_db.ir.values import from_public, public_type, reshape, storage_table, storage_type
 from acorn_db.ir.variant import VariantVal
@@ -154,7 +155,10 @@ def array_from_spark(array: pa.Array | pa.ChunkedArray, data_type: t.DataType) -
 
 
 def table_for_spark(rows: pa.Table, columns: Sequence[Ref]) -> pa.Table:
-    arrays = [array_for_spark(rows.column(column.index), column.type) for column in columns]
+    def sent(column: Ref) -> pa.Array | pa.ChunkedArray:
+        return column_in_pieces(lambda part: array_for_spark(fitting(part), column.type), rows.column(column.index))
+
+    arrays = list(map(sent, columns))
     return pa.table(arrays or [pa.nulls(rows.num_rows, pa.int32())], names=wire_schema(columns).names)
 
 
