@@ -85,19 +85,38 @@ def make(spark, change):
         spark.sql(query).write.saveAsTable(name, mode=mode, partitionBy=["p"] if partitioned else [])
 
 
-def _work_until_killed(root, changes, begun, steps, seconds):
-    """Once its first change is made, it dies just before a certain step on disk, or else after a certain time."""
+def die():
+    os.kill(os.getpid(), signal.SIGKILL)
 
-    def die():
-        os.kill(os.getpid(), signal.SIGKILL)
 
+def _at_a_step(rng):
+    counted, last = itertools.count(), rng.randrange(250)
+    sys.addaudithook(lambda event, _: event in STEPS_ON_DISK and next(counted) == last and die())
+
+
+def _once_files_have_moved(rng):
+    """Between a rename into a table's folder and the catalog's next transaction."""
+    left = rng.randint(1, 4)
+
+    def watch(event, args):
+        nonlocal left
+        if event == "os.rename" and "/.acorn-db-" not in str(args[1]):
+            left -= 1
+        if event == "sqlite3.connect" and left <= 0:
+            die()
+
+    sys.addaudithook(watch)
+
+
+def _after_a_while(rng):
+    threading.Timer(rng.random() * 0.3, die).start()
+
+
+def _work_until_killed(root, changes, begun, seed):
     tempfile.tempdir = root
-    spark, counted = session(root), itertools.count()
-    make(spark, changes[0])
-    if seconds is None:
-        sys.addaudithook(lambda event, _: event in STEPS_ON_DISK and next(counted) == steps and die())
-    else:
-        threading.Timer(seconds, die).start()
+    spark = session(root)
+    make(spark, changes[0])  # the first is slow with imports, and would draw most kills
+    (_at_a_step, _once_files_have_moved, _after_a_while)[seed % 3](random.Random(seed))
     for number, change in enumerate(changes[1:], 1):
         begun.value = number
         make(spark, change)
@@ -134,8 +153,8 @@ def kill_once(root, seed, tables):
     for _ in range(12):
         kind, change, after = next_change(rng, states[-1])
         kinds, changes, states = [*kinds, kind], [*changes, change], [*states, after]
-    begun, seconds = processes.RawValue("i", 1), rng.random() * 0.15 if seed % 4 == 3 else None
-    process = processes.Process(target=_work_until_killed, args=(root, changes, begun, rng.randrange(250), seconds))
+    begun = processes.RawValue("i", 1)
+    process = processes.Process(target=_work_until_killed, args=(root, changes, begun, seed))
     process.start()
     process.join()
     assert process.exitcode == -signal.SIGKILL, "the job failed by itself"
