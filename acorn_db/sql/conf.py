@@ -5,9 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from acorn_db.engine.settings import Settings
-from acorn_db.errors import PySparkTypeError, SparkNoSuchElementException
+from acorn_db.errors import AnalysisException, PySparkTypeError, SparkNoSuchElementException
 
 NO_DEFAULT: Any = object()
+STATIC = ("spark.sql.catalogImplementation", "spark.sql.warehouse.dir")
+"""They choose the catalog, so only a builder sets them."""
 
 _OFTEN_READ = """
     adaptive.coalescePartitions.enabled=true adaptive.enabled=true adaptive.localShuffleReader.enabled=true
@@ -37,6 +39,7 @@ class RuntimeConfig:
         return f"<pyspark.sql.conf.RuntimeConfig object at {id(self):#x}>"
 
     def set(self, key: str, value: str | int | bool) -> None:
+        _refuse_static(key)
         self._settings.set(key, value)
 
     def get(self, key: str, default: str | None = NO_DEFAULT) -> str | None:
@@ -54,8 +57,16 @@ class RuntimeConfig:
         return _SPARK_DEFAULTS.get(key) if value is None else value
 
     def unset(self, key: str) -> None:
+        _refuse_static(key)
         self._settings.unset(key)
 
     @property
     def getAll(self) -> dict[str, str]:
         return self._settings.given()
+
+
+def _refuse_static(key: str) -> None:
+    if key in STATIC:
+        raise AnalysisException(
+            f"{key} cannot change in a running session. Give it to a new one's builder.", "CANNOT_MODIFY_STATIC_CONFIG"
+        )

@@ -10,6 +10,7 @@ from acorn_db.errors import IllegalArgumentException
 REDACTED = "*********(redacted)"
 SECRETS = "spark.redaction.regex"
 SECRET_OPTIONS = "spark.sql.redaction.options.regex"
+SECRET_TEXT = "spark.sql.redaction.string.regex"
 DEFAULTS = {SECRETS: "(?i)secret|password|token|access[.]?key", SECRET_OPTIONS: "(?i)url"}
 
 
@@ -22,6 +23,13 @@ def redacted(
         key: REDACTED if any(pattern.search(key) or pattern.search(value) for pattern in patterns) else value
         for key, value in pairs.items()
     }
+
+
+def redacted_text(text: str, settings: Mapping[str, str]) -> str:
+    """The text of a plan, without the parts that the user has called secret."""
+    if SECRET_TEXT not in settings:
+        return text
+    return _pattern(SECRET_TEXT, settings[SECRET_TEXT]).sub(REDACTED, text)
 
 
 def _pattern(setting: str, text: str) -> re.Pattern[str]:

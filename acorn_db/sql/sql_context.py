@@ -92,4 +92,4 @@ class HiveContext(SQLContext):
 
     def __init__(self, sparkContext: SparkContext | SparkSession, sparkSession: SparkSession | None = None) -> None:
         super().__init__(sparkContext, sparkSession)
-        self.setConf("spark.sql.catalogImplementation", "hive")
+        self.sparkSession._engine.settings.set("spark.sql.catalogImplementation", "hive")

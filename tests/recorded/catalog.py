@@ -36,6 +36,20 @@ def case_secret_in_a_spark_conf(spark, tmp):
     yield [line for line in conf.toDebugString().splitlines() if line.startswith("my.")]
 
 
+def case_secret_text_in_a_plan(spark, tmp):
+    for _ in range(2):
+        plan = spark.sql("EXPLAIN SELECT id FROM range(9) WHERE concat(id, 'x') = 'key-123'").first()[0]
+        yield "key-123" in plan, "(redacted)" in plan
+        spark.conf.set("spark.sql.redaction.string.regex", "key-[0-9]+")
+
+
+def case_the_catalog_cannot_be_changed(spark, tmp):
+    yield lambda: spark.conf.set("spark.sql.catalogImplementation", "hive")
+    yield lambda: spark.conf.unset("spark.sql.catalogImplementation")
+    yield lambda: spark.sql(f"SET spark.sql.warehouse.dir={tmp}")
+    yield lambda: spark.sql("RESET spark.sql.warehouse.dir")
+
+
 def case_secret_options_and_properties(spark, tmp):
     with database(spark, tmp, PAIRS.format("")):
         yield spark.sql("DESCRIBE DATABASE EXTENDED db").where("info_name = 'Properties'")

@@ -181,6 +181,14 @@ def test_a_long_write_holds_up_no_reader_and_no_other_table(run, monkeypatch):
     assert (ids(other), ids(other, "copy")) == ([0, 1], [0])
 
 
+def test_a_new_table_does_not_replace_files_that_appear_meanwhile(run, spark, monkeypatch):
+    slow = run()
+    during_the_query_of(monkeypatch, slow, lambda: spark.range(1).write.saveAsTable("t"))
+    with pytest.raises(AnalysisException, match="ALREADY_EXISTS"):
+        slow.range(5, 6).write.saveAsTable("t")
+    assert (ids(spark), slow.catalog.tableExists("t")) == ([0], False)
+
+
 def test_a_table_cannot_outlive_its_database(run, monkeypatch):
     slow, other = run(), run()
     slow.sql("CREATE DATABASE db")

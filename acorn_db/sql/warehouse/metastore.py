@@ -125,8 +125,11 @@ class Metastore:
         try:
             yield
         except BaseException:
-            for key in intents:
-                self._settle(key)
+            for key, intent in intents.items():
+                if intent.sign:
+                    self._settle(key)
+                else:
+                    self._cancel(key)
             raise
         self._carry_out(intents)
 

@@ -15,7 +15,9 @@ from acorn_db.functions.session_names import CATALOG
 from acorn_db.ir.plan import ONE_ROW, Limit
 from acorn_db.ir.syntax import Syntax
 from acorn_db.reports.explain import explanation
+from acorn_db.sql.conf import STATIC
 from acorn_db.sql.persistence import StorageLevel
+from acorn_db.sql.redaction import redacted_text
 from acorn_db.sql.warehouse import descriptions, refreshing, rows, tables, views
 from acorn_db.sql.warehouse.descriptions import Answer, texts
 from acorn_db.sql.warehouse.entries import DEFAULT
@@ -46,7 +48,7 @@ def _answer(names: Namespace, context: Context, command: c.Command) -> Answer | 
             return descriptions.columns(context.analyse(context, query).schema)
         case c.Explain(query):
             sql, record = engine.rehearse(context.analyse(context, query).plan)
-            return texts("plan"), [(explanation(record, sql),)]
+            return texts("plan"), [(redacted_text(explanation(record, sql), engine.settings.given()),)]
         case c.SetTimeZone(zone):
             return _answer(names, context, c.Set(ZONE, _zone(names, context, zone)))
         case c.Set(str(key), str(value)):
@@ -118,8 +120,8 @@ def _change(names: Namespace, context: Context, command: c.Command) -> None:
             if names.find(name).entry or not if_exists:
                 names.uncache(name)
         case c.Reset(key):
-            for each in engine.settings.given() if key is None else [key]:
-                engine.settings.unset(each)
+            for each in engine.settings.given().keys() - STATIC if key is None else [key]:
+                names.session.conf.unset(each)
                 if each in names.session._first_options:
                     engine.settings.set(each, names.session._first_options[each])
 

@@ -171,7 +171,9 @@ def fill(names: Namespace, place: Place, table: Table, rows: Relation, removal: 
     if not table.managed:
         table = replace(table, partitions=storage.partitions_on_disk(table))
     options = {"partitionoverwritemode": "static"} if table.managed else {}
-    storage.write(names.session, table, ordered.plan, Mode.OVERWRITE, committing, options)
+    # A process that does not share the catalog may make the folder meanwhile, and must not lose its files.
+    mode = Mode.ERROR if table.managed and not table.folder.exists() else Mode.OVERWRITE
+    storage.write(names.session, table, ordered.plan, mode, committing, options)
     names.refresh(place)
 
 
