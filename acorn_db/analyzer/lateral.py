@@ -28,7 +28,7 @@ from acorn_db.ir.expr import (
     positions,
     substitute,
 )
-from acorn_db.ir.plan import Aggregate, Generate, Window, keep_rows, project
+from acorn_db.ir.plan import Aggregate, Generate, Select, Window, keep_rows, project
 
 
 def lateral_join(context: Context, left: Relation, query: object, how: How, condition: s.Syntax | None) -> Relation:
@@ -38,6 +38,8 @@ def lateral_join(context: Context, left: Relation, query: object, how: How, cond
     resolver, dialect = Resolver(context, Scope(left)), context.dialect
     enclosing = Enclosing(resolver._find)
     right = context.analyse(replace(context, outer=enclosing), query)
+    if condition is None and _is_bare_table_function(right):
+        how = How.INNER  # Spark then drops the rows for which it yields nothing, even in a left join
     if not enclosing.args:
         return join_on(context, left, right, how, condition)
     pairs, rows, args = join_on(context, left, right, How.INNER, None), right.plan, enclosing.args
@@ -55,6 +57,15 @@ def lateral_join(context: Context, left: Relation, query: object, how: How, cond
     spread = Generate(widened, widened.columns[-1:], how is How.LEFT)
     fields = [GetField(spread.columns[-1], column.index) for column in rows.columns]
     return Relation(project(spread, [*left.plan.columns, *fields]), pairs.attributes, (left, right))
+
+
+def _is_bare_table_function(rows: Relation) -> bool:
+    """Whether they are the rows of a user's table function, with at most projections over them."""
+    yielded = {relation.plan for relation in rows.lineage() if relation.of_table_function}
+    plan = rows.plan
+    while plan not in yielded and isinstance(plan, Select) and len(plan.inputs) == 1 and not plan.predicates:
+        plan = plan.inputs[0]
+    return plan in yielded
 
 
 def nearest_join(context: Context, left: Relation, right: Relation, how: How, order: s.Order, count: int) -> Relation:

@@ -21,6 +21,7 @@ from acorn_db.ir import types as t
 from acorn_db.ir.expr import (
     TRUE,
     And,
+    Call,
     Cast,
     Compare,
     Dialect,
@@ -134,7 +135,7 @@ def resolve_item(resolver: Resolver, item: s.Syntax) -> list[Typed]:
                 f"The generator gives {len(generator.arrays)} columns, but {len(names)} names were given.",
                 "UDTF_ALIAS_NUMBER_MISMATCH",
             )
-        outputs = [Typed(_column_of(generator, position), name, name) for position, name in enumerate(names)]
+        outputs = [_generated(generator, position, name) for position, name in enumerate(names)]
     elif several:
         resolver.one(several)
     outputs = [replace(o, expr=_two_valued(o.expr)) if o.expr.traits & Trait.SUBQUERY else o for o in outputs]
@@ -156,6 +157,16 @@ def _two_valued(expr: Expr) -> Expr:
         return None if part.traits & Trait.SUBQUERY else part
 
     return rewrite([expr], decide)[0]
+
+
+def _generated(generator: Explode, position: int, name: str) -> Typed:
+    """A column of a generator. One that `inline` makes of a field has that field's metadata."""
+    attribute = None
+    match generator.arrays[position]:
+        case Call("array_fields", (Expr(type=t.ArrayType(t.StructType(fields))), Literal(at))):
+            if fields[at].metadata and fields[at].name == generator.names[position]:
+                attribute = Attribute(name, metadata=fields[at].metadata)
+    return Typed(_column_of(generator, position), name, name, attribute)
 
 
 def _column_of(generator: Explode, position: int) -> Expr:

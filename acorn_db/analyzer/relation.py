@@ -57,6 +57,9 @@ class Relation:
     input: Input | None = None
     """What its plan stands on, if that may be wider than its parent's plan."""
 
+    of_table_function: bool = False
+    """Whether these are the rows that a user's table function yields."""
+
     def __post_init__(self) -> None:
         if self.plan.height > MAX_PLAN_DEPTH:
             raise unsupported(f"plans over {MAX_PLAN_DEPTH:,} steps deep", "Call checkpoint() now and then.")

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from acorn_db.analyzer.exposure import Input, Level, Place, exposing, levels
 from acorn_db.analyzer.relation import Attribute, Relation
 from acorn_db.errors import AnalysisException
 from acorn_db.ir import syntax as s
 from acorn_db.ir import types as t
-from acorn_db.ir.expr import Dialect, Expr, Parameter, rewrite
+from acorn_db.ir.expr import Dialect, Expr, GetField, Parameter, rewrite
 from acorn_db.ir.plan import Plan
 from acorn_db.ir.udf import Udf
 
@@ -40,8 +40,17 @@ class Typed:
     def has_fields(self) -> bool:
         return isinstance(self.expr.type, t.StructType | t.ArrayType | t.MapType)
 
+    @property
+    def metadata(self) -> Mapping[str, Any] | None:
+        """That of the column, the alias or the struct's field."""
+        if self.attribute:
+            return self.attribute.metadata
+        if isinstance(self.expr, GetField) and isinstance(struct := self.expr.child.type, t.StructType):
+            return struct.fields[self.expr.index].metadata
+        return None
+
     def as_attribute(self) -> Attribute:
-        return self.attribute or Attribute(self.label if self.name is None else self.name)
+        return self.attribute or Attribute(self.label if self.name is None else self.name, metadata=self.metadata)
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,9 @@ def _checked(frame: Frame, order: Sequence[SortKey]) -> Frame:
     if frame.start or frame.end:
         if len(order) > 1:
             raise _bad_frame("is a range of values, which needs a single sort key", "RANGE_FRAME_MULTI_ORDER")
-        if not isinstance(order[0].type, t.NumericType | t.DateType):
+        if order[0].type == t.DATE:
+            raise _bad_frame("counts days, which takes an int in SQL. Sort by unix_date()", "RANGE_FRAME_INVALID_TYPE")
+        if not isinstance(order[0].type, t.NumericType):
             raise _bad_frame("is a range of values, which needs a numeric sort key", "RANGE_FRAME_INVALID_TYPE")
     return frame
 
@@ -87,18 +89,21 @@ def frame_of(
 ) -> tuple[list[SortKey], Frame, str]:
     """A frame written in SQL: the sort keys that its offsets count in, the offsets, and how it reads in a name."""
     offsets: list[int | None] = []
-    labels, timed = [], []
+    labels, units = [], []
     for bound, open_side in ((bounds.start, "PRECEDING"), (bounds.end, "FOLLOWING")):
         if bound.distance is not None:
             distance = resolve(bound.distance)
             offsets.append(_distance(distance, bounds.by_rows) * (-1 if bound.side == "PRECEDING" else 1))
             labels.append(f"{distance.label} {bound.side}")
-            timed.append(isinstance(distance.expr.type, t.DayTimeIntervalType))
+            units.append(distance.expr.type)
         elif bound.side in ("CURRENT ROW", open_side):
             offsets.append(None if bound.side == open_side else 0)
             labels.append(f"UNBOUNDED {open_side}" if bound.side == open_side else bound.side)
         else:
             raise _bad_frame("starts after it ends", "SPECIFIED_WINDOW_FRAME_INVALID_BOUND")
+    timed = [isinstance(unit, t.DayTimeIntervalType) for unit in units]
+    if not bounds.by_rows and set(units) == {t.INT} and [key.type for key in order] == [t.DATE]:
+        order = [order[0].but(child=apply("unix_date", Dialect(), order[0].child))]
     if any(timed) and len(order) == 1:
         if not all(timed) or not isinstance(order[0].type, t.DatetimeType):
             raise _bad_frame("has an interval, which needs a date or a time to sort by", "RANGE_FRAME_INVALID_TYPE")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 from dataclasses import replace
+from decimal import Decimal
 
 from acorn_db.errors import ArithmeticException
 from acorn_db.functions import spark_text
@@ -27,6 +28,8 @@ from acorn_db.ir.expr import FALSE, TRUE, Call, Dialect, Expr, Measure, Nulls, T
 SUMMABLE = Kind("NUMERIC or ANSI INTERVAL", (t.NumericType, t.AnsiIntervalType), t.DOUBLE)
 _BITS = Kind("INTEGRAL", (t.IntegralType,), t.INT)
 _WIDEST = 38
+_SAFE_TO_ADD = 27
+"""Digits of which a hundred billion values fit in the widest decimal."""
 _EXACT_IN_A_DOUBLE = 15
 
 
@@ -76,14 +79,15 @@ def _sum_type(call: Invocation) -> t.DataType:
     return t.DOUBLE
 
 
+def _is_wide_decimal(call: Invocation) -> bool:
+    return isinstance(operand := first_type(call), t.DecimalType) and operand.precision + 10 > _WIDEST
+
+
 def _sum_fails(call: Invocation) -> bool:
     """Narrower types would need billions of rows to overflow."""
-    match first_type(call):
-        case t.LongType():
-            return call.dialect.ansi
-        case t.DecimalType(precision):
-            return precision + 10 > _WIDEST
-    return isinstance(first_type(call), t.AnsiIntervalType)
+    if first_type(call) == t.LONG:
+        return call.dialect.ansi
+    return _is_wide_decimal(call) or isinstance(first_type(call), t.AnsiIntervalType)
 
 
 def _sum_form(measure: Measure) -> str:
@@ -95,7 +99,18 @@ def _sum_form(measure: Measure) -> str:
     return f"CAST({total} AS {result})"
 
 
-@aggregate(takes=(SUMMABLE,), returns=_sum_type, duckdb=_sum_form, fails=_sum_fails)
+def _null_on_overflow(definition: Definition, lenient: str) -> Definition:
+    """With ANSI mode off, an aggregate of decimals that can overflow is its `try_` form."""
+
+    def bind(call: Invocation) -> Expr:
+        if not call.dialect.ansi and len(call.args) == 1 and _is_wide_decimal(call):
+            return apply_to_group(lenient, call, *call.args)
+        return definition.bind(call)
+
+    return replace(definition, bind=bind)
+
+
+@_null_on_overflow(aggregate(takes=(SUMMABLE,), returns=_sum_type, duckdb=_sum_form, fails=_sum_fails), "try_sum")
 def sum(col: ColumnOrName) -> Column:
     """The sum of the values, or NULL if there are none."""
     return call("sum", col)
@@ -113,7 +128,13 @@ def sumDistinct(col: ColumnOrName) -> Column:
 
 def _try_sum_form(measure: Measure) -> str:
     if isinstance(measure.type, t.DecimalType):
-        return let("list($D $1)@", lambda values: f"try(list_sum({values}))")
+        # DuckDB's sum raises on overflow. So it gets only values too small for that, and the rare others are gathered.
+        result, bound = type_name(measure.type), Decimal(f"1e{_SAFE_TO_ADD - measure.type.scale}")
+        is_small = f"abs($1) < CAST('{bound:f}' AS {result})"
+        small = f"sum($D CASE WHEN {is_small} THEN $1 END)@"
+        large = f"string_agg($D CASE WHEN NOT ({is_small}) THEN CAST($1 AS VARCHAR) END, ' ')@"
+        terms = f"list_append(CAST(string_split({large}, ' ') AS {result}[]), {small})"
+        return let(terms, lambda values: f"try(list_sum({values}))")
     return f"TRY_CAST(sum($D $1)@ AS {type_name(measure.type)})"
 
 
@@ -139,10 +160,6 @@ def _avg_type(call: Invocation) -> t.DataType:
     return t.DOUBLE
 
 
-def _avg_fails(call: Invocation) -> bool:
-    return isinstance(operand := first_type(call), t.DecimalType) and operand.precision + 10 > _WIDEST
-
-
 def _rounded_quotient(dividend: str, divisor: str, shift: int = 0) -> str:
     """`dividend * 10**shift / divisor` on whole numbers, rounded half up, with no product wider than the result."""
     whole, rest = f"abs({dividend}) // {divisor}", f"abs({dividend}) % {divisor}"
@@ -157,7 +174,7 @@ def _avg_form(measure: Measure | Call, total: str = "sum($D $1)@", rows: str = "
             # Spark averages short decimals as doubles, and rounds the digits that it would print. Ties show it.
             return f"CAST(CAST(CAST({unscaled} AS DOUBLE) / {rows} / {10**scale} AS VARCHAR) AS {result})"
         case t.DecimalType(scale=scale), t.DecimalType(scale=finer):
-            unit = f"CAST('1e-{finer}' AS DECIMAL({_WIDEST},{finer}))"
+            unit = f"CAST('.{1:0{finer}}' AS DECIMAL({_WIDEST},{finer}))"
             digits = f"CAST({_rounded_quotient('it', rows, finer - scale)} AS DECIMAL({_WIDEST},0))"
             too_wide = f"abs(it) // {rows} >= {10 ** (_WIDEST - finer + scale)}"
             mean = f"CASE WHEN {too_wide} THEN {_overflow(measure)} ELSE CAST({digits} * {unit} AS {result}) END"
@@ -167,7 +184,10 @@ def _avg_form(measure: Measure | Call, total: str = "sum($D $1)@", rows: str = "
     return f"(CAST({total} AS DOUBLE) / {rows})"
 
 
-@aggregate(takes=(SUMMABLE,), returns=_avg_type, duckdb=_avg_form, fails=_avg_fails, aliases=("mean",))
+@_null_on_overflow(
+    aggregate(takes=(SUMMABLE,), returns=_avg_type, duckdb=_avg_form, fails=_is_wide_decimal, aliases=("mean",)),
+    "try_avg",
+)
 def avg(col: ColumnOrName) -> Column:
     """The mean of the values."""
     return call("avg", col)
@@ -210,7 +230,7 @@ def mean(col: ColumnOrName) -> Column:
 
 
 def _bind_try_avg(call: Invocation) -> Expr:
-    if not _avg_fails(call) and not isinstance(first_type(call), t.AnsiIntervalType):
+    if not _is_wide_decimal(call) and not isinstance(first_type(call), t.AnsiIntervalType):
         return apply_to_group("avg", call, *call.args)
     totals = tuple(apply_to_group(name, call, *call.args) for name in ("try_sum", "count"))
     return Call("avg of totals", totals, _avg_type(call), Nulls.STRICT_OR_MORE, 0, Dialect(ansi=False))

@@ -181,7 +181,7 @@ class Column:
     def alias(self, *alias: str, metadata: Mapping[str, Any] | None = None) -> Column:
         if metadata and len(alias) > 1:
             raise PySparkValueError("`metadata` goes with a single name.", "ONLY_ALLOWED_FOR_SINGLE_COLUMN")
-        return Column(s.Alias(self._syntax, alias, metadata))
+        return Column(s.Alias(self._syntax, alias, copy.deepcopy(metadata)))
 
     name = alias
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from acorn_db.functions import java_time, text_parsing
 from acorn_db.functions.csv_settings import Reading
-from acorn_db.functions.duckdb_text import quote, type_name
+from acorn_db.functions.duckdb_text import let, quote, type_name
 from acorn_db.ir import types as t
 
 NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 JAVA_DOUBLE = rf"[\x00-\x20]*(?:[+-]?(?:NaN|Infinity)|{NUMBER}[fFdD]?)[\x00-\x20]*"
+_ANY_INTEGER = r"[+-]?\p{Nd}+"
 _ISO_INSTANT = r"\d{4}-\d\d-\d\d[ T](?:[01]\d|2[0-3])(?::[0-5]\d){2}(?:\.\d{1,6})?(?:Z|[+-](?:0\d|1[0-7]):[0-5]\d)"
 _ENDS_IN_ZONE = r":\d\d?(?:\.\d*)? *[+\-A-Z]"
 
@@ -29,7 +30,8 @@ def parsed(field: str, to: t.DataType, reading: Reading) -> str:
         case t.BooleanType():
             return f"CASE lower({field}) WHEN 'true' THEN true WHEN 'false' THEN false END"
         case t.IntegralType():
-            return f"CASE WHEN {matches(field, '[+-]?[0-9]+')} THEN TRY_CAST({field} AS {type_name(to)}) END"
+            foreign = f"WHEN {matches(field, _ANY_INTEGER)} THEN {text_parsing.with_ascii_digits(field)}"
+            return f"TRY_CAST(CASE WHEN {matches(field, '[+-]?[0-9]+')} THEN {field} {foreign} END AS {type_name(to)})"
         case t.FloatType() | t.DoubleType():
             words = {"nan": reading.nan, "inf": reading.infinity, "-inf": reading.negative_infinity}
             named = " ".join(f"WHEN {field} = {quote(w)} THEN CAST('{v}' AS {type_name(to)})" for v, w in words.items())
@@ -38,8 +40,9 @@ def parsed(field: str, to: t.DataType, reading: Reading) -> str:
                 f" WHEN {matches(field, JAVA_DOUBLE)} THEN {text_parsing.floating(field, to)} END"
             )
         case t.DecimalType():
-            digits = f"replace({field}, ',', '')"
-            return f"CASE WHEN {matches(digits, NUMBER)} THEN {text_parsing.decimal_of_digits(digits, to)} END"
+            digits = f"replace({text_parsing.with_ascii_digits(field)}, ',', '')"
+            number = let(digits, lambda text: f"CASE WHEN {matches(text, NUMBER)} THEN {text} END", "digits")
+            return text_parsing.decimal_of_digits(number, to)
         case t.DateType():
             if not reading.date_format and reading.lenient_dates:
                 return text_parsing.date(field)

@@ -12,10 +12,11 @@ from acorn_db.functions.coercion import cast
 from acorn_db.functions.column import Column, ColumnOrName, as_value, call
 from acorn_db.functions.duckdb_text import let
 from acorn_db.functions.json_printing import as_json
+from acorn_db.functions.json_repeats import Repeats
 from acorn_db.functions.json_syntax import BadJson, Leniency, Object, is_blank, parse
 from acorn_db.functions.json_times import finished, lost
 from acorn_db.functions.json_values import Conversion, Misfit, Rules, compact, rules_of, settled, staged, type_of
-from acorn_db.functions.nested import parts
+from acorn_db.functions.nested import holds_map, parts
 from acorn_db.functions.options import Options
 from acorn_db.functions.python_forms import strict
 from acorn_db.functions.registry import InPython, apply, composite, scalar
@@ -50,7 +51,8 @@ def _staged_type(call: Invocation) -> t.DataType:
 def _staging_form(call: Call) -> InPython:
     """Python gives the value, with its times still as text, and whether it is malformed."""
     rules = _rules(call.args[2])
-    schema, conversion = type_text.from_json(json.loads(known(call.args[1]))), Conversion(rules)
+    schema = type_text.from_json(json.loads(known(call.args[1])))
+    conversion = Conversion(rules, repeats=Repeats(known(call.args[3])))
     blank = [None] * len(schema) if isinstance(schema, t.StructType) else None
     takes_lone_object = isinstance(schema, t.ArrayType) and isinstance(schema.elementType, t.StructType)
 
@@ -68,9 +70,14 @@ def _staging_form(call: Call) -> InPython:
     return InPython(stage)
 
 
-scalar(takes=(t.STRING,) * 3, returns=_staged_type, duckdb=_staging_form, spark=None, nulls=Nulls.NEVER).register(
-    "json_staged"
-)
+scalar(
+    takes=(t.STRING,) * 4,
+    fails=lambda call: holds_map(schema_in(call)),
+    returns=_staged_type,
+    duckdb=_staging_form,
+    spark=None,
+    nulls=Nulls.NEVER,
+).register("json_staged")
 
 
 def _finishing_form(call: Call) -> str:
@@ -94,7 +101,14 @@ def _bind_from_json(call: Invocation) -> Expr:
         call.mismatch("the keys of a map must be strings", "INVALID_JSON_MAP_KEY_TYPE")
     check_parsing(call, schema, rules.mode, rules.corrupt_column)
     text = cast(text, t.STRING, call.dialect)
-    stage = apply("json_staged", call.dialect, text, Literal(schema.json(), t.STRING), options)
+    stage = apply(
+        "json_staged",
+        call.dialect,
+        text,
+        Literal(schema.json(), t.STRING),
+        options,
+        Literal(Repeats.REFUSED.value, t.STRING),
+    )
     traits = Trait.FALLIBLE if rules.mode == "FAILFAST" else 0
     return Call("from_json", (text, stage, options), schema, Nulls.MAYBE, traits)
 

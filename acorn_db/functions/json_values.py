@@ -15,6 +15,8 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import reduce
 from typing import Any
 
+from acorn_db.functions.digits import in_ascii_digits
+from acorn_db.functions.json_repeats import Repeats, map_of
 from acorn_db.functions.json_syntax import LENIENCY_OPTIONS, Leniency, Object, Real, Whole, parse
 from acorn_db.functions.options import Options
 from acorn_db.ir import types as t
@@ -104,7 +106,7 @@ def type_of(value: Any, rules: Rules, is_timestamp: Callable[[str], bool] | None
             return t.LONG if len(value) < 21 and -(2**63) <= int(value) < 2**63 else _decimal_type(value) or t.DOUBLE
         case Real():
             return (rules.prefers_decimal and _decimal_type(value)) or t.DOUBLE
-    if rules.prefers_decimal and (decimal := _decimal_type(value.replace(",", ""))):
+    if rules.prefers_decimal and (decimal := _decimal_type(in_ascii_digits(value.replace(",", "")))):
         return decimal
     return t.TIMESTAMP if is_timestamp and is_timestamp(value) else t.STRING
 
@@ -209,8 +211,8 @@ class Conversion:
     In a file, a value that is wanted as a string is `as_written`. In a function it is printed afresh.
     """
 
-    def __init__(self, rules: Rules, *, as_written: bool = False) -> None:
-        self._rules, self._as_written = rules, as_written
+    def __init__(self, rules: Rules, *, as_written: bool = False, repeats: Repeats = Repeats.REFUSED) -> None:
+        self._rules, self._as_written, self._repeats = rules, as_written, repeats
         self._positions: dict[int, tuple[t.StructType, dict[str, int]]] = {}
         self.problem: str | None = None
         """Why a field was first left NULL. Callers reset it between records."""
@@ -247,9 +249,9 @@ class Conversion:
             case t.ArrayType(element) if isinstance(value, list) and kind is not Object:
                 return [self.value(part, element) for part in value]
             case t.MapType(_, element) if kind is Object:
-                return {name: self.value(part, element) for name, part in value}
+                return map_of([(name, self.value(part, element)) for name, part in value], self._repeats)
             case t.DecimalType(precision, scale) if isinstance(value, str):
-                if _NUMBER.fullmatch(digits := value.replace(",", "")):
+                if _NUMBER.fullmatch(digits := in_ascii_digits(value.replace(",", ""))):
                     rounding = Context(precision, ROUND_HALF_UP, traps=[])
                     if (decimal := Decimal(digits).quantize(Decimal(1).scaleb(-scale), context=rounding)).is_finite():
                         return decimal

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeAlias
 
@@ -25,6 +25,8 @@ class Invocation:
     """Each argument's own name, if it is a column, a field or has an alias."""
     distinct: bool = False
     ignore_nulls: bool = False
+    metadata: tuple[Mapping[str, Any] | None, ...] = ()
+    """That of each argument, where the user wrote the call."""
 
     def mismatch(self, problem: str, kind: str = "UNEXPECTED_INPUT_TYPE") -> NoReturn:
         call = f"{self.name}({', '.join(self.labels)})"

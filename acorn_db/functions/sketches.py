@@ -6,32 +6,37 @@ import itertools
 import math
 import struct
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
 
 from acorn_db.errors import IllegalArgumentException, unsupported
 from acorn_db.functions import duckdb_text, spark_text
 from acorn_db.functions.arguments import known
 from acorn_db.functions.coercion import cast
 from acorn_db.functions.column import Column, ColumnOrName, as_value, call
+from acorn_db.functions.distinct_bias import MOST_BITS, correction
 from acorn_db.functions.nested import array_type, first_type
+from acorn_db.functions.python_forms import OnArrow, PartlyInPython
+from acorn_db.functions.quantile_summary import BATCH, Doubles, estimated_positions
 from acorn_db.functions.registry import (
     DEFINITIONS,
     InPython,
-    ScalarForm,
-    SparkForm,
     aggregate,
     apply,
     apply_to_group,
     composite_aggregate,
     scalar,
 )
-from acorn_db.functions.signature import ANY, ARRAY, INTEGRAL, NUMERIC, Invocation, Kind, Many, Optional, Parameters
+from acorn_db.functions.signature import ANY, ARRAY, INTEGRAL, NUMERIC, Invocation, Kind, Many, Optional
 from acorn_db.functions.statistics import fractions
 from acorn_db.functions.xxhash import xxhash64
 from acorn_db.ir import types as t
-from acorn_db.ir.expr import Call, Case, Compare, Dialect, Expr, GetField, Literal, Measure, Nulls, Or, Trait
+from acorn_db.ir.arrow_arrays import arrow_array, integers
+from acorn_db.ir.expr import Call, Dialect, Expr, GetField, Literal, Measure, Nulls, Trait
 
 
 def _sketch(name: str, gathers: str, estimate: Callable[[Invocation], t.DataType], spark: str, traits: int = 0) -> None:
@@ -63,95 +68,78 @@ def _values_in(sketch: Expr, dialect: Dialect) -> Expr:
     return apply("coalesce", dialect, values, cast(apply("array", dialect), values.type, dialect))
 
 
-# Percentiles: Greenwald and Khanna's summary, which Spark feeds in sorted batches. The estimate from one batch depends
-# only on its values. From more it depends on the order of the rows, so there we give the exact percentile, which is
-# within every accuracy and is the same on every run.
+# Percentiles. The estimate from one batch depends only on its values, and that from more on their order too.
 
-_BATCH = 50_000
 QUANTITY = Kind("NUMERIC, DATE or TIMESTAMP", (t.NumericType, t.DatetimeType, t.AnsiIntervalType), t.DOUBLE)
+_KEEPS_ALL = "2 * $3 * {size} < 1"
+"""Then the summary keeps every value, and so gives the nearest rank."""
 
 
-class _Sample(NamedTuple):
-    """The summary only ever compares values, so each is replaced by its true rank."""
-
-    rank: int
-    weight: int
-    """How many values it stands for."""
-    slack: int
-    """How far its rank may be above the weights up to it."""
+@dataclass(frozen=True)
+class _PartlyOnArrow(PartlyInPython, OnArrow):
+    """Only some rows need the function, which takes them as Arrow arrays."""
 
 
-def _compressed(summary: list[_Sample], limit: float) -> list[_Sample]:
-    kept = summary[-1:]
-    for sample in reversed(summary[1:-1]):
-        rank, weight, slack = kept[-1]
-        if sample.weight + weight + slack < limit:
-            kept[-1] = _Sample(rank, weight + sample.weight, slack)
-        else:
-            kept.append(sample)
-    return summary[:1] + kept[::-1] if len(summary) > 1 else kept
+def _as_doubles(values: pa.Array) -> Doubles:
+    if pa.types.is_floating(values.type) or pa.types.is_decimal(values.type):
+        return integers(values.cast(pa.float64(), safe=False)).view(np.float64)
+    return integers(values).astype(np.float64)
 
 
-def _estimated_ranks(size: int, shares: list[float], accuracy: int) -> list[int]:
-    error = 1 / accuracy
-    batch = [_Sample(rank, 1, math.floor(2 * error * rank) if 1 < rank < size else 0) for rank in range(1, size + 1)]
-    summary = _compressed(batch, 2 * error * size)
-    tolerance = max(sample.weight + sample.slack for sample in summary) // 2
-
-    def estimate(share: float) -> int:
-        if share <= error:
-            return summary[0].rank
-        wanted, below = math.ceil(share * size), 0
-        for rank, weight, slack in summary if share < 1 - error else ():
-            below += weight
-            if below + slack - tolerance <= wanted <= below + tolerance:
-                return rank
-        return summary[-1].rank
-
-    return [estimate(share) for share in shares]
+def _estimated_percentiles(groups: pa.Array, shares: pa.Array, errors: pa.Array) -> pa.Array:
+    asked, error = shares[0].as_py(), errors[0].as_py()
+    values, start, positions = groups.flatten(), 0, []
+    doubles = _as_doubles(values)
+    for size in groups.value_lengths().to_pylist():
+        positions += [start + at for at in estimated_positions(doubles[start : start + size], asked, error)]
+        start += size
+    offsets = arrow_array([row * len(asked) for row in range(len(groups) + 1)], pa.int32())
+    return pa.ListArray.from_arrays(offsets, values.take(arrow_array(positions, pa.int64())))
 
 
-def _ranks_on_spark(call: Call) -> str:
-    """`_estimated_ranks`, with no summary built: going down from the last rank, each sample's weight gives the next."""
-    error = "(1D / $3)"
-    slack = f"if(place > 1 AND place < $1, floor(2 * {error} * place), 0L)"
-    weight = f"greatest(1L, least(place - 1, ceil(2 * {error} * $1) - 1 - {slack}))"
+def _percentiles_form(call: Call) -> InPython:
+    needs_summary = f"NOT ({_KEEPS_ALL.format(size='len($1)')})"
+    if array_type(call.args[0]).elementType in (t.FLOAT, t.DOUBLE):
+        needs_summary += " OR isnan(list_max($1))"
+    ranks = "list_transform($2, lambda e: greatest(CAST(ceil(e * len($1)) AS BIGINT), 1))"
+    nearest = f"CASE WHEN len($1) > 0 THEN list_select(list_sort($1), {ranks}) END"
+    return _PartlyOnArrow(_estimated_percentiles, needs_summary, nearest)
+
+
+def _ranks_on_spark(size: str) -> str:
+    """The ranks that the summary of one batch gives. Going down from the last, each sample's weight gives the next."""
+    slack = f"if(place > 1 AND place < {size}, floor(2 * $3 * place), 0L)"
+    weight = f"greatest(1L, least(place - 1, ceil(2 * $3 * {size}) - 1 - {slack}))"
 
     def over_samples(start: str, step: str) -> str:
-        first = spark_text.packed(sampled="CAST($1 AS BIGINT)", result=f"CAST({start} AS BIGINT)")
+        first = spark_text.packed(sampled=f"CAST({size} AS BIGINT)", result=f"CAST({start} AS BIGINT)")
         following = spark_text.packed(sampled=f"place - {weight}", result=step)
-        places = "sequence(CAST($1 AS BIGINT), 1L)"
+        places = f"sequence(CAST({size} AS BIGINT), 1L)"
         return f"aggregate({places}, {first}, (seen, place) -> if(place = seen.sampled, {following}, seen)).result"
 
     tolerance = over_samples("0", f"greatest(seen.result, {weight} + {slack})") + " div 2"
-    fits = f"ceil(share * $1) BETWEEN place + {slack} - tolerance AND place + tolerance"
-    found = over_samples("$1", f"if({fits}, place, seen.result)")
-    estimate = f"CASE WHEN share <= {error} THEN 1L WHEN share < 1 - {error} THEN {found} ELSE $1 END"
+    fits = f"ceil(share * {size}) BETWEEN place + {slack} - tolerance AND place + tolerance"
+    found = over_samples(size, f"if({fits}, place, seen.result)")
+    estimate = f"CASE WHEN share <= $3 THEN 1L WHEN share < 1 - $3 THEN {found} ELSE {size} END"
     return spark_text.let(tolerance, "tolerance", f"transform($2, share -> {estimate})")
 
 
-def _step(name: str, takes: Parameters, duckdb: ScalarForm, spark: SparkForm) -> None:
-    scalar(takes=takes, returns=t.ArrayType(t.LONG, containsNull=False), duckdb=duckdb, spark=spark).register(name)
+def _percentiles_on_spark(call: Call) -> str:
+    """On a cluster the estimate from several batches depends on the partitions, so the nearest rank serves."""
+    size = "size(ranked)"
+    nearest = f"transform($2, e -> greatest(ceil(e * {size}), 1L))"
+    ranks = f"if({_KEEPS_ALL.format(size=size)} OR {size} >= {BATCH}, {nearest}, {_ranks_on_spark(size)})"
+    picked = f"CASE WHEN {size} > 0 THEN transform({ranks}, e -> get(ranked, CAST(e - 1 AS INT))) END"
+    return spark_text.let("sort_array($1)", "ranked", picked)
 
 
-_step("estimated_ranks", (t.INT, ARRAY, t.LONG), lambda _: InPython(_estimated_ranks), _ranks_on_spark)
-_step(
-    "nearest_ranks",
-    (t.INT, ARRAY),
-    "list_transform($2, lambda e: greatest(CAST(ceil(e * $1) AS BIGINT), 1))",
-    "transform($2, e -> greatest(ceil(e * $1), 1L))",
-)
 scalar(
-    takes=(ARRAY, ARRAY),
+    takes=(ARRAY, ARRAY, t.DOUBLE),
     returns=first_type,
-    duckdb="CASE WHEN len($1) > 0 THEN list_select(list_sort($1), $2) END",
-    spark=spark_text.let(
-        "sort_array($1)",
-        "ranked",
-        "CASE WHEN size(ranked) > 0 THEN transform($2, e -> get(ranked, CAST(e - 1 AS INT))) END",
-    ),
+    duckdb=_percentiles_form,
+    spark=_percentiles_on_spark,
     nulls=Nulls.STRICT_OR_MORE,
-).register("values_at_ranks")
+).register("estimated percentiles")
 _sketch(
     "percentile sketch",
     "collect_list",
@@ -170,17 +158,9 @@ def _bind_percentile_approx(call: Invocation) -> Expr:
         values = cast(cast(values, t.DOUBLE, dialect), values.type, replace(dialect, ansi=False))
     asked = [Literal(share, t.DOUBLE) for share in fractions(call, 1)]
     sketch = apply_to_group("percentile sketch", call, values, Literal(accuracy, t.LONG), *asked)
-    group = _values_in(sketch, dialect)
-    size = apply("array_size", dialect, group)
-    shares = apply("array", dialect, *asked)
-    # Below half the accuracy the summary keeps every value, so Python is not needed.
-    keeps_all = Compare("<", size, Literal((accuracy + 1) // 2, t.INT))
-    ranks = Case(
-        (Or((keeps_all, Compare(">=", size, Literal(_BATCH, t.INT)))),),
-        (apply("nearest_ranks", dialect, size, shares),),
-        apply("estimated_ranks", dialect, size, shares, Literal(accuracy, t.LONG)),
-    )
-    picked = apply("coalesce", dialect, GetField(sketch, 0), apply("values_at_ranks", dialect, group, ranks))
+    group, shares = _values_in(sketch, dialect), apply("array", dialect, *asked)
+    from_values = apply("estimated percentiles", dialect, group, shares, Literal(1 / accuracy, t.DOUBLE))
+    picked = apply("coalesce", dialect, GetField(sketch, 0), from_values)
     return picked if isinstance(call.args[1].type, t.ArrayType) else apply("get", dialect, picked, Literal(0, t.INT))
 
 
@@ -252,14 +232,6 @@ def _alpha(bits: int) -> float:
     return {4: 0.673, 5: 0.697, 6: 0.709}.get(bits, 0.7213 / (1 + 1.079 / (1 << bits)))
 
 
-def _biased(size: int) -> tuple[str, str]:
-    """The refusal for estimates from which Spark subtracts a bias that it looks up in measured tables."""
-    return (
-        f"approx_count_distinct() for about {5 * size // 2:,} to {5 * size:,} different values at this rsd",
-        "Use count_distinct(), or halve rsd.",
-    )
-
-
 def _distinct_estimator(data_type: t.DataType) -> Callable[[list[Any], int], int]:
     hashed = _hasher(data_type)
 
@@ -271,10 +243,11 @@ def _distinct_estimator(data_type: t.DataType) -> Callable[[list[Any], int], int
             registers[index] = max(registers.get(index, 0), rest + 1 - tail.bit_length())
         empty = size - len(registers)
         raw = _alpha(bits) * size * size / (empty + sum(2.0**-zeros for zeros in registers.values()))
-        if empty and raw <= 2.5 * size:
-            return math.floor(size * math.log(size / empty) + 0.5)
-        if bits < 19 and raw < 5 * size:
-            raise unsupported(*_biased(size))
+        linear = size * math.log(size / empty) if empty else math.inf
+        if (empty and raw <= 2.5 * size) or (bits <= MOST_BITS and linear <= correction(bits).threshold):
+            return math.floor(linear + 0.5)
+        if bits <= MOST_BITS and raw < 5 * size:
+            raw -= correction(bits).bias(raw)
         return math.floor(raw + 0.5)
 
     return estimate
@@ -294,10 +267,14 @@ def _distinct_on_spark(call: Call) -> str:
     raw = (
         f"{_alpha(bits) * size * size!r}D / aggregate(registers, 1D * {empty}, (total, e) -> total + pow(2, -(e % 64)))"
     )
-    estimate = (
-        f"CASE WHEN {empty} > 0 AND raw <= {2.5 * size}D THEN floor({size} * ln({size} / {empty}) + 0.5D)"
-        f" WHEN raw < {5 * size * (bits < 19)} THEN {spark_text.refuse(*_biased(size))} ELSE floor(raw + 0.5D) END"
-    )
+    linear = f"{size} * ln({size} / greatest({empty}, 1))"
+    is_sparse, corrected = f"raw <= {2.5 * size}D", "raw"
+    if bits <= MOST_BITS:
+        steps = correction(bits)
+        bounds, biases = (f"array({', '.join(f'{x!r}D' for x in xs)})" for xs in (steps.bounds, steps.biases))
+        is_sparse += f" OR {linear} <= {steps.threshold}"
+        corrected = f"raw - if(raw < {5 * size}, get({biases}, size(filter({bounds}, e -> e < raw))), 0D)"
+    estimate = f"floor(if({empty} > 0 AND ({is_sparse}), {linear}, {corrected}) + 0.5D)"
     return spark_text.let(registers, "registers", spark_text.let(raw, "raw", estimate))
 
 
@@ -306,7 +283,6 @@ scalar(
     returns=t.LONG,
     duckdb=lambda call: InPython(_distinct_estimator(array_type(call.args[0]).elementType)),
     spark=_distinct_on_spark,
-    fails=True,
 ).register("estimated_distinct")
 _sketch("distinct sketch", "collect_set", lambda _: t.LONG, "approx_count_distinct($1, $2)@")
 

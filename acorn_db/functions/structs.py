@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from acorn_db.errors import AnalysisException
 from acorn_db.functions import spark_text
@@ -34,13 +35,18 @@ def field_position(struct: t.StructType, name: str) -> int:
     )
 
 
-def _struct_of(names: Sequence[str], values: tuple[Expr, ...], dialect: Dialect) -> Expr:
-    fields = [t.StructField(name, value.type, value.nullable) for name, value in zip(names, values, strict=True)]
-    return Call("struct", values, t.StructType(fields), Nulls.NEVER, 0, Dialect(dialect.ansi))
+def _struct_of(names: Sequence[str], call: Invocation, chosen: slice) -> Expr:
+    """A struct of the chosen arguments, whose metadata goes with them."""
+    values, metadata = call.args[chosen], call.metadata[chosen]
+    fields = [
+        t.StructField(name, value.type, value.nullable, dict(notes or {}))
+        for name, value, notes in zip_longest(names, values, metadata)
+    ]
+    return Call("struct", values, t.StructType(fields), Nulls.NEVER, 0, Dialect(call.dialect.ansi))
 
 
 def _bind_struct(call: Invocation) -> Expr:
-    return _struct_of([name or f"col{n}" for n, name in enumerate(field_names(call), 1)], call.args, call.dialect)
+    return _struct_of([name or f"col{n}" for n, name in enumerate(field_names(call), 1)], call, slice(None))
 
 
 @Definition(_bind_struct, scalar_form=lambda call: packed(holes_of(call)))
@@ -54,7 +60,7 @@ def _bind_named_struct(call: Invocation) -> Expr:
         raise AnalysisException("`named_struct` takes names and values in turn.", "WRONG_NUM_ARGS.WITHOUT_SUGGESTION")
     if any(name.type != t.STRING or name.columns or name.nullable for name in call.args[::2]):
         call.mismatch("each name must be a constant string", "CREATE_NAMED_STRUCT_WITHOUT_FOLDABLE_STRING")
-    return _struct_of([call.constant(n) for n in range(0, len(call.args), 2)], call.args[1::2], call.dialect)
+    return _struct_of([call.constant(n) for n in range(0, len(call.args), 2)], call, slice(1, None, 2))
 
 
 @composite(_bind_named_struct)

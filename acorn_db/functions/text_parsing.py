@@ -5,6 +5,7 @@ DuckDB's own casts accept more than Spark's do, so they only ever see text that 
 
 from __future__ import annotations
 
+from acorn_db.functions.digits import foreign_digits
 from acorn_db.functions.duckdb_text import let, quote, type_name
 from acorn_db.functions.zones import from_local, from_local_in, to_local
 from acorn_db.ir import types as t
@@ -76,12 +77,19 @@ def floating(x: str, target: t.DataType) -> str:
     return f"TRY_CAST(CASE WHEN {_matches(x, _NUMBER)} THEN {x} ELSE {untidy} END AS {type_name(target)})"
 
 
+def with_ascii_digits(x: str) -> str:
+    """`x` with the digits of other scripts replaced, which Java's integers and decimals read as well."""
+    foreign, ascii_digits = foreign_digits()
+    return f"CASE WHEN strlen({x}) = length({x}) THEN {x} ELSE translate({x}, '{foreign}', '{ascii_digits}') END"
+
+
 def is_decimal(x: str) -> str:
-    return f"regexp_matches({x}, {_padded(_NUMBER)})"
+    return f"regexp_matches({with_ascii_digits(x)}, {_padded(_NUMBER)})"
 
 
 def decimal(x: str, target: t.DecimalType) -> str:
-    return decimal_of_digits(f"CASE WHEN {_matches(x, _NUMBER)} THEN {x} ELSE {_group(x, f'({_NUMBER})')} END", target)
+    untidy = _group(with_ascii_digits(x), f"({_NUMBER})")
+    return decimal_of_digits(f"CASE WHEN {_matches(x, _NUMBER)} THEN {x} ELSE {untidy} END", target)
 
 
 def decimal_of_digits(digits: str, target: t.DecimalType, shift: int = 0) -> str:

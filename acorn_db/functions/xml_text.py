@@ -95,11 +95,15 @@ def from_xml(
 
 
 def _inferred(call: Invocation) -> Expr:
+    given = options_in(bound_options(call, 1))
+    for name in ("dateFormat", "timestampFormat", "timestampNTZFormat"):
+        Options(given).allow_only(name, values=())
+    Options(given).allow_only("preferDate", values=("true",))
     try:
         root = parse(sample_in(call))
     except Misfit as problem:
         raise SparkRuntimeException(f"The text is not XML: {problem}.", "MALFORMED_RECORD_IN_PARSING") from None
-    return Literal(t.sql_name(settled(Reader(options_in(bound_options(call, 1))).struct_of(root))), t.STRING)
+    return Literal(t.sql_name(settled(Reader(given).struct_of(root))), t.STRING)
 
 
 @composite(_inferred, takes=(ANY, Optional(ANY)), label="schema_of_xml($1)")

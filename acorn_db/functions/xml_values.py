@@ -13,12 +13,14 @@ from xml.etree.ElementTree import Element, TreeBuilder, tostring
 from xml.parsers import expat
 
 from acorn_db.errors import ArithmeticException, unsupported
+from acorn_db.functions.digits import in_ascii_digits
 from acorn_db.functions.options import Options
 from acorn_db.ir import types as t
 from acorn_db.ir.pickle_rules import rounded
 
 _WHOLE = re.compile(r"[+-]?[0-9]+")
 _REAL = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_HEX_REAL = re.compile(r"[+-]?0x([0-9a-f]+\.?[0-9a-f]*|\.[0-9a-f]+)p[+-]?[0-9]{1,3}", re.IGNORECASE)
 _WORDS = re.compile(r"[+-]?(NaN|Infinity)")
 _LEADING_NUMBER = re.compile(r"[+-]?(,*[0-9][0-9,]*(\.[0-9]*)?|\.[0-9]+)(E-?[0-9]+)?")
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
@@ -130,6 +132,8 @@ class Reader:
         text = self._trimmed(text)
         if text == self._null or (not text and kind != t.STRING):
             return None
+        if isinstance(kind, t.IntegralType | t.DecimalType):
+            text = in_ascii_digits(text)
         match kind:
             case t.StringType():
                 return text
@@ -141,7 +145,9 @@ class Reader:
                 return int(text)
             case t.FloatType() | t.DoubleType() if _REAL.fullmatch(text) or _WORDS.fullmatch(text):
                 return float(text)
-            case t.FloatType() | t.DoubleType() if start := _LEADING_NUMBER.match(text):
+            case t.FloatType() | t.DoubleType() if _HEX_REAL.fullmatch(text):
+                return float.fromhex(text)
+            case t.FloatType() | t.DoubleType() if start := _LEADING_NUMBER.match(in_ascii_digits(text)):
                 return float(start[0].replace(",", ""))
             case t.DecimalType() if _REAL.fullmatch(digits := text.replace(",", "")):
                 try:
@@ -152,8 +158,9 @@ class Reader:
 
     def struct_of(self, element: Element) -> t.StructType:
         found: dict[str, list[t.DataType]] = defaultdict(list)
+        spellings: dict[str, str] = {}
         for name, member in self._members(element):
-            found[name].append(self._type_of(member))
+            found[spellings.setdefault(name.lower(), name)].append(self._type_of(member))
         merged = {name: reduce(self._merged, kinds) for name, kinds in found.items()}
         return _struct({name: t.ArrayType(kind) if len(found[name]) > 1 else kind for name, kind in merged.items()})
 
@@ -163,9 +170,11 @@ class Reader:
         text = self._trimmed(node if isinstance(node, str) else node.text or "")
         if not text or text == self._null:
             return t.NULL
-        if _REAL.fullmatch(text):
-            return t.LONG if _WHOLE.fullmatch(text) and -(2**63) <= int(text) < 2**63 else t.DOUBLE
-        if re.match(r"[0-9]{4,}-[0-9]|[0-9]{1,2}:[0-9]", text):
+        if _WHOLE.fullmatch(digits := in_ascii_digits(text)) and -(2**63) <= int(digits) < 2**63:
+            return t.LONG
+        if _REAL.fullmatch(text) or _HEX_REAL.fullmatch(text):
+            return t.DOUBLE
+        if re.match(r"[+-]?[0-9]{4,}-[0-9]|[0-9]{1,2}:[0-9]|T[0-9]", text.strip(_SPACE)):
             return _type_of_time(text)
         return t.BOOLEAN if text.lower() in ("true", "false") else t.STRING
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import struct
+from collections import Counter
 from collections.abc import Iterable
 from datetime import date
 from functools import lru_cache
@@ -13,6 +14,7 @@ from acorn_db.ir import types as T
 
 _LOAD_FACTOR = 0.75
 _DEFAULT_BUCKETS = 16
+_LONGEST_PLAIN_SCALA_MAP = 4
 
 
 def as_unpickled(mapping: dict[Any, Any]) -> dict[Any, Any]:
@@ -30,6 +32,28 @@ def as_collected(entries: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
     if len(mapping) < 2:
         return mapping
     return {key: mapping[key] for key in _by_bucket(math.ceil(len(mapping) / _LOAD_FACTOR), *mapping)}
+
+
+def as_scala_map(mapping: dict[str, Any]) -> dict[str, Any]:
+    """A dict that is an argument of a JVM method: it fills a Java HashMap, which is copied into a Scala Map."""
+    keys = _by_bucket(max(_DEFAULT_BUCKETS, math.ceil(len(mapping) / _LOAD_FACTOR)), *mapping)
+    if len(keys) > _LONGEST_PLAIN_SCALA_MAP:
+        keys = _in_trie_order(keys)
+    return {key: mapping[key] for key in keys}
+
+
+def _in_trie_order(keys: list[str]) -> list[str]:
+    """Scala's trie branches on five bits of the hash at a time. A node lists its lone keys before its branches."""
+    paths = {}
+    for key in keys:
+        code = _java_hash(key)
+        code = (code + ~(code << 9)) % 2**32
+        code ^= code >> 14
+        code = (code + (code << 4)) % 2**32
+        code ^= code >> 10
+        paths[key] = [code % (32 << shift) for shift in range(0, 32, 5)]
+    sharing = Counter(step for path in paths.values() for step in enumerate(path))
+    return sorted(keys, key=lambda key: [(sharing[step] > 1, step) for step in enumerate(paths[key])])
 
 
 @lru_cache(maxsize=256, typed=True)

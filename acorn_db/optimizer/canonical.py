@@ -8,6 +8,7 @@ from acorn_db.ir.expr import Trait, traits_of
 from acorn_db.ir.plan import Join, Plan, Select
 from acorn_db.ir.walk import memoised
 from acorn_db.optimizer import fusion, movement
+from acorn_db.optimizer.parsed_maps import push_map_accesses
 from acorn_db.optimizer.simplify import in_order, simplified
 from acorn_db.optimizer.subqueries import subquery_as_join
 
@@ -37,6 +38,7 @@ RULES: tuple[Rule, ...] = (
     movement.compute_udfs_before_join,
     fusion.merge_selects,
     simplify_expressions,
+    push_map_accesses,
     subquery_as_join,
     fusion.share_repeated_join,
     movement.narrow_outer_join,

@@ -9,6 +9,7 @@ from typing import Any
 
 from acorn_db.functions.coercion import folded
 from acorn_db.functions.datetimes import TIME_UNITS
+from acorn_db.functions.json_repeats import keep_repeated_keys
 from acorn_db.functions.registry import apply
 from acorn_db.ir import types as t
 from acorn_db.ir.expr import (
@@ -332,9 +333,9 @@ _RULES: dict[type[Expr], tuple[Callable[[Any], Expr | None], ...]] = {
     Or: (_flatten_junction, _factor_disjunction),
     Compare: (_order_comparison,),
     In: (_order_options,),
-    IsNull: (_decide_null_test,),
+    IsNull: (_decide_null_test, keep_repeated_keys),
     Case: (_drop_decided_branches, _drop_null_guards, _as_coalesce),
     Cast: (folded, _drop_exact_narrowing),
-    Call: (_fold_arithmetic, _spell_unit),
-    GetField: (_take_field,),
+    Call: (_fold_arithmetic, _spell_unit, keep_repeated_keys),
+    GetField: (_take_field, keep_repeated_keys),
 }

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, overload
 
 from acorn_db.analyzer import steps
 from acorn_db.errors import PySparkTypeError
+from acorn_db.functions.json_repeats import Repeats, with_repeats
 from acorn_db.functions.registry import apply
-from acorn_db.ir.expr import Literal, Measure
+from acorn_db.ir.expr import Literal, Measure, Trait
 from acorn_db.ir.pandas_values import to_pandas
-from acorn_db.ir.plan import Aggregate, Limit, project
+from acorn_db.ir.plan import Aggregate, Limit, Select, project
 from acorn_db.ir.row import Row
 from acorn_db.ir.types import INT, StructType
 from acorn_db.ir.values import to_public, to_rows
@@ -36,12 +39,13 @@ class Actions:
         self._relation = relation
         self.sparkSession = session
 
-    @property
+    @cached_property
     def schema(self) -> StructType:
+        """The user's own copy: a change to it lasts, and changes nothing that the frame computes."""
         return copy.deepcopy(self._relation.schema)
 
     def collect(self) -> list[Row]:
-        return to_rows(self._table(), self._relation.schema)
+        return to_rows(self._for_python(), self._relation.schema)
 
     def toLocalIterator(self, prefetchPartitions: bool = False) -> Iterator[Row]:
         """The rows, of which only a page is in Python's memory at a time."""
@@ -55,7 +59,7 @@ class Actions:
         return (row for part in parts for row in to_rows(part.select(range(len(schema))), schema))
 
     def take(self, num: int) -> list[Row]:
-        return to_rows(self._table(num), self._relation.schema)
+        return to_rows(self._for_python(num), self._relation.schema)
 
     @overload
     def head(self) -> Row | None: ...
@@ -87,7 +91,7 @@ class Actions:
         return to_public(self._table(None if self._relation.attributes else 0), self._relation.schema, self._zone)
 
     def toPandas(self) -> pd.DataFrame:
-        return to_pandas(self._table(), self._relation.schema, self._zone)
+        return to_pandas(self._for_python(), self._relation.schema, self._zone)
 
     def show(self, n: int = 20, truncate: bool | int | str = True, vertical: bool = False) -> None:
         """Print the first `n` rows. `truncate` cuts cells at 20 characters, or at the number given."""
@@ -122,6 +126,14 @@ class Actions:
     @property
     def _zone(self) -> str:
         return self.sparkSession._engine.dialect.zone
+
+    def _for_python(self, limit: int | None = None) -> pa.Table:
+        """The rows for an action that gives maps as dicts, which show only the last value of a repeated key."""
+        plan = self._relation.plan
+        if not isinstance(plan, Select) or not plan.traits & Trait.FALLIBLE:
+            return self._table(limit)
+        plan = plan.but(outputs=tuple(with_repeats(output, Repeats.LAST_WINS) for output in plan.outputs))
+        return Actions(replace(self._relation, plan=plan), self.sparkSession)._table(limit)
 
     def _table(self, limit: int | None = None) -> pa.Table:
         relation = self._relation if limit is None else steps.limit(self._relation, limit)

@@ -55,11 +55,12 @@ class DataFrame(Persistence):
 
     @property
     def dtypes(self) -> list[tuple[str, str]]:
-        return [(field.name, field.dataType.simpleString()) for field in self._relation.schema.fields]
+        return [(field.name, field.dataType.simpleString()) for field in self.schema.fields]
 
     @property
     def columns(self) -> list[str]:
-        return self._relation.names
+        """As in PySpark, these follow the user's changes to `schema`."""
+        return self.schema.names if "schema" in self.__dict__ else self._relation.names
 
     @property
     def write(self) -> DataFrameWriter:
@@ -258,7 +259,7 @@ class DataFrame(Persistence):
         return texts.rdd.map(lambda row: row[0] if use_unicode else row[0].encode())
 
     def _on_rows(self, function: Callable[[Row], object], returns: t.DataType, convention: Convention) -> UdfCall:
-        udf = captured(function, returns, convention, row_fields=tuple(self.columns))
+        udf = captured(function, returns, convention, row_fields=tuple(self._relation.names))
         return UdfCall(udf, self._relation.plan.columns)
 
     def distinct(self) -> DataFrame:
@@ -279,7 +280,7 @@ class DataFrame(Persistence):
         for name in subset:
             if not (found := self._relation.positions_of(name)):
                 raise AnalysisException(
-                    f"`{name}` is not among {', '.join(self.columns)}.", "UNRESOLVED_COLUMN_AMONG_FIELD_NAMES"
+                    f"`{name}` is not among {', '.join(self._relation.names)}.", "UNRESOLVED_COLUMN_AMONG_FIELD_NAMES"
                 )
             positions += found
         return positions
@@ -306,7 +307,7 @@ class DataFrame(Persistence):
         syntax = as_column(key)
         if not (number := ordinal(syntax.child if isinstance(syntax, s.Order) else syntax)):
             return syntax
-        if not 1 <= number.position <= len(self.columns):
+        if not 1 <= number.position <= len(self._relation.names):
             raise AnalysisException(f"There is no column {number.position} to sort by.", "ORDER_BY_POS_OUT_OF_RANGE")
         attribute = self._relation.attributes[number.position - 1]
         column = s.Bound(attribute.identity, attribute.name, None)

@@ -93,7 +93,7 @@ class PandasCogroupedOps:
         return self._apply(func, _function(self._left.frame, func, schema, in_arrow=True))
 
     def _apply(self, func: Callable[..., Any], function: FrameFunction) -> DataFrame:
-        frame, right = self._left.frame, self._right.frame.schema
+        frame, right = self._left.frame, self._right.frame._relation.schema
         both = combining.union(frame._context, *self._sides())
         start = len(function.takes) + len(right) + 1
         keys = StructType(both.schema.fields[start:]) if _takes_key(func, groups=2) else None
@@ -104,7 +104,7 @@ class PandasCogroupedOps:
         """Each side's rows in the layout of `map_pairs`, with NULL for the columns of the other."""
         sides = self._left, self._right
         keyed = [side.keyed().plan for side in sides]
-        own = [plan.columns[: len(side.frame.columns)] for side, plan in zip(sides, keyed, strict=True)]
+        own = [plan.columns[: len(side.frame._relation.names)] for side, plan in zip(sides, keyed, strict=True)]
         keys = [plan.columns[len(columns) :] for plan, columns in zip(keyed, own, strict=True)]
         if len(keys[0]) != len(keys[1]):
             raise IllegalArgumentException(f"The sides need as many keys, not {len(keys[0])} and {len(keys[1])}.")
@@ -135,7 +135,7 @@ def _function(
         raise PySparkTypeError("`schema` must be a struct.", "INVALID_RETURN_TYPE_FOR_PANDAS_UDF")
     udf = captured(func, gives, Convention.FRAMES).but(zone=engine.dialect.zone)
     batch_rows = int(engine.settings.get("spark.sql.execution.arrow.maxRecordsPerBatch") or 10_000)
-    return FrameFunction(udf, frame.schema, gives, batch_rows, in_arrow)
+    return FrameFunction(udf, frame._relation.schema, gives, batch_rows, in_arrow)
 
 
 def _step(

@@ -16,6 +16,7 @@ from acorn_db.functions.labels import sketch
 from acorn_db.ir import syntax as s
 from acorn_db.ir import types as t
 from acorn_db.ir.expr import positions
+from acorn_db.ir.map_order import as_scala_map
 from acorn_db.ir.walk import postorder
 from acorn_db.sql import frame_functions
 from acorn_db.sql.frame_functions import Grouped, PandasCogroupedOps
@@ -49,9 +50,10 @@ class GroupedData:
         return f"GroupedData[grouping expressions: [{keys}], value: {columns}, type: {self._kind}]"
 
     def agg(self, *exprs: Column | Mapping[str, str]) -> DataFrame:
-        """The keys, then each aggregate. A dict maps columns to the names of aggregate functions."""
+        """The keys, then each aggregate. A dict maps columns to the names of functions, and loses its order."""
         if len(exprs) == 1 and isinstance(exprs[0], Mapping):
-            exprs = tuple(call(_SPELLINGS.get(f.lower(), f), self._frame[name]) for name, f in exprs[0].items())
+            functions = as_scala_map(dict(exprs[0]))
+            exprs = tuple(call(_SPELLINGS.get(f.lower(), f), self._frame[name]) for name, f in functions.items())
         elif not exprs or not all(isinstance(expr, Column) for expr in exprs):
             raise AssertionError("agg() takes one or more Columns, or one dict.")
         return self._aggregate(as_columns(exprs))

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, tzinfo
 from functools import partial
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -83,7 +85,9 @@ def _own_copy(t: DataType) -> DataType:
         case T.MapType(key, value, contains_null):
             return T.MapType(_own_copy(key), _own_copy(value), contains_null)
         case StructType(fields):
-            return StructType(StructField(f.name, _own_copy(f.dataType), f.nullable, dict(f.metadata)) for f in fields)
+            return StructType(
+                StructField(f.name, _own_copy(f.dataType), f.nullable, copy.deepcopy(f.metadata)) for f in fields
+            )
     return t
 
 
@@ -168,8 +172,8 @@ def _from_pandas(frame: pd.DataFrame, declared: _Declared, verify: bool, zone: s
         with suppress(TypeError, ValueError, OverflowError, pa.ArrowException):
             return _from_pandas_columns(columns, len(frame), declared, zone)
     # On this path, Spark reads naive timestamps in the session's zone only if it was given their type.
-    naive_zone = time_zone(zone) if isinstance(declared, StructType) else None
-    values = [_python_values(column, naive_zone) for column in columns]
+    types = [field.dataType for field in declared] if isinstance(declared, StructType) else []
+    values = [_python_values(column, kind, zone) for column, kind in zip_longest(columns, types[: len(columns)])]
     return _from_rows(list(zip(*values, strict=True)) if values else [()] * len(frame), declared, verify)
 
 
@@ -189,14 +193,18 @@ def _from_pandas_columns(
     return storage_table(arrays, length), declared
 
 
-def _python_values(column: pd.Series, zone: tzinfo | None) -> list[Any]:
+def _python_values(column: pd.Series, kind: DataType | None, zone: str) -> list[Any]:
     values: list[Any] = column.tolist()
     if column.dtype.kind not in "Mm":
         return values
+    # Only NumPy's own times give None for NaT. In text, that of any other column shows.
+    is_numpy = column.dtype.kind == "M" and column.dt.tz is None
+    missing = "NaT" if kind == T.STRING and not is_numpy else None
     present = column.notna().tolist()
     if column.dtype.kind == "m":
-        return [value.to_pytimedelta() if known else None for value, known in zip(values, present, strict=True)]
-    return [_instant(value, zone) if known else None for value, known in zip(values, present, strict=True)]
+        return [value.to_pytimedelta() if known else missing for value, known in zip(values, present, strict=True)]
+    naive_zone = time_zone(zone) if kind == T.TIMESTAMP else None
+    return [_instant(value, naive_zone) if known else missing for value, known in zip(values, present, strict=True)]
 
 
 def _instant(value: pd.Timestamp, zone: tzinfo | None) -> datetime:

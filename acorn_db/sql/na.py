@@ -71,13 +71,13 @@ class DataFrameNaFunctions:
         names = [subset] if isinstance(subset, str) else subset
         found = [resolver.one(as_column(self.df[name])) for name in names]
         # Spark's replace() accepts a name in another letter case, and then leaves that column alone.
-        spelled = self.df.columns
+        spelled = self.df._relation.names
         return [c.expr for c in found if not (exact_case and isinstance(c.expr, Ref) and c.name not in spelled)]
 
     def _by_their_names(self) -> list[Expr]:
         """Every column, unless two have one name."""
         resolver = Resolver(self.df._context, Scope(self.df._relation))
-        return [resolver.one(s.Name((name,))).expr for name in self.df.columns]
+        return [resolver.one(s.Name((name,))).expr for name in self.df._relation.names]
 
     def _top_level(self, column: Expr) -> Ref:
         if not isinstance(column, Ref):

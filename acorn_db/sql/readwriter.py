@@ -17,8 +17,8 @@ from acorn_db.backends.files.options import SESSION_SETTINGS, Options
 from acorn_db.backends.files.partitions import visible
 from acorn_db.backends.files.target import Mode, Target
 from acorn_db.errors import AnalysisException, IllegalArgumentException, ParseException, PySparkTypeError, unsupported
+from acorn_db.functions.column import as_type
 from acorn_db.functions.nested import holds_variant
-from acorn_db.ir.ddl import parse_type
 from acorn_db.ir.plan import Scan
 from acorn_db.ir.types import StructType
 from acorn_db.sql.text_sources import csv_lines, texts_of
@@ -110,7 +110,7 @@ class DataFrameReader(_Configured):
             raise PySparkTypeError(
                 f"A schema is a StructType or a str, not {type(schema).__name__}.", "NOT_EXPECTED_TYPE"
             )
-        parsed = parse_type(schema) if isinstance(schema, str) else schema
+        parsed = as_type(schema)
         if not isinstance(parsed, StructType):
             raise ParseException(f"{schema!r} is a type, not a list of columns.", "PARSE_SYNTAX_ERROR")
         if holds_variant(parsed):
@@ -320,7 +320,7 @@ class DataFrameWriter(_Configured):
             self._chosen_format(),
             paths[0],
             self._mode,
-            self._frame.schema,
+            self._frame._relation.schema,
             self._partition_by,
             self._all_options(),
             engine.dialect,

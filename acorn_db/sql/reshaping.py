@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -42,7 +41,7 @@ def transpose(df: DataFrame, indexColumn: ColumnOrName | None = None) -> DataFra
     at_index = [at for at, attribute in enumerate(source.attributes) if attribute.identity == identity]
     if not at_index:
         raise AnalysisException("The index must be one of the frame's columns.", "TRANSPOSE_INVALID_INDEX_COLUMN")
-    chosen = df._next(source.keeping([at_index[0], *(at for at in range(len(df.columns)) if at not in at_index)]))
+    chosen = df._next(source.keeping([at_index[0], *(at for at in range(len(source.names)) if at not in at_index)]))
     index, *fields = chosen.schema
     if not isinstance(index.dataType, t.AtomicType):
         raise AnalysisException("The index must hold plain values.", "TRANSPOSE_INVALID_INDEX_COLUMN")
@@ -83,7 +82,7 @@ def with_metadata(df: DataFrame, columnName: str, metadata: dict[str, Any]) -> D
     """Replace a column's metadata."""
     if not isinstance(metadata, dict):
         raise PySparkTypeError(f"`metadata` must be a dict, not {type(metadata).__name__}.", "NOT_EXPECTED_TYPE")
-    return df.withColumn(columnName, df[columnName].alias(columnName, metadata=copy.deepcopy(metadata)))
+    return df.withColumn(columnName, df[columnName].alias(columnName, metadata=metadata))
 
 
 def col_regex(df: DataFrame, colName: str) -> Column:

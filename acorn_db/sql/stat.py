@@ -49,7 +49,7 @@ def summary(df: DataFrame, *statistics: str) -> DataFrame:
     """As `describe`, with quartiles. It also knows count_distinct, approx_count_distinct and any percentage."""
     wanted = spread(statistics) or ("count", "mean", "stddev", "min", "25%", "50%", "75%", "max")
     shares = {name: _share(name) for name in wanted if name.endswith("%")}
-    fields = [field for field in df.schema if isinstance(field.dataType, t.NumericType | t.StringType)]
+    fields = [field for field in df._relation.schema if isinstance(field.dataType, t.NumericType | t.StringType)]
     if len({field.name.lower() for field in fields}) < len(fields):
         raise AnalysisException("Two columns have the same name. Rename or drop one.", "AMBIGUOUS_REFERENCE")
     lists = [call("array", *(_statistic(name, field, shares).cast(t.STRING) for name in wanted)) for field in fields]

@@ -14,10 +14,12 @@ def texts_of(source: Any) -> Iterator[str]:
     """The elements of an RDD as text, or the one column of a frame."""
     if not hasattr(source, "sparkSession"):
         return map(str, source.toLocalIterator())
-    if [field.dataType for field in source.schema] != [t.STRING]:
+    if [field.dataType for field in source._relation.schema] != [t.STRING]:
         raise AnalysisException(
-            f"A frame to be parsed has one column of strings, not {source.schema.simpleString()}.",
-            "DATAFRAME_INPUT_NOT_STRING_TYPE" if len(source.schema) == 1 else "DATAFRAME_INPUT_NOT_SINGLE_COLUMN",
+            f"A frame to be parsed has one column of strings, not {source._relation.schema.simpleString()}.",
+            "DATAFRAME_INPUT_NOT_STRING_TYPE"
+            if len(source._relation.schema) == 1
+            else "DATAFRAME_INPUT_NOT_SINGLE_COLUMN",
         )
     return map(_only_value, source.toLocalIterator())
 

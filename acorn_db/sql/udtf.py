@@ -186,14 +186,15 @@ class UserDefinedTableFunction:
             described, split = [_described(arg, at == table) for at, arg in enumerate(typed)], len(args) - len(keywords)
             result = self.func.analyze(*described[:split], **dict(zip(keywords, described[split:], strict=True)))
             takes_result = getattr(getattr(make.__init__, "__code__", None), "co_argcount", 1) > 1
-            schema, make = result.schema, functools.partial(make, result) if takes_result else make
+            schema, make = as_type(result.schema), functools.partial(make, result) if takes_result else make
         if not isinstance(schema, t.StructType):
             raise PySparkTypeError(f"{self._name} must return columns, not {schema}.", "UDTF_RETURN_TYPE_MISMATCH")
         numbers = [at for at, field in enumerate(schema) if isinstance(field.dataType, t.NumericType)]
         no_text = numbers if self._convention is Convention.ARROW else []
         runner, returns = _runner(make, len(schema), no_text, table, keywords), t.ArrayType(schema, containsNull=False)
         udf = captured(runner, returns, self._convention, deterministic=self.deterministic, name=self._name)
-        return Projection(source, (s.Apply("inline", (s.ApplyUdf(udf, tuple(args), ()),)),)).resolve(context)
+        rows = Projection(source, (s.Apply("inline", (s.ApplyUdf(udf, tuple(args), ()),)),)).resolve(context)
+        return replace(rows, of_table_function=table is None)
 
 
 def udtf(cls: type | None = None, *, returnType: t.StructType | str | None = None, useArrow: bool | None = None) -> Any:

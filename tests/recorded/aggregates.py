@@ -132,7 +132,6 @@ def case_approximations_of_many_values(spark, tmp):
 
 
 def case_percentiles_around_one_batch(spark, tmp):
-    """From 50,000 values on, Spark's estimate depends on the order of the rows, and only its error is defined."""
     shares = [0.01, 0.25, 0.5, 0.999]
     for accuracy in (10, 10_000):
         yield spark.range(0, 49_999, 1, 1).agg(F.percentile_approx(F.col("id") * 7919 % 100_003, shares, accuracy))

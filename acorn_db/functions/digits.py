@@ -1,0 +1,16 @@
+"""The digits of scripts other than ASCII. Java reads those that fit in one UTF-16 unit, except in a double."""
+
+from __future__ import annotations
+
+from functools import cache
+
+
+@cache
+def foreign_digits() -> tuple[str, str]:
+    """All such digits, and the ASCII digit for each."""
+    foreign = "".join(filter(str.isdecimal, map(chr, range(0x80, 0x10000))))
+    return foreign, "".join(str(int(digit)) for digit in foreign)
+
+
+def in_ascii_digits(text: str) -> str:
+    return text if text.isascii() else text.translate(str.maketrans(*foreign_digits()))
