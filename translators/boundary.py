@@ -13,13 +13,14 @@ from acorn_db.ir.python import Argument, Constant, Term
 from acorn_db.ir.row import Row
 from acorn_db.ir.udf import Convention
 from acorn_db.translators import spark_sql
+from acorn_db.translators.intrinsics.columns import has_none
 from acorn_db.translators.intrinsics.decimals import rescaled
 from acorn_db.translators.intrinsics.instants import instant_of, local_reading
 from acorn_db.translators.intrinsics.numbers import as_float, as_int, is_zero
 from acorn_db.translators.intrinsics.registry import Primitive
 from acorn_db.translators.loops import as_column, mapped
 from acorn_db.translators.packing import WIDENING, as_items, pack, paired, retyped, shape_of, struct_of, unpack
-from acorn_db.translators.path import Path
+from acorn_db.translators.path import DeadEnd, Path
 from acorn_db.translators.refusal import Reason, Untranslatable
 from acorn_db.translators.terms import NO, choose, is_none, negation, op
 from acorn_db.translators.values import NONE, Choice, Items, Known, Marker, Method, Shape, Symbolic, Value, term_of
@@ -102,13 +103,16 @@ class _Delivery:
     def __init__(self, path: Path, by_arrow: bool) -> None:
         self._path = path
         self._by_arrow = by_arrow
+        self._class_of_booleans: type | None = None
 
-    def terms(self, result: Value, returns: t.DataType) -> tuple[Term, Term]:
-        return pack(self._value(result, returns), Shape(object, held_as=returns))
+    def terms(self, result: Value, returns: t.DataType, nullable: bool = True) -> tuple[Term, Term]:
+        return pack(self._value(result, returns, nullable), Shape(object, held_as=returns))
 
-    def _value(self, result: Value, returns: t.DataType) -> Value:
+    def _value(self, result: Value, returns: t.DataType, nullable: bool) -> Value:
         def convert(value: Value) -> Value:
             term = None if value.cls is NoneType else self._converted(value, returns)
+            if term is None and not nullable:
+                raise DeadEnd
             return NONE if term is None else Symbolic(term, Shape(object, held_as=returns))
 
         return self._path.each_case([result], convert)
@@ -127,6 +131,9 @@ class _Delivery:
                     raise Untranslatable("Spark refuses so large an int as a double", Reason.RESULT_TYPE)
                 return as_float(value, exactly=True)
             case t.BooleanType() if cls is bool or (cls in (int, float) and by_arrow):
+                if by_arrow and self._class_of_booleans not in (None, cls):
+                    path.refuse("it returns values of two classes as boolean", Reason.RESULT_TYPE)
+                self._class_of_booleans = cls
                 return negation(is_zero(value))
             case t.StringType() if cls is bool:
                 return choose(term_of(value), Constant("true", t.STRING), Constant("false", t.STRING))
@@ -145,16 +152,24 @@ class _Delivery:
                 return paired("returning a timedelta", "coalesce($1)", [term_of(value)], returns)
             case t.DecimalType() if cls is Decimal:
                 return _decimal(rescaled(path, value, returns, ROUND_HALF_EVEN if by_arrow else ROUND_HALF_UP), returns)
-            case t.ArrayType(element) if cls is list or (cls is tuple and (not by_arrow or _takes_tuples(returns))):
-                return self._array(value, element, returns)
+            case t.ArrayType() if cls is list or (cls is tuple and (not by_arrow or _is_unchecked(returns))):
+                return self._array(value, returns)
             case t.MapType() if cls is dict:
                 return self._map(value, returns)
             case t.StructType(fields) if isinstance(items := as_items(value), Items):
                 if (members := _members(items, returns)) is not None:
-                    return struct_of([self.terms(v, f.dataType) for v, f in zip(members, fields, strict=True)], returns)
-        raise Untranslatable(f"it returns a {cls.__name__} as {returns.simpleString()}", Reason.RESULT_TYPE)
+                    pairs = zip(members, fields, strict=True)
+                    return struct_of([self.terms(v, field.dataType, field.nullable) for v, field in pairs], returns)
+        detail = f"it returns a {cls.__name__} as {returns.simpleString()}"
+        if by_arrow and _is_unchecked(returns):
+            # Arrow may take a batch of these alone and refuse a mixed one, so no guard may sort them out.
+            path.refuse(detail, Reason.RESULT_TYPE)
+        raise Untranslatable(detail, Reason.RESULT_TYPE)
 
-    def _array(self, value: Value, element: t.DataType, returns: t.DataType) -> Term:
+    def _array(self, value: Value, returns: t.ArrayType) -> Term:
+        element = returns.elementType
+        if isinstance(value, Symbolic) and not returns.containsNull:
+            self._path.require(negation(has_none(value)))
         if isinstance(value, Symbolic) and _is_delivered_as(value.shape.parts[0], element):
             return value.term
         if isinstance(value, Symbolic) and value.shape.parts[0].cls is int and isinstance(element, t.IntegralType):
@@ -164,23 +179,26 @@ class _Delivery:
             fits = f"forall($1, _m -> _m IS NULL OR (_m >= {low} AND _m <= {high}))"
             spark = f"CASE WHEN {fits} THEN {spark_sql.cast('$1', returns)} END"
             return paired("returning a list of ints", sql, [value.term], returns, total=False, spark=spark)
-        column = as_column(self._path, mapped(self._path, value, lambda member: self._value(member, element)))
+        members = mapped(self._path, value, lambda member: self._value(member, element, returns.containsNull))
+        column = as_column(self._path, members)
         return pack(column, Shape(list, (Shape(object, held_as=element),)))[1]
 
     def _map(self, value: Value, returns: t.MapType) -> Term:
         types = (returns.keyType, returns.valueType)
-        if isinstance(value, Symbolic) and all(map(_is_delivered_as, value.shape.parts, types)):
-            return value.term
+        if isinstance(value, Symbolic) and returns.valueContainsNull:
+            if all(map(_is_delivered_as, value.shape.parts, types)):
+                return value.term
         views = (self._path.call(Known(list), self._path.call(Method(value, name))) for name in ("keys", "values"))
-        lists = [self.terms(view, t.ArrayType(kind))[1] for view, kind in zip(views, types, strict=True)]
+        sides = t.ArrayType(returns.keyType), t.ArrayType(returns.valueType, returns.valueContainsNull)
+        lists = [self.terms(view, side)[1] for view, side in zip(views, sides, strict=True)]
         sql = "CASE WHEN list_unique($1) = len($1) AND len($1) = len($2) THEN map($1, $2) END"
         return paired("returning a dict", sql, lists, returns, total=False, spark=spark_sql.new_map(returns.keyType))
 
 
-def _takes_tuples(declared: t.DataType) -> bool:
-    """By Arrow's rules an array must be a list, unless PySpark has nothing to check or convert in it."""
+def _is_unchecked(declared: t.DataType) -> bool:
+    """Whether PySpark has nothing to check or convert in such results. Only then may an array be a tuple."""
     if isinstance(declared, t.ArrayType):
-        return declared.containsNull and _takes_tuples(declared.elementType)
+        return declared.containsNull and _is_unchecked(declared.elementType)
     unchecked = t.BooleanType | t.IntegralType | t.FloatType | t.DoubleType | t.DateType | t.DayTimeIntervalType
     return isinstance(declared, unchecked)
 

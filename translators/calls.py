@@ -6,20 +6,21 @@ import functools
 import inspect
 import types
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 from acorn_db.ir.udf import Location
-from acorn_db.translators import executor
+from acorn_db.translators import executor, object_model
 from acorn_db.translators.folding import fold, is_plain, only_reads
 from acorn_db.translators.intrinsics.registry import (
     BY_REFERENCE,
-    FUNCTIONS,
     METHODS,
     MUTATORS,
     Intrinsic,
 )
-from acorn_db.translators.members import GROWTH, filed, qualified_name, users_member
+from acorn_db.translators.members import GROWTH, ON_UNORDERED, filed, intrinsic_for, qualified_name
+from acorn_db.translators.object_model import ABSENT, is_custom, written_member
 from acorn_db.translators.objects import construct
 from acorn_db.translators.origin import is_user_code
 from acorn_db.translators.path import Appended, Path
@@ -36,7 +37,10 @@ from acorn_db.translators.values import (
     Method,
     Opaque,
     Place,
+    Unordered,
     Value,
+    cases_of,
+    in_any_order,
     is_none,
 )
 
@@ -52,7 +56,8 @@ _NONDETERMINISTIC = (
     "os.urandom",
 )
 _EFFECTS = ("print", "logging.", "warnings.", "open", "sys.std")
-_MEMOISED = type(functools.cache(len))
+_STEPWISE = ("update", "difference_update", "__ior__")
+"""An exception leaves their work half done."""
 
 
 def call(path: Path, callee: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
@@ -65,9 +70,9 @@ def _call(path: Path, callee: Value, args: Sequence[Value], keywords: Mapping[st
             return executor.call(path, callee, args, keywords)
         case Method(receiver, name):
             return path.each_case([receiver], lambda one: _call_method(path, one, name, args, keywords), read=False)
-        case Known(obj, written) if callable(obj):
+        case Known(obj, written) if callable(obj) and not is_custom(callee.cls):
             return _call_object(path, obj, written, args, keywords)
-    if users_member(callee, "__call__"):
+    if written_member(callee.cls, "__call__") is not ABSENT:
         return path.call(Method(callee, "__call__"), *args, **keywords)
     if is_none(callee):
         path.throw(TypeError)
@@ -82,11 +87,10 @@ def _call_object(
     if (type(obj), "__call__") in METHODS:
         return METHODS[type(obj), "__call__"](path, Known(obj), *args, **keywords)
     name = qualified_name(obj)
-    intrinsic = FUNCTIONS.get(obj) if isinstance(obj, type) or inspect.isroutine(obj) else None
-    if intrinsic := intrinsic or FUNCTIONS.get(name):
+    if intrinsic := intrinsic_for(obj):
         return _intrinsic(path, written or name, intrinsic, obj, args, keywords)
     owner = getattr(obj, "__self__", None)
-    if isinstance(obj, partial):
+    if type(obj) is partial:
         given = {key: Known(value) for key, value in obj.keywords.items()}
         return path.call(Known(obj.func), *map(Known, obj.args), *args, **given | dict(keywords))
     if isinstance(obj, types.MethodType) and is_user_code(obj.__func__):
@@ -100,15 +104,25 @@ def _call_object(
         and is_plain(owner)
     ):
         return path.call(Method(Known(owner), obj.__name__), *args, **keywords)
-    if isinstance(obj, type) and issubclass(obj, BaseException) and not isinstance(obj.__init__, types.FunctionType):
+    if isinstance(obj, type) and issubclass(obj, BaseException):
+        object_model.check_exception(obj, len(args), keywords)
         return Opaque(obj)
-    if isinstance(obj, type) and is_user_code(obj):
+    if isinstance(obj, type) and is_custom(obj):
         return construct(path, obj, args, keywords)
-    if users_member(Known(obj), "__call__"):
-        return path.call(Method(Known(obj), "__call__"), *args, **keywords)
-    if type(obj) is _MEMOISED:
-        return path.call(Known(obj.__wrapped__), *args, **keywords)
+    if object_model.is_memoised(obj):
+        return _call_memoised(path, obj, args, keywords)
     raise _unknown(path, written or name)
+
+
+def _call_memoised(path: Path, function: Any, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    def on_cases(*values: Value) -> Value:
+        positional, named = values[: len(args)], dict(zip(keywords, values[len(args) :], strict=True))
+        object_model.check_memoised_arguments(function, positional, named)
+        result = path.call(Known(function.__wrapped__), *positional, **named)
+        object_model.check_memoised_result(result)
+        return result
+
+    return path.each_case([*args, *keywords.values()], on_cases)
 
 
 def _call_unbound(path: Path, method: Any, first: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
@@ -133,19 +147,36 @@ def _closure(function: types.FunctionType) -> Closure:
     )
 
 
+def _call_written(
+    path: Path, instance: Value, member: Any, args: Sequence[Value], keywords: Mapping[str, Value]
+) -> Value:
+    if not object_model.is_method(member):
+        raise Untranslatable(f"a method of {instance.cls.__name__} is a {type(member).__name__}, which is not modelled")
+    if type(member) is staticmethod:
+        return path.call(Known(member.__func__), *args, **keywords)
+    if type(member) is classmethod:
+        return path.call(Known(member.__func__), Known(instance.cls), *args, **keywords)
+    return path.call(Known(member), instance, *args, **keywords)
+
+
 def _call_method(path: Path, receiver: Value, name: str, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    def mutate(mutator: Intrinsic, written: str, content: Value) -> Value:
+        _check_signature(written, mutator, (receiver, content, *args), keywords)
+        is_fed = any(_is_iterator(path, case) for arg in args for _, case in cases_of(arg))
+        with path.noting_reads() as reads, path.raising_goes_to_python() if name in _STEPWISE else nullcontext():
+            result = mutator(path, receiver, content, *args, **keywords)
+        if is_fed and isinstance(receiver, Place) and receiver.address in reads:
+            raise Untranslatable(f"{written} is given an iterator that reads what it changes")
+        return result
+
     def on_content(content: Value) -> Value:
-        if member := users_member(content, name):
-            first = (
-                ()
-                if isinstance(member, staticmethod)
-                else (Known(content.cls) if isinstance(member, classmethod) else receiver,)
-            )
-            return path.call(Known(getattr(member, "__func__", member)), *first, *args, **keywords)
+        if isinstance(content, Unordered) and name in ON_UNORDERED:
+            return mutate(MUTATORS[list, name], f"list.{name}", content)
+        if (member := written_member(content.cls, name)) is not ABSENT:
+            return _call_written(path, content, member, args, keywords)
         written = f"{content.cls.__name__}.{name}"
         if mutator := filed(MUTATORS, content, name):
-            _check_signature(written, mutator, (receiver, content, *args), keywords)
-            return mutator(path, receiver, content, *args, **keywords)
+            return mutate(mutator, written, content)
         sample = (
             content.obj if isinstance(content, Known) else content.cls() if content.cls in (list, dict, set) else ()
         )
@@ -161,10 +192,15 @@ def _call_method(path: Path, receiver: Value, name: str, args: Sequence[Value], 
         if len(args) != 1:
             raise Untranslatable(f"{name} does not translate with these arguments")
         one = name in ("append", "add", "__setitem__")
-        values = path.snapshot(Items(list, tuple(args)) if one else path.operate("iter", *args))
-        tail.appended.append(Appended(path.condition, values))
+        values = Items(list, tuple(args)) if one else path.operate("members", *args)
+        ordered = not isinstance(values, Unordered)
+        tail.appended.append(Appended(path.condition, path.snapshot(in_any_order(values)), ordered))
         return receiver if name == "__iadd__" else NONE
     return path.each_case([receiver], on_content)
+
+
+def _is_iterator(path: Path, value: Value) -> bool:
+    return isinstance(value, Place) and isinstance(path.heap[value.address], Lazy)
 
 
 def _intrinsic(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import enum
 import functools
 import io
 import pickle
@@ -103,7 +104,23 @@ class _DetachingCopier(_Copier):
         if self._reach.meets_originals:
             return self._keep(obj)
         make, (*arguments, _tracking_id, extra), *rest = _dynamic_class_reduce(obj)
+        if issubclass(obj, enum.Enum):
+            state, _, _, fill = rest
+            members = {name: _attributes_of(member) for name, member in obj.__members__.items()}
+            return make, (*arguments, None, extra), (fill, state, members), None, None, _fill_enum
         return make, (*arguments, None, extra), *rest
+
+
+def _attributes_of(member: enum.Enum) -> dict[str, Any]:
+    return {name: held for name, held in vars(member).items() if name != "__objclass__"}
+
+
+def _fill_enum(cls: type[enum.Enum], parts: tuple[Any, Any, dict[str, dict[str, Any]]]) -> None:
+    """cloudpickle drops what an enum's `__init__` gave its members, which a worker that imports the class has."""
+    fill, state, members = parts
+    fill(cls, state)
+    for name, attributes in members.items():
+        vars(cls[name]).update(attributes)
 
 
 class _Kept:

@@ -14,7 +14,7 @@ from acorn_db.ir.udf import Location
 from acorn_db.translators import structure
 from acorn_db.translators.bytecode.instructions import Handler, Op
 from acorn_db.translators.flow import flow_of
-from acorn_db.translators.loops import Variables, as_column, repeat
+from acorn_db.translators.loops import Variables, repeat
 from acorn_db.translators.merging import merged
 from acorn_db.translators.path import DeadEnd, Heap, Outcome, Path, merged_heaps
 from acorn_db.translators.refusal import Reason, Untranslatable
@@ -29,9 +29,12 @@ from acorn_db.translators.values import (
     Lazy,
     Method,
     Place,
+    Unordered,
     Value,
     boolean,
     cases_of,
+    is_none,
+    order_shows,
 )
 
 MAX_CALL_DEPTH = 100
@@ -330,7 +333,7 @@ class Frame:
         if not isinstance(iterable, Cursor):
             # The elements are taken at once, so the loop's body must not change what they came from.
             with self.path.noting_reads() as sources:
-                elements = self.path.operate("iter", iterable)
+                elements = self.path.operate("members", iterable)
             iterable = Cursor(
                 elements, 0, tuple((at, self.path.heap[at]) for at in sorted(sources) if at in state.heap)
             )
@@ -354,7 +357,7 @@ class Frame:
         return None
 
     def _check_sources(self, cursor: Cursor) -> None:
-        if any(self.path.heap[address] != content for address, content in cursor.sources):
+        if any(self.path.read(Place(address)) is not content for address, content in cursor.sources):
             raise Untranslatable("the loop changes what it loops over")
 
     def _loop_over_column(self, state: State, cursor: Cursor, end: int) -> list[State]:
@@ -379,10 +382,13 @@ class Frame:
             names = {name: value for name, value in variables.items() if isinstance(name, str)}
             start = State(head + 1, both(path.condition, running), path.heap, [*state.stack, element], names)
             outer = path.raised
-            outcomes += [
-                (s.condition, s.heap, kept(s, variables)) for s in Frame(path, self.function).explore(start, body)
-            ]
+            ends = Frame(path, self.function).explore(start, body)
             path.raised = outer
+            if isinstance(cursor.elements, Unordered) and any(end.index != head for end in ends):
+                # Which member ends the loop depends on the order, so only rows that run to the end stay.
+                path.block(order_shows())
+                ends = [end for end in ends if end.index == head]
+            outcomes += [(end.condition, end.heap, kept(end, variables)) for end in ends]
             keys = list(dict.fromkeys(key for _, _, values in outcomes for key in values))
             joined = path.resume(
                 [
@@ -394,7 +400,7 @@ class Frame:
             return dict(zip(keys, joined.values, strict=True))
 
         initial = {**state.locals, _LEFT_AT: Known(head)}
-        after = repeat(path, as_column(path, cursor.elements), initial, turn)
+        after = repeat(path, cursor.elements, initial, turn)
         self._check_sources(cursor)
         names = {name: value for name, value in after.items() if isinstance(name, str) and name != _LEFT_AT}
         stacks = {head: state.stack[:-1]} | {
@@ -422,7 +428,9 @@ class Frame:
     # Exceptions
 
     def op_RAISE(self, state: State, count: int) -> None:
-        thrown = state.pop(count)[0] if count else state.locals.get(_HANDLING, UNBOUND)
+        thrown, *causes = state.pop(count) if count else [state.locals.get(_HANDLING, UNBOUND)]
+        for cause in causes:
+            self.path.each_case([cause], lambda case: case if is_none(case) else structure.as_exception(case))
         self.path.throw(self.path.each_case([thrown], structure.as_exception))
 
     def op_RERAISE(self, state: State, _: None) -> None:
@@ -437,7 +445,7 @@ class Frame:
         state.locals[_HANDLING] = state.stack.pop()
 
     def op_EXCEPTION_MATCHES(self, state: State, _: None) -> None:
-        classes = structure.known(state.stack.pop())
+        classes = structure.exception_classes(state.stack.pop())
         matching = [when for when, exception in cases_of(state.stack[-1]) if issubclass(exception.cls, classes)]
         state.stack.append(
             boolean(either(*matching)) if len(matching) < len(cases_of(state.stack[-1])) else Known(True)

@@ -19,8 +19,8 @@ from acorn_db.translators.bytecode.decoder import decode
 from acorn_db.translators.bytecode.instructions import Instruction, Op
 from acorn_db.translators.calls import blocker_for
 from acorn_db.translators.folding import is_plain
-from acorn_db.translators.intrinsics.registry import FUNCTIONS, METHODS, MUTATORS
-from acorn_db.translators.members import qualified_name
+from acorn_db.translators.intrinsics.registry import METHODS, MUTATORS
+from acorn_db.translators.members import intrinsic_for, qualified_name
 from acorn_db.translators.origin import is_shared, is_user_code
 from acorn_db.translators.refusal import Blocker
 
@@ -113,5 +113,4 @@ def _lacks_sql(obj: Any) -> bool:
         "__call__",
     ) in METHODS:
         return False
-    is_filed = (isinstance(obj, type) or inspect.isroutine(obj)) and obj in FUNCTIONS
-    return not is_filed and qualified_name(obj) not in FUNCTIONS
+    return intrinsic_for(obj) is None

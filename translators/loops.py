@@ -7,7 +7,7 @@ carried by a fold. An exception that leaves the body sends the row to Python.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
 
@@ -21,7 +21,20 @@ from acorn_db.translators.packing import as_items, common_shape, pack, paired, s
 from acorn_db.translators.path import Appended, DeadEnd, Path, Tail, TailRead
 from acorn_db.translators.refusal import Untranslatable
 from acorn_db.translators.terms import YES, assuming, both, is_none, negation, operands
-from acorn_db.translators.values import NONE, UNBOUND, Items, Method, Place, Shape, Symbolic, Value
+from acorn_db.translators.values import (
+    NONE,
+    UNBOUND,
+    Items,
+    Marker,
+    Method,
+    Place,
+    Shape,
+    Symbolic,
+    Unordered,
+    Value,
+    in_any_order,
+    order_shows,
+)
 
 Variables = Mapping[Any, Value]
 Turn = Callable[[Variables, Value], Variables]
@@ -33,6 +46,7 @@ _MAX_TRIALS = 8
 _MAP = "invoke(lambda _all: CASE WHEN list_count(_all) = len(_all) THEN _all END, list_transform($1, $2))"
 _SPARK_MAP = spark_text.let("transform($1, $2)", "_all", f"CASE WHEN NOT {spark_sql.has_null('_all')} THEN _all END")
 EMPTY = Items(list, ())
+_LEFT_BY_A_SET = Marker("one that depends on the order of a set")
 
 
 def as_column(path: Path, elements: Value) -> Symbolic:
@@ -43,6 +57,10 @@ def as_column(path: Path, elements: Value) -> Symbolic:
 
 
 def concatenated(path: Path, one: Value, other: Value) -> Value:
+    if isinstance(one, Unordered) or isinstance(other, Unordered):
+        if one == EMPTY:
+            return other
+        return Unordered(concatenated(path, in_any_order(one), in_any_order(other)))
     one, other = as_items(one), as_items(other)
     if isinstance(one, Items) and isinstance(other, Items):
         return Items(list, one.values + other.values)
@@ -84,10 +102,9 @@ def folded(path: Path, iterable: Value, step: Callable[[Value, Value], Value], i
     def over(elements: Value) -> Value:
         if isinstance(elements, Items):
             return reduce(step, elements.values, initial)
-        assert isinstance(elements, Symbolic)
         return repeat(path, elements, {"so far": initial}, lambda v, x: {"so far": step(v["so far"], x)})["so far"]
 
-    return path.each_case([path.operate("iter", iterable)], over)
+    return path.each_case([path.operate("members", iterable)], over)
 
 
 @dataclass(frozen=True)
@@ -104,13 +121,15 @@ class _Trial:
         return any(term.free & self.state.free for term in values)
 
 
-def repeat(path: Path, elements: Symbolic, variables: Variables, turn: Turn) -> Variables:
-    """The variables, and the heap, after a turn for each element."""
+def repeat(path: Path, members: Value, variables: Variables, turn: Turn) -> Variables:
+    """The variables, and the heap, after a turn for each member. Over a set, a turn may only add to containers."""
+    elements, ordered = as_column(path, in_any_order(members)), not isinstance(members, Unordered)
     before: dict[Hashable, Value] = dict([*variables.items(), *path.heap.items()])
     layouts: dict[Hashable, Layout] = {}
     enclosing = {address for address, content in path.heap.items() if isinstance(content, Tail)}
     tails = set(enclosing)
     read_back: set[int] = set()
+    forgotten: set[int] = set()
     for _ in range(_MAX_TRIALS):
         try:
             trial = _try(path, elements, before, layouts, tails, turn)
@@ -125,10 +144,18 @@ def repeat(path: Path, elements: Symbolic, variables: Variables, turn: Turn) -> 
             path.require(negation(path.truth(elements)))
             return variables
         lists = {at for at in trial.changes if isinstance(at, int) and at not in read_back and _can_grow(before[at])}
+        changes = {key: value for key, value in trial.changes.items() if key not in lists | forgotten}
+        if changes and not ordered:
+            # A cell, such as that of a comprehension's variable, may change if nothing reads what a turn leaves there.
+            if not all(isinstance(key, int) and key not in read_back for key in changes):
+                raise order_shows()
+            for address in changes:
+                path.write(Place(address), _LEFT_BY_A_SET)
+                before[address] = _LEFT_BY_A_SET
+                forgotten.add(address)
+            continue
         wider = {
-            key: layout_for([before.get(key, UNBOUND), value], layouts.get(key, ()))
-            for key, value in trial.changes.items()
-            if key not in lists
+            key: layout_for([before.get(key, UNBOUND), value], layouts.get(key, ())) for key, value in changes.items()
         }
         if lists or layouts | wider != layouts:
             tails |= lists
@@ -145,7 +172,7 @@ def repeat(path: Path, elements: Symbolic, variables: Variables, turn: Turn) -> 
             tails -= stateful
             read_back |= stateful
             continue
-        return _finish(path, elements, before, layouts, trial, added)
+        return _finish(path, elements, before, layouts, trial, added, ordered)
     raise Untranslatable("the types of this loop's variables keep changing")
 
 
@@ -153,11 +180,13 @@ def _can_grow(content: Value) -> bool:
     """A dict with constant keys is better carried as a record."""
     if isinstance(content, Items) and content.cls is dict:
         return not content.values
+    if isinstance(content, Unordered):
+        return True
     return isinstance(content, Items | Symbolic) and content.cls in (list, set, dict)
 
 
 def _kind(content: Value) -> type:
-    return content.kind if isinstance(content, Tail) else content.cls
+    return content.kind if isinstance(content, Tail | Unordered) else content.cls
 
 
 def _try(
@@ -191,7 +220,7 @@ def _try(
         path.condition, path.heap, path.requirements = outer
         path.loop_variables -= 2
     appended = {
-        address: [Appended(_given(added.condition, known), added.values) for added in tail.appended]
+        address: [replace(added, condition=_given(added.condition, known)) for added in tail.appended]
         for address, tail in own_tails.items()
     }
     return _Trial(element, state, returns, changes, appended)
@@ -220,6 +249,7 @@ def _finish(
     layouts: Mapping[Hashable, Layout],
     trial: _Trial,
     added: Mapping[int, tuple[Term, Shape, bool]],
+    ordered: bool,
 ) -> Variables:
     options = [option for layout in layouts.values() for option in layout]
     if any(isinstance(option, Shape) and isinstance(option.type, t.MapType) for option in options):
@@ -247,7 +277,8 @@ def _finish(
         values = _map(path, elements, _body(path, (trial.element,), returns, term))
         flat = values if single else paired("joining lists", "flatten($1)", [values], shape.type, spark="flatten($1)")
         grow = "extend" if _kind(before[address]) is list else "update"
-        path.call(Method(Place(address), grow), Symbolic(flat, shape))
+        in_order = ordered and all(each.ordered for each in trial.appended[address])
+        path.call(Method(Place(address), grow), Symbolic(flat, shape) if in_order else Unordered(Symbolic(flat, shape)))
     return {key: value for key, value in after.items() if not isinstance(key, int)}
 
 

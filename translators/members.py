@@ -1,18 +1,17 @@
-"""Finds what a class has under a name: an intrinsic, or a method that the user wrote."""
+"""Finds the intrinsic for a function, or for a member of a class."""
 
 from __future__ import annotations
 
 import builtins
 import inspect
 import sys
-import types
 from collections.abc import Mapping
 from typing import Any
 
 from acorn_db.translators.intrinsics.registry import (
+    FUNCTIONS,
     Intrinsic,
 )
-from acorn_db.translators.origin import is_user_code
 from acorn_db.translators.values import (
     Value,
 )
@@ -23,6 +22,8 @@ GROWTH: dict[type, tuple[str, ...]] = {
     dict: ("__setitem__",),
 }
 """The methods that only add to a container."""
+ON_UNORDERED = ("append", "extend", "sort")
+"""The methods of a list that also take one that is `Unordered`."""
 
 
 def classes_of(value: Value) -> tuple[type | str, ...]:
@@ -37,12 +38,13 @@ def filed(table: Mapping[tuple[type | str, str], Intrinsic], value: Value, name:
     return next((table[cls, name] for cls in classes_of(value) if (cls, name) in table), None)
 
 
-def users_member(value: Value, name: str) -> Any:
-    """The method or property that the user's own class defines, if it does."""
-    member = inspect.getattr_static(value.cls, name, None) if is_user_code(value.cls) else None
-    function = member.fget if isinstance(member, property) else getattr(member, "__func__", member)
-    written = isinstance(function, types.FunctionType) and not function.__code__.co_filename.startswith("<string")
-    return member if written and is_user_code(function) else None
+def intrinsic_for(obj: Any) -> Intrinsic | None:
+    """The intrinsic of a library's function or class. A wrapper that has only copied its name has none."""
+    if (isinstance(obj, type) or inspect.isroutine(obj)) and obj in FUNCTIONS:
+        return FUNCTIONS[obj]
+    name = qualified_name(obj)
+    module, _, member = name.rpartition(".")
+    return FUNCTIONS.get(name) if name in FUNCTIONS and getattr(sys.modules.get(module), member, None) is obj else None
 
 
 def qualified_name(obj: Any) -> str:

@@ -11,7 +11,7 @@ from acorn_db.functions import spark_text
 from acorn_db.functions.duckdb_text import literal, type_name
 from acorn_db.ir import types as t
 from acorn_db.ir.python import Constant, Operation, Pairing, Term
-from acorn_db.translators import spark_sql
+from acorn_db.translators import object_model, spark_sql
 from acorn_db.translators.refusal import Untranslatable
 from acorn_db.translators.terms import NO, YES, both, choose, either, negation
 from acorn_db.translators.values import (
@@ -97,6 +97,7 @@ def as_items(value: Value) -> Value:
     if value.cls is dict:
         return Items(dict, tuple(map(Known, value.obj.values())), tuple(value.obj))
     if value.cls in (list, set, frozenset) or isinstance(value.obj, tuple):
+        object_model.check(value)
         names = getattr(value.obj, "_fields", None) or getattr(value.obj, "__fields__", None)
         return Items(value.cls, tuple(map(Known, value.obj)), None if names is None else tuple(names))
     return value

@@ -12,6 +12,7 @@ from typing import NoReturn, Protocol
 
 from acorn_db.ir.python import Operation, Term
 from acorn_db.ir.udf import Location
+from acorn_db.translators import object_model
 from acorn_db.translators.merging import merged
 from acorn_db.translators.refusal import Blocker, Reason, Refused, Untranslatable
 from acorn_db.translators.terms import NO, YES, both, either, negation, telling_apart, test
@@ -54,6 +55,7 @@ def merged_heaps(condition: Term, one: Heap, other: Heap) -> Heap:
 class Appended:
     condition: Term
     values: Value
+    ordered: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +114,10 @@ class Path:
         return self._semantics.call(self, callee, args, keywords)
 
     def operate(self, name: str, *operands: Value) -> Value:
-        """An operator, by its name in the `operator` module, or `iter`, which gives the elements as a list."""
+        """An operator, by its name in the `operator` module, or `iter`, which gives the elements as a list.
+
+        `iter` refuses a set. `members` is for uses that may not need an order, and gives `Unordered` for one.
+        """
         return self._semantics.operate(self, name, operands)
 
     def attribute(self, owner: Value, name: str) -> Value:
@@ -212,6 +217,8 @@ class Path:
                 )
             if isinstance(value, Marker):
                 raise Untranslatable(f"a value is {value.meaning} here")
+        for value in plain:
+            object_model.check(value)
         return compute(*plain)
 
     def each_constant(self, value: Value, compute: Callable[[Value], Value]) -> Value:
@@ -258,7 +265,8 @@ class Path:
         try:
             yield self._reads
         finally:
-            self._reads = outer | self._reads
+            outer |= self._reads
+            self._reads = outer
 
     def write(self, place: Value, content: Value) -> None:
         if not isinstance(place, Place) or place.address in self._frozen:

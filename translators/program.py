@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,11 +11,12 @@ from acorn_db.ir.python import Argument, Program, Term
 from acorn_db.ir.row import Row
 from acorn_db.ir.udf import Udf
 from acorn_db.translators.boundary import argument_value, result_terms
-from acorn_db.translators.path import DeadEnd, Path
+from acorn_db.translators.object_model import forget_classes
+from acorn_db.translators.path import DeadEnd, Heap, Path
 from acorn_db.translators.refusal import Blocker, Reason, Refused, Untranslatable
 from acorn_db.translators.semantics import Python
 from acorn_db.translators.terms import NO, both, either, negation
-from acorn_db.translators.values import Items, Known, Symbolic, Value, cases_of, is_none
+from acorn_db.translators.values import Items, Known, Place, Symbolic, Value, cases_of, is_none
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,18 @@ class Execution:
     blockers: tuple[Blocker, ...]
     """What sends whole paths to Python."""
     primitives: tuple[object, ...]
+    only_raises: bool
+    """It raises or goes to Python unless an argument is None, empty or zero."""
 
 
 def execute(udf: Udf, arguments: Sequence[Argument], keywords: Sequence[str] = ()) -> Execution:
     """Raises `Refused` if no path worth having is native."""
+    forget_classes()
+    # A UDF does not run in its caller's context, which holds the settings of `decimal` and of NumPy.
+    return contextvars.Context().run(_execute, udf, arguments, keywords)
+
+
+def _execute(udf: Udf, arguments: Sequence[Argument], keywords: Sequence[str]) -> Execution:
     path = Path(Python(), udf.zone)
     path.location = udf.location
     if not udf.convention.by_row:
@@ -35,6 +45,7 @@ def execute(udf: Udf, arguments: Sequence[Argument], keywords: Sequence[str] = (
         path.refuse("it is marked nondeterministic", Reason.NONDETERMINISTIC)
     try:
         values = [argument_value(path, argument) for argument in arguments]
+        initial = path.heap
         args: list[Value] = values if udf.row_fields is None else [Items(Row, tuple(values), udf.row_fields)]
         split = len(args) - len(keywords)
         result = path.call(Known(udf.function.value), *args[:split], **dict(zip(keywords, args[split:], strict=True)))
@@ -49,21 +60,23 @@ def execute(udf: Udf, arguments: Sequence[Argument], keywords: Sequence[str] = (
         path.refuse("its calls or values nest too deeply", Reason.TOO_LARGE)
     returns = both(path.condition, *path.requirements)
     # A row that runs in a stateful function may change what the others read.
-    if path.blockers and (udf.stateful or _only_trivial_rows(returns, values)):
+    if path.blockers and (udf.stateful or _only_trivial_rows(returns, values, initial)):
         raise Refused(*path.blockers)
     raises = both(either(*(exception.condition for exception in path.raised)), *path.requirements)
     program = Program(tuple(arguments), returns, raises, none, value)
-    return Execution(program, tuple(path.blockers), tuple(dict.fromkeys(path.primitives.values())))
+    only_raises = bool(path.raised) and _only_trivial_rows(returns, values, initial, zero_is_trivial=True)
+    return Execution(program, tuple(path.blockers), tuple(dict.fromkeys(path.primitives.values())), only_raises)
 
 
-def _only_trivial_rows(returns: Term, values: Sequence[Value]) -> bool:
+def _only_trivial_rows(returns: Term, values: Sequence[Value], heap: Heap, *, zero_is_trivial: bool = False) -> bool:
     """Whether all that is native is the `if not x: return None` before the real work."""
     ordinary = []
     for value in values:
-        for when, case in cases_of(value):
+        for when, held in cases_of(value):
+            case = heap[held.address] if isinstance(held, Place) else held
             if is_none(case):
                 ordinary.append(negation(when))
-            elif isinstance(case, Symbolic) and case.cls not in (bool, int, float):
+            elif isinstance(case, Symbolic) and (zero_is_trivial or case.cls not in (bool, int, float)):
                 with suppress(DeadEnd, Untranslatable):
                     ordinary.append(Path(Python()).truth(case))
     return both(*ordinary, returns) is NO

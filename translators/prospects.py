@@ -20,7 +20,8 @@ class Prospects:
     """What ends each path that does not translate."""
     later_blockers: tuple[Blocker, ...]
     """Calls that the code makes beyond those."""
-    is_constant: bool = False
+    is_idle: bool = False
+    """It gives a constant, or raises unless an argument is None, empty or zero."""
 
     @property
     def blockers(self) -> tuple[Blocker, ...]:
@@ -29,12 +30,13 @@ class Prospects:
 
 @lru_cache(maxsize=512)
 def prospects(udf: Udf, arguments: tuple[Argument, ...], keywords: tuple[str, ...] = ()) -> Prospects:
-    translatable = is_constant = False
+    translatable = is_idle = False
     try:
         execution = execute(udf, arguments, keywords)
         lower(execution.program)
         translatable, blockers = True, execution.blockers
         is_constant = bool(arguments) and set(arguments).isdisjoint(subterms([execution.program.value]))
+        is_idle = is_constant or execution.only_raises
     except Refused as refusal:
         blockers = refusal.blockers
     except Exception as error:
@@ -43,4 +45,4 @@ def prospects(udf: Udf, arguments: tuple[Argument, ...], keywords: tuple[str, ..
     named = {blocker.call for blocker in first}
     found = calls_without_sql(udf.function.value) if first and udf.convention.by_row else ()
     later = {blocker.call: blocker for blocker in reversed(list(found)) if blocker.call not in named}
-    return Prospects(translatable, first, tuple(reversed(later.values())), is_constant)
+    return Prospects(translatable, first, tuple(reversed(later.values())), is_idle)

@@ -198,7 +198,7 @@ def _unknowns(reach: Reach) -> Iterator[str]:
         if uses_numpy and uses.strings & {"now", "today"}:
             yield "it may ask NumPy for the time"
     for module, member in sorted(reach.members, key=lambda entry: entry[1] is None):
-        if not _is_pure_member(module, member):
+        if not is_pure_member(module, member):
             yield f"it uses {module}{f'.{member}' if member else ''}, which is not known to be pure"
     for obj in reach.foreign:
         yield from _doubt_foreign(obj)
@@ -216,7 +216,7 @@ def _doubt_attribute(name: str) -> Iterator[str]:
 def _doubt_foreign(obj: Any) -> Iterator[str]:
     if _is_named(obj):
         module, name = home_of(obj)
-        if not _is_pure_member(module, name) or not (isinstance(obj, type) or is_published(obj)):
+        if not is_pure_member(module, name) or not (isinstance(obj, type) or is_published(obj)):
             yield f"it uses {f'{module}.'.removeprefix('builtins.')}{name}, which is not known to be pure"
         yield from _doubt_attribute(obj.__name__) if "." in name else ()
     elif _is_method(obj):  # Its object or class is judged separately.
@@ -251,7 +251,7 @@ def _is_row(module: str, name: str) -> bool:
     return module.startswith("acorn_db.") and name == "Row"
 
 
-def _is_pure_member(module: str, name: str | None) -> bool:
+def is_pure_member(module: str, name: str | None) -> bool:
     """Whether `name` is pure in `module`. Without a name: whether anything is."""
     if name is None:
         return module in _PURE_MODULES or module in _PURE_MEMBERS or module.partition(".")[0] == "acorn_db"

@@ -17,6 +17,7 @@ class Reason(enum.Enum):
     UNBOUNDED_LOOP = "loop over a constant range or an argument, or leave this as a Python UDF"
     RECURSION = "use a loop over a constant range, or leave this as a Python UDF"
     NONDETERMINISTIC = "pass the random number or the time in as a column, as with rand() or current_timestamp()"
+    SET_ORDER = "take the members in a fixed order, as with sorted(members) or dict.fromkeys(values)"
     TOO_LARGE = "split the function into smaller UDFs"
     RESULT_TYPE = "return values of the type that the UDF declares"
     NOT_ON_SPARK = "it translates on DuckDB; on Spark, write this part another way or leave it as a Python UDF"

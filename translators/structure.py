@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any
 
+from acorn_db.translators.object_model import check_exception, is_instance
 from acorn_db.translators.packing import as_items
 from acorn_db.translators.path import Path
 from acorn_db.translators.refusal import Untranslatable
@@ -137,7 +138,18 @@ def as_exception(thrown: Value) -> Value:
     cls = thrown.obj if isinstance(thrown, Known) and isinstance(thrown.obj, type) else thrown.cls
     if not issubclass(cls, BaseException):
         raise Untranslatable("it raises something that is no exception")
+    if isinstance(thrown, Known) and thrown.obj is cls:
+        check_exception(cls, 0, {})
     return Opaque(cls)
+
+
+def exception_classes(caught: Value) -> tuple[type, ...]:
+    """What an `except` clause names."""
+    given = known(caught)
+    classes = given if type(given) is tuple else (given,)
+    if not all(type(cls) is type and issubclass(cls, BaseException) for cls in classes):
+        raise Untranslatable("it catches something that is no plain exception class")
+    return classes
 
 
 def is_sequence(subject: Value) -> Value:
@@ -158,7 +170,7 @@ def match_keys(path: Path, mapping: Value, keys: Value) -> Value:
 
 def match_class(path: Path, subject: Value, cls: type, positional: int, keywords: tuple[str, ...]) -> Value:
     def attributes(value: Value) -> Value:
-        if not issubclass(value.cls, cls):
+        if not is_instance(value, cls):
             return NONE
         itself = (subject,) if positional == 1 and cls in _MATCH_THEMSELVES else ()
         names = () if itself else getattr(cls, "__match_args__", ())[:positional]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from acorn_db.functions.literals import literal_of
 from acorn_db.ir import types as t
 from acorn_db.ir.python import Constant, Term
-from acorn_db.translators.refusal import Untranslatable
+from acorn_db.translators.refusal import Reason, Untranslatable
 from acorn_db.translators.terms import YES
 
 if TYPE_CHECKING:
@@ -157,6 +157,33 @@ class Lazy(Value):
     @property
     def cls(self) -> type:
         return GeneratorType
+
+
+def order_shows() -> Untranslatable:
+    return Untranslatable("the result may depend on the order of a set", Reason.SET_ORDER)
+
+
+@dataclass(frozen=True, eq=False)
+class Unordered(Value):
+    """A list or tuple whose members came out of a set, in an order that only CPython knows.
+
+    It has no class, so that all that is not written to handle it refuses it.
+    """
+
+    elements: Value
+    """A list that is `Items` or `Symbolic`, in some other order."""
+    distinct: bool = False
+    """No two members are equal."""
+    kind: type = list
+
+    @property
+    def cls(self) -> type:
+        raise order_shows()
+
+
+def in_any_order(elements: Value) -> Value:
+    """The members of a list, for a use to which their order makes no difference."""
+    return elements.elements if isinstance(elements, Unordered) else elements
 
 
 @dataclass(frozen=True)

@@ -107,7 +107,7 @@ def _misfits(found: Prospects) -> int:
 
 def _is_telling(found: Prospects) -> bool:
     """Wrong types also make a function raise, or leave early with a constant. Neither says anything about it."""
-    return not _misfits(found) and (bool(found.blockers) or not found.is_constant)
+    return not _misfits(found) and (bool(found.blockers) or not found.is_idle)
 
 
 def _rank(found: Prospects) -> tuple[bool, bool]:

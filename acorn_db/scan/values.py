@@ -47,6 +47,7 @@ class Values:
     def __init__(self, codebase: Codebase) -> None:
         self._codebase = codebase
         self._depth = 0
+        self._searching: set[tuple[Scope, Binding, str]] = set()
         self._generated: list[object] = []
         """The initialisers that `dataclass` wrote, which alone are safe to call."""
         self.definitions: dict[FunctionType, tuple[Function, Scope]] = {}
@@ -136,7 +137,13 @@ class Values:
         module = self._module(star.source, scope)
         if isinstance(module, Foreign):
             return getattr(module, name) if _exports(name_in_pyspark(module), name) else UNKNOWN
-        return self._attribute(module, name)
+        if (scope, star, name) in self._searching:
+            return UNKNOWN  # Modules may import `*` from one another.
+        self._searching.add((scope, star, name))
+        try:
+            return self._attribute(module, name)
+        finally:
+            self._searching.remove((scope, star, name))
 
     def _module(self, imported: Imported, scope: Scope) -> Any:
         own = None

@@ -258,3 +258,16 @@ def test_a_file_reached_by_an_import_is_named_as_the_others_are(scan, tmp_path, 
     monkeypatch.chdir(tmp_path)
     main(["scan", "."])
     assert capsys.readouterr().out.startswith("text.py:1: tidy")
+
+
+def test_modules_may_import_everything_from_one_another(scan):
+    found = scan(
+        "from other import *\nsize = F.udf(lambda s: len(s) + STEP)", **{"other.py": "from job import *\nSTEP = 1"}
+    )
+    assert (list(verdicts(found).values()), found["skipped"]) == ([True], [])
+
+
+@pytest.mark.parametrize("otherwise", ["s", "s or None"])
+def test_a_type_on_which_it_only_raises_is_not_assumed(scan, otherwise):
+    found = scan(f"mend = F.udf(lambda s: s.encode('latin1').decode('unicode-escape') if s else {otherwise})")
+    assert list(verdicts(found).values()) == [False]

@@ -1,15 +1,20 @@
 """Seeded random Python functions, each translated and compared with CPython on edge rows.
 
-python -m tests.translators.random_functions FIRST_SEED COUNT
+python -m tests.translators.random_functions FIRST_SEED COUNT [plain] [classes] [sets]
 """
 
 import collections
 import random
+import re
 import sys
+import types
 import warnings
 
+from acorn_db.errors import PySparkPicklingError
 from acorn_db.ir.ddl import parse_type
+from acorn_db.translators.capture import capture
 from tests.differential import disagreements, edge_rows, translated
+from tests.translators import random_objects
 
 TYPES = {"int": ["int", "bigint"], "float": ["double"], "str": ["string"], "bool": ["boolean"]}
 CONSTANTS = {
@@ -42,33 +47,56 @@ FORMS = {
     ],
 }
 HANDLED = ["TypeError", "ValueError", "ZeroDivisionError", "(TypeError, ValueError)", "Exception", "ArithmeticError"]
+FAMILIES = {"plain": lambda chance: ("", {}), "classes": random_objects.classes, "sets": random_objects.sets}
 
 
 class Writer:
-    def __init__(self, seed):
+    def __init__(self, seed, family):
         self.chance = random.Random(seed)
+        self.definitions, self.special_forms = FAMILIES[family](self.chance)
         self.kinds = self.chance.choices(["int", "int", "float", "str"], k=self.chance.randint(1, 3))
         self.returns = self.chance.choice([*self.kinds, "bool"])
         self.variables = {f"a{position}": kind for position, kind in enumerate(self.kinds)}
 
     def function(self):
         header = f"def function({', '.join(self.variables)}):"
-        body = [*self.block(2, in_loop=False), f"return {self.expression(self.returns, 2)}"]
+        if not self.special_forms:
+            body = [*self.block(2, in_loop=False), f"return {self.expression(self.returns, 2)}"]
+            return "\n".join([header, *indented(body)])
+        # One refusal hides all else in a function, so these are short.
+        self.returns = self.chance.choice([kind for kind in ("int", *TYPES) if kind in self.special_forms])
+        body = self.block(0, in_loop=False) if self.chance.random() < 0.2 else []
+        result = f"return {self.filled(self.chance.choice(self.special_forms[self.returns]), self.returns, 2)}"
+        if self.chance.random() < 0.4:
+            handler = [f"except {self.chance.choice([*HANDLED, 'AttributeError'])}:", "    return None"]
+            body += ["try:", *indented([result]), *handler]
+        else:
+            body.append(result)
         return "\n".join([header, *indented(body)])
 
     def expression(self, kind, depth):
         if kind == "any":
             return self.chance.choice(list(self.variables))
-        if depth == 0 or self.chance.random() < 0.25:
+        if kind not in TYPES:
+            # A form with no hole for its own kind ends the nesting.
+            forms = [form for form in self.special_forms[kind] if depth > 0 or f"{{{kind}}}" not in form]
+            return self.filled(self.chance.choice(forms), kind, depth)
+        if depth <= 0 or self.chance.random() < 0.25:
             named = [name for name, held in self.variables.items() if held == kind]
             return self.chance.choice(named if named and self.chance.random() < 0.75 else CONSTANTS[kind])
+        is_special = kind in self.special_forms and self.chance.random() < 0.2
+        return self.filled(
+            self.chance.choice(self.special_forms[kind] if is_special else FORMS[kind] + COMMON), kind, depth
+        )
+
+    def filled(self, form, kind, depth):
         writer = self
 
         class Holes(dict):
             def __missing__(self, hole):
                 return writer.expression(kind if hole == "same" else hole, depth - 1)
 
-        return self.chance.choice(FORMS[kind] + COMMON).format_map(Holes())
+        return form.format_map(Holes())
 
     def block(self, depth, in_loop):
         return [line for _ in range(self.chance.randint(1, 2)) for line in self.statement(depth, in_loop)]
@@ -115,19 +143,32 @@ def indented(lines):
     return ["    " + line for line in lines]
 
 
-def outcome(seed):
-    """One of "native", "python" and "wrong", and what to show for it."""
-    writer = Writer(seed)
+def outcome(seed, family="plain"):
+    """One of "native", "python", "wrong" and "invalid", and what to show for it."""
+    writer = Writer(seed, family)
     inputs = [writer.chance.choice(TYPES[kind]) for kind in writer.kinds]
-    returns, source, namespace = TYPES[writer.returns][-1], writer.function(), {"__name__": "__main__"}
+    source = f"{writer.definitions}\n{writer.function()}"
+    # These two cannot be pickled, so Spark takes them only in a module that its workers import.
+    module = types.ModuleType("random_module" if re.search("cached_property|singledispatch", source) else "__main__")
+    sys.modules["random_module"], namespace = module, vars(module)
+    returns = TYPES[writer.returns][-1]
+    shown = f"{family} seed {seed}, {inputs} -> {returns}\n{source.removeprefix(random_objects.PREAMBLE)}"
     with warnings.catch_warnings(action="ignore"):
-        exec(source, namespace)
+        code = compile(source, "<string>", "exec")
+        try:
+            exec(code, namespace)
+        except Exception as error:
+            return "invalid", f"{shown}\nPython refuses these classes: {error!r}"
+    try:
+        # A worker gets a copy, and copying an object runs some of its special methods.
+        copy = capture(namespace["function"]).function
+    except PySparkPicklingError as error:
+        return "invalid", f"{shown}\nSpark could not send it: {error}"
     result = translated(namespace["function"], inputs, returns, skip=False)
-    shown = f"seed {seed}, {inputs} -> {returns}\n{source}"
     if result.reason is not None:
         return "python", f"{shown}\n{result.reason}"
     rows = edge_rows([parse_type(kind) for kind in inputs], limit=200)
-    wrong, share = disagreements(namespace["function"], result.native, inputs, returns, rows)
+    wrong, share = disagreements(copy, result.native, inputs, returns, rows)
     if wrong:
         return "wrong", f"{shown}\n{wrong[0]}"
     return ("native", shown) if share >= 0.5 else ("python", f"{shown}\nonly {share:.0%} of its rows ran natively")
@@ -135,11 +176,13 @@ def outcome(seed):
 
 if __name__ == "__main__":
     first, count = map(int, sys.argv[1:3])
-    counts = collections.Counter()
+    families = sys.argv[3:] or list(FAMILIES)
+    counts = {family: collections.Counter() for family in families}
     for seed in range(first, first + count):
-        verdict, shown = outcome(seed)
-        counts[verdict] += 1
+        family = families[seed % len(families)]
+        verdict, shown = outcome(seed, family)
+        counts[family][verdict] += 1
         if verdict != "native":
             print(f"--- {verdict}: {shown}", flush=True)
-    print(dict(counts))
-    sys.exit(bool(counts["wrong"]))
+    print({family: dict(verdicts) for family, verdicts in counts.items()})
+    sys.exit(any(verdicts["wrong"] for verdicts in counts.values()))

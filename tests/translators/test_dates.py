@@ -9,6 +9,7 @@ import pytest
 
 from acorn_db.engine.native_text import as_query
 from acorn_db.ir.udf import Convention
+from acorn_db.translators.intrinsics import instants
 from tests.differential import assert_translates, database, only_on_duckdb, translated
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*utcfromtimestamp:DeprecationWarning")
@@ -213,6 +214,14 @@ def test_seconds_since_1970():
     readers = [datetime.fromtimestamp, datetime.utcfromtimestamp, date.fromtimestamp]
     for reader in (*readers, lambda seconds: datetime.fromtimestamp(seconds, tz=UTC)):
         assert_translates(catching(reader), ["double"], "string", rows)
+
+
+@pytest.mark.parametrize("zone", ["America/New_York"], indirect=True)
+@pytest.mark.parametrize("late", [0, 1, 3600])
+def test_rules_that_differ_at_one_transition_do_not_agree(zone, late, monkeypatch):
+    change, real = 1615705200, time.localtime  # The clocks went forward on 14 March 2021.
+    monkeypatch.setattr(time, "localtime", lambda at: real(change - 1 if change <= at < change + late else at))
+    assert instants._rules_agree.__wrapped__("America/New_York") == (late == 0)
 
 
 @pytest.mark.parametrize("convention", [Convention.ARROW, Convention.PICKLE])

@@ -81,9 +81,18 @@ def test_from_text():
     assert "places" in translated(lambda text: str(Decimal(text)), ["string"], "string").reason
 
 
-def test_another_context_stays_in_python():
-    with decimal.localcontext(prec=5):
-        assert "context" in translated(lambda x: x + 1, ["decimal(10,2)"], "string").reason
+def test_the_context_of_the_caller_plays_no_part():
+    def third(x):
+        return x * float(Decimal(1) / Decimal(3))
+
+    with decimal.localcontext(prec=4):
+        assert translated(third, ["double"], "double").reason is None
+    assert_translates(third, ["double"], "double")
+
+
+def test_another_default_context_stays_in_python(monkeypatch):
+    monkeypatch.setattr(decimal.DefaultContext, "prec", 5)
+    assert "DefaultContext" in translated(lambda x: x + 1, ["decimal(10,2)"], "string").reason
 
 
 @pytest.mark.parametrize("kinds", [("15,2", "16,2"), ("18,0", "18,0"), ("18,3", "3,3"), ("18,6", "2,0")])

@@ -72,7 +72,9 @@ def test_bare_nones_take_any_type(kind):
 
 def test_zeros_keep_their_signs():
     rows = [([0.0, -0.0],), ([-0.0, 0.0, -1.0],)]
-    assert_translates(lambda xs: [*sorted(xs), *set(xs[:1] * 2), max(xs)], ["array<double>"], "array<double>", rows)
+    assert_translates(
+        lambda xs: [*sorted(xs), *sorted(set(xs[:1] * 2)), max(xs)], ["array<double>"], "array<double>", rows
+    )
 
 
 @pytest.mark.parametrize(

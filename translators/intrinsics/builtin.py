@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import inspect
 import operator
 from collections.abc import Callable
 from functools import partial, reduce
 from types import ModuleType
 
 from acorn_db.ir.row import Row
+from acorn_db.translators import object_model
+from acorn_db.translators.attributes import own_attributes
 from acorn_db.translators.folding import CONTAINERS, IMMUTABLE
 from acorn_db.translators.intrinsics.registry import by_reference, constant, expect, function, method
-from acorn_db.translators.origin import is_user_code
+from acorn_db.translators.object_model import ABSENT
 from acorn_db.translators.packing import as_items
 from acorn_db.translators.path import Path
 from acorn_db.translators.refusal import Untranslatable
 from acorn_db.translators.structure import known
-from acorn_db.translators.values import Items, Known, Place, Value
-
-_ABSENT = object()
+from acorn_db.translators.values import Items, Known, Method, Place, Value
 
 
 def _deferring(name: str, path: Path, /, *operands: Value) -> Value:
@@ -36,15 +35,15 @@ for _name in "add sub mul truediv floordiv mod pow neg eq ne lt le gt ge and_ or
 def _class(value: Value) -> type:
     if isinstance(value, Place):
         raise Untranslatable("the class of an iterator is not known")
+    if isinstance(value, Method):
+        raise Untranslatable("the class of a method is not known")
     return value.cls
 
 
 @function(isinstance)
 def is_instance(path: Path, value: Value, classes: Value, /) -> Value:
-    try:
-        return Known(issubclass(_class(value), known(classes)))
-    except TypeError:
-        raise Untranslatable("this test cannot be made from the class alone") from None
+    _class(value)
+    return Known(object_model.is_instance(value, known(classes)))
 
 
 @function(type)
@@ -54,23 +53,26 @@ def class_of(path: Path, value: Value, /) -> Value:
 
 @function(callable)
 def is_callable(path: Path, value: Value, /) -> Value:
-    return Known(any("__call__" in vars(base) for base in _class(value).__mro__))
+    return Known(isinstance(value, Method) or object_model.class_member(_class(value), "__call__") is not ABSENT)
 
 
 def _has(value: Value, name: str) -> Value:
     """It is answered without running any code of the object's own."""
     cls, record = value.cls, as_items(value)
-    if isinstance(record, Items) and cls is not dict and name in (record.names or ()):
-        return Known(True)
-    if cls in IMMUTABLE - {type} or cls in CONTAINERS or (cls is Row and not name.startswith("__")):
-        return Known(any(name in vars(base) for base in cls.__mro__))
-    if (is_user_code(cls) or cls is ModuleType) and not name.startswith("__"):
-        holder = value.obj if isinstance(value, Known) else cls
-        member = inspect.getattr_static(holder, name, _ABSENT)
-        if member is _ABSENT and inspect.getattr_static(holder, "__getattr__", None) is None:
-            return Known(False)
-        if member is not _ABSENT and not inspect.isdatadescriptor(member):
+    if object_model.is_custom(cls):
+        member = object_model.class_member(cls, name)
+        if object_model.is_field(member) and isinstance(record, Items) and name in (record.names or ()):
             return Known(True)
+        if object_model.is_method(member) or not object_model.is_descriptor(member):
+            return Known(member is not ABSENT or name in own_attributes(value))
+    elif isinstance(record, Items) and cls is not dict and name in (record.names or ()):
+        return Known(True)
+    elif cls in IMMUTABLE or cls in CONTAINERS or (cls is Row and not name.startswith("__")):
+        return Known(object_model.class_member(cls, name) is not ABSENT)
+    elif cls is ModuleType and not name.startswith("__"):
+        members = vars(known(value))
+        if name in members or "__getattr__" not in members:
+            return Known(name in members)
     raise Untranslatable(f"only Python knows whether this {cls.__name__} has `{name}`")
 
 

@@ -7,6 +7,7 @@ import datetime as dt
 from functools import partial
 
 from acorn_db.translators.intrinsics.algebra import Number
+from acorn_db.translators.intrinsics.date_text import check_names_are_english
 from acorn_db.translators.intrinsics.dates import days_in_month, is_leap, part
 from acorn_db.translators.intrinsics.durations import COMPARISONS
 from acorn_db.translators.intrinsics.numbers import NUMBERS
@@ -41,12 +42,13 @@ def month_range(path: Path, year: Value, month: Value) -> Value:
 
 @operator("iter", _NAMES)
 def all_names(path: Path, names: Value) -> Value:
+    check_names_are_english()
     return Items(list, tuple(map(Known, constant(names, "the list of names"))))
 
 
 @operator("getitem", _NAMES, object)
 def name_at(path: Path, names: Value, index: Value) -> Value:
-    return path.operate("getitem", Known(list(constant(names, "the list of names"))), index)
+    return path.operate("getitem", all_names(path, names), index)
 
 
 def _on_numbers(name: str, path: Path, *operands: Value) -> Value:

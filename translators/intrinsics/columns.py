@@ -17,11 +17,23 @@ from acorn_db.translators import spark_sql
 from acorn_db.translators.intrinsics.numbers import as_int, is_nan
 from acorn_db.translators.loops import as_column, mapped
 from acorn_db.translators.merging import merged
+from acorn_db.translators.object_model import has_own_equality, is_modelled
 from acorn_db.translators.packing import as_items, common_shape, pack, paired, shape_of, unpack, when_present
 from acorn_db.translators.path import Path
 from acorn_db.translators.refusal import Untranslatable
 from acorn_db.translators.terms import NO, both, either, negation
-from acorn_db.translators.values import Items, Known, Shape, Symbolic, Value, is_none, scalar, term_of
+from acorn_db.translators.values import (
+    Items,
+    Known,
+    Shape,
+    Symbolic,
+    Value,
+    in_any_order,
+    is_none,
+    order_shows,
+    scalar,
+    term_of,
+)
 
 LONGEST = 2**32
 """No list is longer."""
@@ -125,7 +137,7 @@ def leaves(shape: Shape) -> Iterator[Shape]:
 
 def is_plain_tuple(cls: type) -> bool:
     """Whether it compares as a tuple does, like a `Row` or a named tuple."""
-    return all(getattr(cls, name) is getattr(tuple, name) for name in ("__eq__", "__lt__", "__gt__"))
+    return issubclass(cls, tuple) and is_modelled(cls)
 
 
 def compares_as_in_sql(shape: Shape) -> bool:
@@ -169,10 +181,18 @@ def require_order(path: Path, value: Symbolic) -> None:
     require_no_nan(path, value, nor_none=True)
 
 
+def check_searchable(member: Value) -> None:
+    """Refuse an object that a container would find by its identity, its hash and then its own `__eq__`."""
+    if has_own_equality(member.cls):
+        raise Untranslatable(f"a {member.cls.__name__} compares in a way of its own")
+
+
 def same(path: Path, one: Value, other: Value) -> Term:
     """`one is other or one == other`, which is how containers compare their members."""
 
     def compare(a: Value, b: Value) -> Value:
+        check_searchable(a)
+        check_searchable(b)
         if a.cls is b.cls is float:
             path.require(negation(both(is_nan(term_of(a)), is_nan(term_of(b)))))
         return path.operate("eq", a, b)
@@ -221,18 +241,27 @@ def _position(wanted: str, args: Sequence[Term]) -> Value:
 def for_some(path: Path, iterable: Value, holds: Callable[[Value], Term]) -> Term:
     """`any(holds(x) for x in iterable)`."""
 
-    def search(elements: Value) -> Value:
+    def search(found: Value) -> Value:
+        elements = in_any_order(found)
         if isinstance(elements, Symbolic):
             truths = as_column(path, mapped(path, elements, lambda each: scalar(holds(each), bool)))
             return scalar(path.holds("ge", position(path, truths, Known(True)), Known(0)), bool)
         assert isinstance(elements, Items)
-        return scalar(either(*map(holds, elements.values)), bool)
+        # Python stops at the first that holds.
+        with path.raising_goes_to_python():
+            return scalar(either(*map(holds, elements.values)), bool)
 
-    return path.truth(with_elements(path, iterable, search))
+    return path.truth(path.each_case([path.operate("members", iterable)], search))
 
 
 def for_all(path: Path, iterable: Value, holds: Callable[[Value], Term]) -> Term:
     return negation(for_some(path, iterable, lambda each: negation(holds(each))))
+
+
+def require_exact(path: Path, elements: Value) -> None:
+    """Refuse a list in which order decides between members that are equal but differ, as 0.0 and -0.0 do."""
+    if any(leaf.cls not in (*EXACT_SCALARS, NoneType) for leaf in leaves(shape_of(path.snapshot(elements)))):
+        raise order_shows()
 
 
 def distinct(path: Path, column: Symbolic) -> Symbolic:

@@ -94,11 +94,11 @@ def _primitive(
 
 
 def _check_context() -> None:
-    for context in (decimal.getcontext(), decimal.DefaultContext):
-        traps = {signal for signal, is_set in context.traps.items() if is_set}
-        usual = traps == {decimal.InvalidOperation, decimal.DivisionByZero, decimal.Overflow}
-        if not usual or (context.prec, context.rounding) != (_DIGITS, ROUND_HALF_EVEN):
-            raise Untranslatable("the decimal context is not the default one")
+    context = decimal.getcontext()
+    traps = {signal for signal, is_set in context.traps.items() if is_set}
+    usual = traps == {decimal.InvalidOperation, decimal.DivisionByZero, decimal.Overflow}
+    if not usual or (context.prec, context.rounding) != (_DIGITS, ROUND_HALF_EVEN):
+        raise Untranslatable("`decimal.DefaultContext` has been changed")
 
 
 def _held(path: Path, number: Value) -> tuple[Term, t.DecimalType]:

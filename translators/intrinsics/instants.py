@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import bisect
 import calendar
 import datetime as dt
 import functools
+import itertools
 import time
 
 import duckdb
@@ -37,22 +39,44 @@ _RULES_END = 2**31
 """From 1970 to this second, in 2038, every copy of the time zone database lists each change of the clocks."""
 _MARGIN = 2 * DAY
 """Python looks a day to each side of a local time, and raises if that leaves its range."""
+_SHORTEST_RULE = 86400
+"""No zone has changed its clocks twice within so many seconds."""
+
+
+def _offset(second: int) -> int:
+    return time.localtime(second).tm_gmtoff
+
+
+def _transition(start: int, end: int) -> int:
+    """The first second after `start` that has the offset of `end`."""
+    return start + bisect.bisect_left(range(start, end), True, key=lambda second: _offset(second) == _offset(end))
+
+
+def _seconds_to_compare() -> list[int]:
+    """Both sides of each of the system's transitions, and a second of each day, where one of DuckDB's would show."""
+    days = [*range(0, _RULES_END, _SHORTEST_RULE), _RULES_END]
+    seconds = list(days)
+    for (start, before), (end, after) in itertools.pairwise(zip(days, map(_offset, days), strict=True)):
+        if before != after:
+            change = _transition(start, end)
+            seconds += [change - 1, change]
+    return sorted(seconds)
 
 
 @functools.cache
 def _rules_agree(zone: str) -> bool:
     """DuckDB brings its own time zone database, which may be older or newer than the system's."""
-    step = 3 * 86400 + 3600
+    seconds = _seconds_to_compare()
     offsets = (
         "SELECT epoch(timezone($zone, to_timestamp(second))) - second "
-        f"FROM range(0, {_RULES_END}, {step}) AS seconds(second) ORDER BY second"
+        "FROM unnest(CAST($seconds AS BIGINT[])) AS seconds(second) ORDER BY second"
     )
     with duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1}) as connection:
         try:
-            found = connection.execute(offsets, {"zone": zone}).fetchall()
+            found = connection.execute(offsets, {"zone": zone, "seconds": str(seconds)}).fetchall()
         except duckdb.Error:
             return False
-    return found == [(time.localtime(second).tm_gmtoff,) for second in range(0, _RULES_END, step)]
+    return found == [(_offset(second),) for second in seconds]
 
 
 def _in_zone(path: Path, operand: str) -> str:

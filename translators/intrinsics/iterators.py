@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, MappingView, Sequence
 from functools import partial
 from types import NoneType
 
@@ -13,6 +13,7 @@ from acorn_db.translators.intrinsics.columns import MAX_MADE, members, with_elem
 from acorn_db.translators.intrinsics.numbers import INTS, as_int
 from acorn_db.translators.intrinsics.registry import by_reference, constant, expect, function, operator
 from acorn_db.translators.loops import EMPTY, as_column, concatenated, filtered, folded, mapped
+from acorn_db.translators.object_model import ABSENT, class_member, written_member
 from acorn_db.translators.packing import paired
 from acorn_db.translators.path import Path
 from acorn_db.translators.refusal import Untranslatable
@@ -26,8 +27,10 @@ from acorn_db.translators.values import (
     Place,
     Shape,
     Symbolic,
+    Unordered,
     Value,
     boolean,
+    cases_of,
     is_none,
 )
 
@@ -92,21 +95,42 @@ def _iterator(path: Path, produce: Callable[[], Value], *iterables: Value) -> Va
     """Python checks at once that it was given iterables, and reads them only later."""
 
     def check(content: Value) -> Value:
+        if isinstance(content, Unordered):
+            return NONE
         if content.cls in (NoneType, bool, int, float):
             path.throw(TypeError)
-        if not hasattr(content.cls, "__iter__"):
+        if class_member(content.cls, "__iter__") is ABSENT or written_member(content.cls, "__iter__") is not ABSENT:
             raise Untranslatable(f"looping over a {content.cls.__name__} has no SQL form")
         return NONE
 
     for iterable in iterables:
         path.each_case([iterable], check)
-    return path.fresh(Lazy(lambda path: produce()))
+    watched = {address: path.heap[address] for address in _hashed_containers(path, iterables)}
+
+    def produce_if_unchanged(path: Path) -> Value:
+        if any(path.heap[address] is not content for address, content in watched.items()):
+            raise Untranslatable("a dict or a set changes under its iterator")
+        return produce()
+
+    return path.fresh(Lazy(produce_if_unchanged))
+
+
+def _hashed_containers(path: Path, iterables: Sequence[Value]) -> Iterator[int]:
+    """The addresses of the dicts and sets that these are, or are views of. A list's iterator follows its changes."""
+    pending = [case for iterable in iterables for _, case in cases_of(iterable)]
+    for value in pending:
+        if isinstance(value, Items) and issubclass(value.cls, MappingView):
+            pending += [case for _, case in cases_of(value.values[0])]
+        elif isinstance(value, Place):
+            contents = [case for _, case in cases_of(path.read(value))]
+            if any(isinstance(each, Items | Symbolic) and each.cls is not list for each in contents):
+                yield value.address
 
 
 @function(iter)
 @by_reference
 def iterate(path: Path, iterable: Value, /) -> Value:
-    return _iterator(path, partial(path.operate, "iter", iterable), iterable)
+    return _iterator(path, partial(path.operate, "members", iterable), iterable)
 
 
 @function(next)
@@ -207,7 +231,7 @@ def chained(path: Path, /, *iterables: Value) -> Value:
     def produce() -> Value:
         whole: Value = EMPTY
         for iterable in iterables:
-            whole = path.each_case([whole, path.operate("iter", iterable)], partial(concatenated, path))
+            whole = path.each_case([whole, path.operate("members", iterable)], partial(concatenated, path))
         return whole
 
     return _iterator(path, produce)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 import math
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -21,7 +23,18 @@ from acorn_db.translators.packing import paired, unpack, when_present
 from acorn_db.translators.path import Path
 from acorn_db.translators.refusal import Untranslatable
 from acorn_db.translators.terms import both, negation
-from acorn_db.translators.values import NONE, Items, Known, Place, Symbolic, Value, boolean, is_none, scalar
+from acorn_db.translators.values import (
+    NONE,
+    Items,
+    Known,
+    Symbolic,
+    Unordered,
+    Value,
+    boolean,
+    is_none,
+    order_shows,
+    scalar,
+)
 
 _ZERO, _ONE, _NO, _NO_ERROR = Known(0), Known(1), Known(False), Known(0.0)
 _REST = Known(slice(1, None))
@@ -62,15 +75,23 @@ def all_true(path: Path, iterable: Value, /) -> Value:
 @function(functools.reduce)
 @by_reference
 def reduced(path: Path, combine: Value, iterable: Value, initial: Value | None = None, /) -> Value:
-    elements = path.operate("iter", iterable)
-    if initial is None:
-        path.raise_if(negation(path.truth(elements)), TypeError)
-        initial, elements = (path.operate("getitem", elements, part) for part in (_ZERO, _REST))
+    with _calling_back(path, partial(path.operate, "iter", iterable)) as elements:
+        if initial is None:
+            path.raise_if(negation(path.truth(elements)), TypeError)
+            initial, elements = (path.operate("getitem", elements, part) for part in (_ZERO, _REST))
+        return folded(path, elements, partial(path.call, combine), initial)
+
+
+@contextmanager
+def _calling_back(path: Path, take: Callable[[], Value]) -> Iterator[Value]:
+    """Take all elements at once, where Python calls a function between them, which must not change their source."""
     before = path.heap
-    result = folded(path, elements, partial(path.call, combine), initial)
-    if isinstance(iterable, Place) and path.heap[iterable.address] != before[iterable.address]:
+    with path.noting_reads() as sources:
+        elements = take()
+    held = {address: path.heap[address] for address in sources if address in before}
+    yield elements
+    if any(path.heap[address] is not content for address, content in held.items()):
         raise Untranslatable("the loop changes what it loops over")
-    return result
 
 
 # Sums
@@ -79,12 +100,16 @@ def reduced(path: Path, combine: Value, iterable: Value, initial: Value | None =
 @function(sum)
 @by_reference
 def total(path: Path, iterable: Value, /, start: Value = _ZERO) -> Value:
-    return path.each_case([path.snapshot(start), path.operate("iter", iterable)], partial(_total, path))
+    return path.each_case([path.snapshot(start), path.operate("members", iterable)], partial(_total, path))
 
 
 def _total(path: Path, start: Value, elements: Value) -> Value:
     if start.cls in (str, bytes):
         path.throw(TypeError)
+    if isinstance(elements, Unordered):
+        elements = as_column(path, elements.elements)
+        if start.cls is not int or member_shape(elements).cls not in INTS:
+            raise order_shows()
     if isinstance(elements, Symbolic) and start.cls in (int, float):
         cls = member_shape(elements).cls
         if cls in INTS and start.cls is int:
@@ -172,6 +197,22 @@ def median(path: Path, data: Value, /) -> Value:
 # Order
 
 
+def _to_rank(path: Path, iterable: Value, key: Value) -> Value:
+    """The elements to sort or choose from. Those of a set must have no ties, which its order would settle."""
+
+    def checked(found: Value) -> Value:
+        if not isinstance(found, Unordered):
+            return found
+        if not is_none(key):
+            raise order_shows()
+        if not found.distinct:
+            columns.require_exact(path, found.elements)
+        columns.require_order(path, as_column(path, found.elements))
+        return found.elements
+
+    return path.each_case([path.operate("members", iterable)], checked)
+
+
 def _extreme(name: str, path: Path, /, *candidates: Value, key: Value = NONE, default: Value | None = None) -> Value:
     """Python keeps the first of equals, and so keeps a NaN that comes first."""
     if not candidates or (len(candidates) > 1 and default is not None):
@@ -185,7 +226,9 @@ def _extreme(name: str, path: Path, /, *candidates: Value, key: Value = NONE, de
             lambda: path.throw(ValueError) if default is None else default,
         )
 
-    return with_elements(path, Items(list, candidates) if candidates[1:] else candidates[0], among)
+    iterable = Items(list, candidates) if candidates[1:] else candidates[0]
+    with _calling_back(path, partial(_to_rank, path, iterable, key)) as elements:
+        return path.each_case([elements], among)
 
 
 def _extreme_of_items(name: str, path: Path, elements: Value, key: Value) -> Value:
@@ -235,7 +278,7 @@ def _sorted(path: Path, iterable: Value, key: Value, reverse: Value) -> Value:
         one_way = partial(_sorted_by, path, elements, ranks)
         return path.branch(descending, partial(one_way, True), partial(one_way, False))
 
-    return path.each_case([path.operate("iter", iterable), reverse], sort)
+    return path.each_case([_to_rank(path, iterable, key), reverse], sort)
 
 
 def _sorted_by(path: Path, elements: Value, ranks: Value, descending: bool) -> Value:

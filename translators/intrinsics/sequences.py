@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from acorn_db.ir import types as t
@@ -15,9 +16,8 @@ from acorn_db.translators.loops import EMPTY, as_column, concatenated, filtered
 from acorn_db.translators.merging import merged
 from acorn_db.translators.packing import paired, when_present
 from acorn_db.translators.path import Path
-from acorn_db.translators.refusal import Untranslatable
 from acorn_db.translators.terms import both, negation
-from acorn_db.translators.values import NONE, Items, Known, Place, Symbolic, Value, boolean, is_none
+from acorn_db.translators.values import NONE, Items, Known, Symbolic, Unordered, Value, boolean, is_none
 
 SEQUENCES = (tuple, list)
 _CONTAINERS = (*SEQUENCES, set, frozenset, dict)
@@ -37,6 +37,8 @@ def elements(path: Path, sequence: Value) -> Value:
 
 def _as_tuple(path: Path, content: Value) -> Value:
     def convert(each: Value) -> Value:
+        if isinstance(each, Unordered):
+            return replace(each, kind=tuple)
         return listed(each, tuple) if isinstance(each, Symbolic) else Items(tuple, members(each).values)
 
     return path.each_case([content], convert)
@@ -48,12 +50,12 @@ def _made_like(path: Path, original: Value, content: Value) -> Value:
 
 @function(list)
 def to_list(path: Path, iterable: Value) -> Value:
-    return path.fresh(path.operate("iter", iterable))
+    return path.fresh(path.operate("members", iterable))
 
 
 @function(tuple)
 def to_tuple(path: Path, iterable: Value) -> Value:
-    return _as_tuple(path, path.operate("iter", iterable))
+    return _as_tuple(path, path.operate("members", iterable))
 
 
 @method(list, "copy")
@@ -74,6 +76,8 @@ def _check_index(path: Path, sequence: Value, index: Value) -> None:
     inside = both(path.holds("lt", index, size), path.holds("ge", index, path.operate("neg", size)))
     if isinstance(index, Known):
         inside = path.holds("gt", size, Known(index.obj if index.obj >= 0 else -index.obj - 1))
+    if isinstance(size, Known) and not size.obj:
+        path.throw(IndexError)
     path.raise_if(negation(inside), IndexError)
 
 
@@ -272,11 +276,7 @@ def extend(path: Path, place: Value, content: Value, more: Value) -> Value:
         path.write(place, concatenated(path, content, added))
         return NONE
 
-    with path.noting_reads() as sources:
-        added = path.operate("iter", more)
-    if more != place and isinstance(place, Place) and place.address in sources:
-        raise Untranslatable("it extends a list with an iterator over that list")
-    return path.each_case([added], add)
+    return path.each_case([path.operate("members", more)], add)
 
 
 @mutator(list, "__iadd__")

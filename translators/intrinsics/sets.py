@@ -1,4 +1,4 @@
-"""Sets. One is held as its members, of which no two are equal, in any order: Python promises none."""
+"""Sets. One is held as its members, of which no two are equal, in another order than CPython's."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from functools import partial, reduce
 from acorn_db.ir.python import Term
 from acorn_db.translators.folding import is_plain
 from acorn_db.translators.intrinsics import columns
-from acorn_db.translators.intrinsics.columns import EXACT_SCALARS, for_all, listed, members, with_elements
+from acorn_db.translators.intrinsics.columns import EXACT_SCALARS, for_all, listed, members
 from acorn_db.translators.intrinsics.registry import expect, function, method, mutator, operator
 from acorn_db.translators.loops import as_column, concatenated, filtered
 from acorn_db.translators.merging import merged
@@ -16,7 +16,7 @@ from acorn_db.translators.packing import NOTHING, common_shape, shape_of
 from acorn_db.translators.path import Path
 from acorn_db.translators.refusal import Untranslatable
 from acorn_db.translators.terms import both, negation
-from acorn_db.translators.values import NONE, Items, Known, Lazy, Symbolic, Value, boolean
+from acorn_db.translators.values import NONE, Items, Known, Symbolic, Unordered, Value, boolean
 
 SETS = (set, frozenset)
 
@@ -25,6 +25,7 @@ def check_hashable(path: Path, key: Value) -> None:
     def check(key: Value) -> Value:
         if key.cls.__hash__ is None:
             path.throw(TypeError)
+        columns.check_searchable(key)
         if isinstance(key, Symbolic) and not columns.is_hashable(key.shape):
             raise Untranslatable(f"a {key.cls.__name__} like this does not translate as a key")
         if issubclass(key.cls, tuple) and not isinstance(key, Symbolic):
@@ -41,12 +42,8 @@ def elements(path: Path, held: Value) -> Value:
 
 @operator("iter", SETS)
 def in_some_order(path: Path, held: Value) -> Value:
-    if isinstance(held, Symbolic) and columns.member_shape(held).cls in (bool, int):
-        # This is the order in which CPython happens to give small ints, which programs come to rely on.
-        return columns.rearranged(
-            "sorting a list", "list_sort($1, 'ASC', 'NULLS LAST')", listed(held), spark="array_sort($1)"
-        )
-    return elements(path, held)
+    found = elements(path, held)
+    return found if isinstance(found, Items) and len(found.values) < 2 else Unordered(found, distinct=True)
 
 
 @operator("len", SETS)
@@ -66,6 +63,11 @@ def _distinct(path: Path, iterable: Value) -> Value:
     """The members of `set(iterable)`, as a list."""
 
     def of_elements(found: Value) -> Value:
+        if isinstance(found, Unordered):
+            if found.distinct:
+                return found.elements
+            columns.require_exact(path, found.elements)
+            found = found.elements
         if isinstance(found, Items):
             for each in found.values:
                 check_hashable(path, each)
@@ -76,12 +78,7 @@ def _distinct(path: Path, iterable: Value) -> Value:
                 return found
         return columns.distinct(path, as_column(path, found))
 
-    def of_content(content: Value) -> Value:
-        if content.cls in SETS:
-            return elements(path, content)
-        return with_elements(path, iterable if isinstance(content, Lazy) else content, of_elements)
-
-    return path.each_case([iterable], of_content)
+    return path.each_case([path.operate("members", iterable)], of_elements)
 
 
 def _content(path: Path, cls: type, found: Value) -> Value:

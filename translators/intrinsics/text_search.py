@@ -18,7 +18,7 @@ from acorn_db.translators.packing import as_items
 from acorn_db.translators.path import Path
 from acorn_db.translators.refusal import Untranslatable
 from acorn_db.translators.terms import either, test
-from acorn_db.translators.values import NONE, Items, Known, Method, Value, boolean, is_none, term_of
+from acorn_db.translators.values import NONE, Items, Known, Method, Unordered, Value, boolean, is_none, term_of
 
 _POSITIONS = (-1, LONGEST)
 _EVERY = Known(-1)
@@ -90,6 +90,8 @@ def has_affix(name: str, path: Path, text: Value, affix: Value, start: Value = N
     def has(one: Value) -> Term:
         return test(f"str.{name}", term_of(_window(path, text, one, start, end)), term_of(one))
 
+    if isinstance(affix, Unordered) and affix.kind is tuple:
+        affix = path.call(Known(tuple), affix.elements)
     choices = as_items(affix)
     if not (isinstance(choices, Items) and issubclass(choices.kind, tuple)):
         return boolean(has(affix))
