@@ -25,7 +25,8 @@ statements it follows.
 
 A name here has SQL for its usual arguments. Some arguments must be constants, such as a regular expression, and some
 values go to Python by the guard, such as text whose case DuckDB maps differently. `acorn_db.translate` gives the answer
-for one function. Your own functions and classes need no entry: they are inlined. `!=` goes with `==`.
+for one function. Your own functions, and [most classes](udfs.md#classes-and-wrappers), need no entry: they are inlined.
+A set translates where [its order cannot show](udfs.md#sets). `!=` goes with `==`.
 A few of these stay in Python [on the Spark engine](udfs.md#on-the-spark-engine).
 """
 

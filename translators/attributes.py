@@ -51,13 +51,16 @@ def _attribute(path: Path, owner: Value, content: Value, name: str) -> Value:
     if isinstance(content, Unordered) and content.kind is list and name in ON_UNORDERED:
         return Method(owner, name)
     cls = content.cls
+    if name == "__class__" and class_member(cls, name) is vars(object)[name]:
+        return path.call(Known(type), owner)
     if is_custom(cls):
         return _of_custom_instance(path, content, name)
     if isinstance(content, Known) and (found := _known_attribute(content.obj, content.written, name)):
         return found
     if intrinsic := filed(ATTRIBUTES, content, name):
         return intrinsic(path, content)
-    if callable(getattr(cls, name, None)):
+    is_hidden = isinstance(content, Known) and name in getattr(content.obj, "__dict__", ())
+    if callable(getattr(cls, name, None)) and not is_hidden:
         return Method(owner, name)
     if isinstance(content, Items) and cls is not dict and name in (content.names or ()):
         return content.values[(content.names or ()).index(name)]
@@ -89,8 +92,6 @@ def _of_custom_instance(path: Path, instance: Value, name: str) -> Value:
     """Python looks for a data descriptor in the class, then in the instance, then for anything else in the class."""
     cls = instance.cls
     member, is_written = class_member(cls, name), written_member(cls, name) is not ABSENT
-    if name == "__class__":
-        return Known(cls)
     if type(member) is property and member.fget is not None:
         return path.call(Known(member.fget), instance)
     if not is_written and (is_field(member) or isinstance(member, enum.property)):

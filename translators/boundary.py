@@ -120,7 +120,7 @@ class _Delivery:
     def _converted(self, value: Value, returns: t.DataType) -> Term | None:
         path, cls, by_arrow = self._path, value.cls, self._by_arrow
         if by_arrow and cls.__module__ in ("numpy", "calendar") and _is_left_to_arrow(returns):
-            return self._converted(_of_declared_kind(path.operate("arrow", value), returns), returns)
+            return self._converted(_of_declared_kind(path, path.operate("arrow", value), returns), returns)
         match returns:
             case t.IntegralType() if cls is int or (cls in (float, Decimal) and by_arrow):
                 return _narrowed(as_int(path.operate("int", value)), returns)
@@ -203,13 +203,13 @@ def _is_unchecked(declared: t.DataType) -> bool:
     return isinstance(declared, unchecked)
 
 
-def _of_declared_kind(value: Value, declared: t.DataType) -> Value:
+def _of_declared_kind(path: Path, value: Value, declared: t.DataType) -> Value:
     """Arrow converts NumPy's numbers to another kind by rules of its own."""
     shape = shape_of(value)
     if shape.parts and isinstance(declared, t.ArrayType):
         shape, declared = shape.parts[0], declared.elementType
     if not any(isinstance(declared, kind) and shape.cls is cls for kind, cls in _CLASSES.items()):
-        raise Untranslatable(f"it returns NumPy's numbers as {declared.simpleString()}", Reason.RESULT_TYPE)
+        path.refuse(f"it returns NumPy's numbers as {declared.simpleString()}", Reason.RESULT_TYPE)
     return value
 
 

@@ -25,6 +25,7 @@ from acorn_db.translators.values import (
     NONE,
     UNBOUND,
     Items,
+    Known,
     Marker,
     Method,
     Place,
@@ -43,6 +44,7 @@ Turn = Callable[[Variables, Value], Variables]
 MAX_TURNS_CARRYING_A_LIST = 32
 """A fold copies its state at each turn, so one that carries a growing list takes quadratic time."""
 _MAX_TRIALS = 8
+_MAX_PICKED = 8
 _MAP = "invoke(lambda _all: CASE WHEN list_count(_all) = len(_all) THEN _all END, list_transform($1, $2))"
 _SPARK_MAP = spark_text.let("transform($1, $2)", "_all", f"CASE WHEN NOT {spark_sql.has_null('_all')} THEN _all END")
 EMPTY = Items(list, ())
@@ -123,7 +125,17 @@ class _Trial:
 
 def repeat(path: Path, members: Value, variables: Variables, turn: Turn) -> Variables:
     """The variables, and the heap, after a turn for each member. Over a set, a turn may only add to containers."""
-    elements, ordered = as_column(path, in_any_order(members)), not isinstance(members, Unordered)
+    held, ordered = in_any_order(members), not isinstance(members, Unordered)
+    if isinstance(held, Items) and not ordered and len(held.values) <= _MAX_PICKED:
+        # Picked by position, each member is still a constant, as a pattern must be.
+        positions = as_column(path, Items(list, tuple(map(Known, range(len(held.values))))))
+        return _repeat(
+            path, positions, variables, lambda given, at: turn(given, path.operate("getitem", held, at)), False
+        )
+    return _repeat(path, as_column(path, held), variables, turn, ordered)
+
+
+def _repeat(path: Path, elements: Symbolic, variables: Variables, turn: Turn, ordered: bool) -> Variables:
     before: dict[Hashable, Value] = dict([*variables.items(), *path.heap.items()])
     layouts: dict[Hashable, Layout] = {}
     enclosing = {address for address, content in path.heap.items() if isinstance(content, Tail)}

@@ -36,6 +36,7 @@ from acorn_db.translators.values import (
     Marker,
     Method,
     Place,
+    Symbolic,
     Unordered,
     Value,
     boolean,
@@ -164,6 +165,9 @@ def _identical(path: Path, one: Value, other: Value) -> Value:
     if isinstance(one, Known) and isinstance(other, Known):
         return Known(one.obj is other.obj)
     if isinstance(one, Place) or isinstance(other, Place):
+        # What went through a loop is a copy, and has lost its place.
+        if any(isinstance(side, Items | Symbolic) and side.cls in (list, set, dict) for side in (one, other)):
+            raise Untranslatable("`is` on a container that is inside another has no SQL form")
         return Known(one == other)
     if one.cls is not other.cls:
         return Known(False)

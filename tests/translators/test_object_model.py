@@ -101,6 +101,7 @@ FOLLOWED = {
         def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)
         f = lambda n: fib(5) + n
     """,
+    "the class as an attribute": "f = lambda n: n + (n.__class__ is int)",
     "pow without a modulus": """
         def f(n):
             try: return pow(n, 2, None) if n == 3 else n
@@ -210,6 +211,7 @@ REFUSED = {
             except FileNotFoundError: return 1
             except OSError: return n
     """,
+    "`is` on a container": "def f(n):\n xs = [n]\n return int([xs for _ in str(n)][0] is xs)",
     "sys.argv": "f = lambda n: len(sys.argv) + n",
     "changes under its iterator": """
         def f(n):

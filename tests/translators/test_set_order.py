@@ -104,6 +104,7 @@ def gathered(xs):
         (lambda xs: sum(word in x for x in xs for word in WORDS), TEXTS, "int"),
         (lambda xs: any(any(word in x for x in xs) for word in WORDS), TEXTS, "boolean"),
         (lambda s: all(map(str.isdigit, set(s))), "string", "boolean"),
+        (lambda s: sum(len(re.findall(word, s)) for word in WORDS) > 0, "string", "boolean"),
         (lambda s: s.startswith(tuple(WORDS)), "string", "boolean"),
         (lambda s: s + "".join(sorted(WORDS)) + max(WORDS), "string", "string"),
         (sorted_in_place, TEXTS, TEXTS),
