@@ -5,13 +5,14 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 
 from acorn_db.errors import AnalysisException, SparkRuntimeException
 from acorn_db.sql import HiveContext, SparkSession
 from acorn_db.sql.warehouse import intents, storage
+from acorn_db.sql.warehouse.metastore import Metastore
 
 
 @pytest.fixture(autouse=True)
@@ -227,6 +228,40 @@ def test_tables_that_feed_each_other_do_not_deadlock(run):
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(feed, (one, other), "ab", "ba", timeout=120))
     assert len(ids(one, "a")) == len(ids(one, "b")) == 6
+
+
+@pytest.mark.parametrize("first", ["t", "u"])
+@pytest.mark.parametrize("moved", [False, True])
+def test_a_rename_that_is_cut_short_leaves_one_name(run, monkeypatch, moved, first):
+    """Each name is settled by itself, and may be used again before the other is."""
+    changing = Metastore.changing
+
+    @contextmanager
+    def cut_short(metastore, changes):
+        with monkeypatch.context() as patch:
+            patch.setattr(Metastore, "_carry_out", lambda *args: None)
+            with changing(metastore, changes):
+                pass
+        if not moved:
+            raise SystemExit
+        yield
+        raise SystemExit
+
+    spark = run()
+    day(spark, 1).write.saveAsTable("t", partitionBy="day")
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(Metastore, "changing", cut_short)
+        spark.sql("ALTER TABLE t RENAME TO u")
+    later, kept = run(), "u" if moved else "t"
+    for name in sorted("tu", key=lambda name: name != first):
+        day(later, 2).write.saveAsTable(name, mode="append", partitionBy="day")
+    assert {name: ids(later, name) for name in "tu"} == {"t": [2], "u": [2]} | {kept: [1, 2]}
+
+
+def test_attached_files_can_be_given_their_types(session, run):
+    session().sql("CREATE TABLE t USING csv PARTITIONED BY (p) AS SELECT '07' AS code, '01' AS p")
+    run().sql("CREATE TABLE t (code STRING, p STRING) USING csv PARTITIONED BY (p) LOCATION 't'")
+    assert run().table("t").collect() == [("07", "01")]
 
 
 def test_a_drop_that_may_not_move_the_files_leaves_the_table(run, monkeypatch):
