@@ -20,6 +20,7 @@ from acorn_db.ir.types import INT, StructType
 from acorn_db.ir.values import to_public, to_rows
 from acorn_db.reports.explain import explanation
 from acorn_db.sql.display import html_text, show_text
+from acorn_db.sql.redaction import redacted_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -121,7 +122,7 @@ class Actions:
     def explain(self, extended: bool | str | None = None, mode: str | None = None) -> None:
         """Print the plan, each UDF's verdict, what the cache would give, and the SQL. All modes print the same."""
         sql, record = self.sparkSession._engine.rehearse(self._relation.plan)
-        print(explanation(record, sql))
+        print(redacted_text(explanation(record, sql), self.sparkSession.conf.getAll))
 
     @property
     def _zone(self) -> str:

@@ -289,6 +289,14 @@ def test_every_type_and_any_text_come_back(run):
     assert later.catalog.getTableProperties("t") == {"k'); --": "\0\n"}
 
 
+def test_explain_hides_secret_text(spark, capsys):
+    spark.conf.set("spark.sql.redaction.string.regex", "key-[0-9]+")
+    spark.range(9).where("concat(id, 'x') = 'key-123'").explain()
+    printed = capsys.readouterr().out
+    assert "key-123" not in printed
+    assert "*********(redacted)" in printed
+
+
 def test_a_password_in_a_location_stays_out_of_the_error(spark):
     with pytest.raises(NotImplementedError, match="s3a://") as raised:
         spark.sql("CREATE TABLE t (a INT) LOCATION 's3a://me:hunter2@bucket/t'")
