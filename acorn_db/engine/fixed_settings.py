@@ -2,31 +2,49 @@
 
 from __future__ import annotations
 
-from acorn_db.backends.files.options import SESSION_SETTINGS
+from acorn_db.backends.files.option_tables import SESSION_SETTINGS
 
 _DEFAULTS = """
-    allowNamedFunctionArguments=true analyzer.failAmbiguousSelfJoin=true ansi.doubleQuotedIdentifiers=false
-    ansi.enforceReservedKeywords=false ansi.relationPrecedence=false charAsVarchar=false chunkBase64String.enabled=true
-    crossJoin.enabled=true decimalOperations.allowPrecisionLoss=true
-    defaultCatalog=spark_catalog execution.arrow.enabled=true execution.arrow.pyspark.enabled=true
+    allowNamedFunctionArguments=true analyzer.allowSubqueryExpressionsInLambdasOrHigherOrderFunctions=false
+    analyzer.expandTagPassthroughDuplicates=true analyzer.failAmbiguousSelfJoin=true
+    analyzer.lowerEmptyGroupingSetToGlobalAggregate.enabled=true analyzer.preferColumnOverLcaInArrayIndex=true
+    analyzer.scalarSubqueryAllowGroupByColumnEqualToConstant=true ansi.doubleQuotedIdentifiers=false
+    ansi.enforceReservedKeywords=false ansi.relationPrecedence=false catalog.spark_catalog.defaultDatabase=default
+    charAsVarchar=false chunkBase64String.enabled=true crossJoin.enabled=true decimalOperations.allowPrecisionLoss=true
+    defaultCatalog=spark_catalog defaultColumn.enabled=true defaultColumn.useNullsForMissingDefaultValues=true
+    defaultPath= dropTableOnView.enabled=true enforceTypeCoercionBeforeUnionDeduplication.enabled=true
+    execution.arrow.enabled=true execution.arrow.pyspark.enabled=true
     execution.arrow.pyspark.validateSchema.enabled=false execution.arrow.useLargeVarTypes=false
     execution.pandas.convertToArrowArraySafely=true execution.pandas.inferPandasDictAsMap=false
-    execution.pandas.structHandlingMode=legacy execution.pythonUDF.pandas.intToDecimalCoercionEnabled=false
-    execution.pythonUDF.pandas.preferIntExtensionDtype=false fileSource.insert.enforceNotNull=false
+    execution.pandas.structHandlingMode=legacy execution.pyspark.binaryAsBytes=true
+    execution.pythonUDF.mapInBatch.legacy.acceptAnyIterable.enabled=true
+    execution.pythonUDF.pandas.intToDecimalCoercionEnabled=false
+    execution.pythonUDF.pandas.preferIntExtensionDtype=false execution.pythonUDTF.arrow.enabled=true
+    experimental.optimizer.transpilePyUDFs=false fileSource.insert.enforceNotNull=false
     files.ignoreInvalidPartitionPaths=false files.ignoredPathSegmentRegex=^[._] function.concatBinaryAsString=false
     function.eltOutputAsString=false functionResolution.sessionOrder=second globalTempDatabase=global_temp
-    groupByAliases=true groupByOrdinal=true icu.caseMappings.enabled=true json.enableExactStringParsing=true
-    json.enablePartialResults=true lateralColumnAlias.enableImplicitResolution=true legacy.ctePrecedencePolicy=CORRECTED
+    groupByAliases=true groupByOrdinal=true hive.manageFilesourcePartitions=true icu.caseMappings.enabled=true
+    json.enableExactStringParsing=true json.enablePartialResults=true jsonGenerator.writeNullIfWithDefaultValue=true
+    lateralColumnAlias.enableImplicitResolution=true legacy.ctePrecedencePolicy=CORRECTED
     legacy.execution.pandas.groupedMap.assignColumnsByName=true legacy.followThreeValuedLogicInArrayExists=true
     legacy.histogramNumericPropagateInputType=true legacy.literal.pickMinimumPrecision=true legacy.sizeOfNull=true
     legacy.timeParserPolicy=CORRECTED legacy.viewSchemaBindingMode=true legacy.viewSchemaCompensation=true
-    orderByOrdinal=true parquet.int96AsTimestamp=true parquet.int96TimestampConversion=false
-    parser.escapedStringLiterals=false parser.quotedRegexColumnNames=false preserveCharVarcharTypeInfo=false
+    listagg.allowDistinctCastWithOrder.enabled=true mapZipWithUsesJavaCollections=true
+    optimizer.decorrelateExistsSubqueryLegacyIncorrectCountHandling.enabled=false
+    optimizer.decorrelateLimitOffsetLegacyIncorrectOrderHandling.enabled=false
+    optimizer.decorrelateSubqueryLegacyIncorrectCountHandling.enabled=false
+    optimizer.decorrelateSubqueryPreventConstantHoldingForCountBug.enabled=true
+    optimizer.insertMapSortInDistinctAggregates.enabled=true optimizer.metadataOnly=false orderByOrdinal=true
+    orderingAwareLimitOffset=true parquet.int96AsTimestamp=true parquet.int96TimestampConversion=false
+    parser.escapedStringLiterals=false parser.quotedRegexColumnNames=false path.enabled=false
+    preserveCharVarcharTypeInfo=false prioritizeOrdinalResolutionInSort.enabled=true
     pyspark.inferNestedDictAsStruct.enabled=false pyspark.legacy.inferArrayTypeFromFirstElement.enabled=false
     pyspark.legacy.inferMapTypeFromFirstPair.enabled=false readSideCharPadding=true retainGroupColumns=true
-    selfJoinAutoResolveAmbiguity=true sources.validatePartitionColumns=true stableDerivedColumnAlias.enabled=false
-    storeAssignmentPolicy=ANSI timeType.enabled=false timestampNanosTypes.enabled=false timestampType=TIMESTAMP_LTZ
-    variable.substitute=true execution.pyspark.binaryAsBytes=true
+    runSQLOnFiles=true selfJoinAutoResolveAmbiguity=true sources.validatePartitionColumns=true
+    stableDerivedColumnAlias.enabled=false storeAssignmentPolicy=ANSI timeType.enabled=false
+    timestampNanosTypes.enabled=false timestampType=TIMESTAMP_LTZ variable.substitute=true
+    variant.allowDuplicateKeys=false variant.validateUnicodeInJsonParsing=true
+    xml.schemaInference.incrementalTypeCasting.enabled=true
 """
 FIXED = dict(f"spark.sql.{setting}".split("=") for setting in _DEFAULTS.split())
 
@@ -37,7 +55,8 @@ _LEFT_UNSET = (
     "spark.sql.legacy.json.enableDateTimeParsingFallback",
     "spark.sql.legacy.nullInEmptyListBehavior",
 )
-_HARMLESS = ("allowUntypedScalaUDF", "setCommandRejectsSparkCoreConfs")
+_HARMLESS = """allowUntypedScalaUDF avro.allowIncompatibleSchema emptyCurrentDBInCli replaceDatabricksSparkAvro.enabled
+    setCommandRejectsSparkCoreConfs""".split()
 """Legacy flags for what no Python program here can meet."""
 
 

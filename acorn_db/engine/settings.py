@@ -26,6 +26,7 @@ MAX_DISK_BYTES = "spark.acorn.cache.maxDiskBytes"
 ENGINE = "spark.acorn.engine"
 REMOTE = "spark.remote"
 MEMORY = "spark.driver.memory"
+JAVA_OPTIONS = "spark.driver.extraJavaOptions"
 MASTER = "spark.master"
 PROGRESS = "spark.ui.showConsoleProgress"
 EVENT_LOG = "spark.acorn.eventLog.dir"
@@ -115,13 +116,15 @@ class Settings:
     def __init__(self) -> None:
         self._values: dict[str, str] = {}
         self.running_on: str | None = None
+        self.changed: set[str] = set()
+        """The keys that have been set or unset since the session started."""
 
     def set(self, key: str, value: object) -> None:
         text = str(value).lower() if isinstance(value, bool) else str(value)
         if key.lower().startswith("spark.acorn.") and key not in _KNOWN:
             raise IllegalArgumentException(f"There is no setting {key}. Did you mean {_nearest(key, _KNOWN)}?")
         if key not in _KNOWN and not is_honoured(key, text):
-            way_out = f"Leave it at {FIXED[key]}." if key in FIXED else "Leave it out."
+            way_out = f"Leave it at {FIXED[key]}." if FIXED.get(key) else "Leave it out."
             raise unsupported(f"the setting {key}={text}", way_out)
         try:
             _KNOWN.get(key, _Setting(None)).check(text)
@@ -135,9 +138,15 @@ class Settings:
                 "CANNOT_MODIFY_STATIC_CONFIG",
             )
         self._values[key] = text
+        self._note_change(key)
 
     def unset(self, key: str) -> None:
         self._values.pop(key, None)
+        self._note_change(key)
+
+    def _note_change(self, key: str) -> None:
+        if self.running_on:
+            self.changed.add(key)
 
     def given(self) -> dict[str, str]:
         return dict(self._values)
@@ -146,8 +155,13 @@ class Settings:
         if key in self._values:
             return self._values[key]
         if key == ZONE:
-            return process_zone()
+            return self._default_zone()
         return _KNOWN[key].default if key in _KNOWN else FIXED.get(key)
+
+    def _default_zone(self) -> str:
+        """In Spark it is that of the driver's JVM."""
+        named = re.findall(r"-Duser\.timezone=[\"']?([^\s\"']+)", self._values.get(JAVA_OPTIONS, ""))
+        return str(named[-1]) if named else process_zone()
 
     def choice(self, key: str) -> str:
         return (self.get(key) or "").strip().lower()
@@ -175,7 +189,7 @@ class Settings:
 
     @property
     def dialect(self) -> Dialect:
-        zone = self._values.get(ZONE) or process_zone()
+        zone = self._values.get(ZONE) or self._default_zone()
         return Dialect(
             ansi=self.enabled(ANSI),
             zone="UTC" if zone in ("Etc/UTC", "GMT", "Z") else zone,

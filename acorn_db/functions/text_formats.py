@@ -16,8 +16,11 @@ from acorn_db.functions.signature import Invocation
 from acorn_db.ir import syntax as s
 from acorn_db.ir import types as t
 from acorn_db.ir.ddl import parse_type
-from acorn_db.ir.expr import Call, Literal
+from acorn_db.ir.expr import Call, Dialect, Expr, Literal
 from acorn_db.ir.type_text import from_json
+
+_DEFAULTS = "Defaults"
+"""Among bound options, those that come from the session. The capital keeps it apart from a user's."""
 
 
 def as_options(options: Mapping[str, object] | None) -> list[s.Syntax]:
@@ -39,8 +42,7 @@ def as_text_value(value: object, parameter: str) -> s.Syntax:
 
 def bound_options(call: Invocation, position: int) -> Literal:
     """The options at `position`, over the session's own, as one constant. Their names are in lower case."""
-    options = {"timezone": call.dialect.zone, "columnnameofcorruptrecord": call.dialect.corrupt_column}
-    options["ignorenullfields"] = str(call.dialect.json_omits_nulls)
+    options = {"timezone": call.dialect.zone}
     for given in call.args[position:]:
         if not (isinstance(given, Call) and given.name == "map"):
             raise AnalysisException("Give the options as map('name', 'value').", "INVALID_OPTIONS.NON_MAP_FUNCTION")
@@ -48,12 +50,27 @@ def bound_options(call: Invocation, position: int) -> Literal:
         if not all(isinstance(text, str) for text in texts):
             raise AnalysisException("Options must be constant strings.", "INVALID_OPTIONS.NON_STRING_TYPE")
         options |= zip(map(str.lower, texts[::2]), texts[1::2], strict=True)
-    return Literal(json.dumps(options, sort_keys=True), t.STRING)
+    return _with_defaults(options, call.dialect)
+
+
+def rebound_options(argument: Expr, dialect: Dialect) -> Expr:
+    """Options that `bound_options` made, over the session's present ones. Any other argument stays as it is."""
+    if isinstance(argument, Literal) and _DEFAULTS in argument.memo:
+        return _with_defaults(json.loads(argument.value), dialect)
+    return argument
+
+
+def _with_defaults(options: Mapping[str, object], dialect: Dialect) -> Literal:
+    defaults = {"columnnameofcorruptrecord": dialect.corrupt_column, "ignorenullfields": str(dialect.json_omits_nulls)}
+    bound = Literal(json.dumps({**options, _DEFAULTS: defaults}, sort_keys=True), t.STRING)
+    bound.memo[_DEFAULTS] = True
+    return bound
 
 
 def options_in(bound: object) -> dict[str, str]:
     assert isinstance(bound, Literal)
-    return dict(json.loads(bound.value))
+    options = json.loads(bound.value)
+    return dict(options.pop(_DEFAULTS, {}), **options)
 
 
 def spark_options(bound: object) -> str:

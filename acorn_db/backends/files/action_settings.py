@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from acorn_db.backends.files.schemas import check_corrupt_column
 from acorn_db.functions.options import Options
 from acorn_db.ir.expr import Dialect
 from acorn_db.ir.plan import Scan
@@ -26,6 +27,8 @@ _OVERRIDDEN_BY = {
 def fixed_by(options: Options) -> dict[str, Any]:
     """The entry of a scan's options that says which of them the session's settings must not change."""
     names = {name for name, option in _OVERRIDDEN_BY.items() if options.get(option) is not None}
+    if options.flag("multiLine"):
+        names.add("splits_every_field")
     return {_FIXED: tuple(sorted(names))} if names else {}
 
 
@@ -49,7 +52,7 @@ def under(scan: Scan, session: Options, dialect: Dialect) -> Scan:
     if scan.format in ("csv", "json"):
         values["zone"] = dialect.zone, Dialect.zone
         values["corrupt_column"] = dialect.corrupt_column, Dialect.corrupt_column
-    if scan.format == "csv" and "multi_line" not in settings:
+    if scan.format == "csv":
         prunes = session.flag("spark.sql.csv.parser.columnPruning.enabled", default=True)
         values["splits_every_field"] = not prunes, False
     for name in values.keys() - settings.get(_FIXED, ()):
@@ -57,4 +60,8 @@ def under(scan: Scan, session: Options, dialect: Dialect) -> Scan:
         settings.pop(name, None)
         if value != default:
             settings[name] = value
-    return scan if settings == dict(scan.options) else with_settings(scan, settings)
+    if settings == dict(scan.options):
+        return scan
+    if scan.format in ("csv", "json"):
+        check_corrupt_column(scan.schema, corrupt_column(settings))
+    return with_settings(scan, settings)

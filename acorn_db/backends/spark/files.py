@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
-from acorn_db.backends.files import listing, partitions, staging
+from acorn_db.backends.files import action_settings, listing, partitions, staging
 from acorn_db.backends.files.options import Options
 from acorn_db.backends.files.target import Target
 from acorn_db.backends.spark.link import Link
@@ -60,7 +60,8 @@ class Files:
         options: Mapping[str, str],
         dialect: Dialect,
     ) -> Scan:
-        options, format = {"timezone": dialect.zone} | Options(options).given, _checked(format)
+        chosen, format = Options(options), _checked(format)
+        options = {"timezone": dialect.zone} | chosen.given
         paths, schema, files = self._between_commits(format, paths, given, options)
         in_folders = t.StructType()
         if any("=" in os.path.dirname(file.path) for file in files):
@@ -73,33 +74,16 @@ class Files:
         data = list(schema)
         while data and data[-1] in in_folders.fields:
             data.pop()
-        kept = {name: value for name, value in options.items() if name not in (*_FOR_LISTING, *_PATHS)}
+        kept = {name: value for name, value in chosen.given.items() if name not in (*_FOR_LISTING, *_PATHS)}
         # Options may hold credentials, and a plan shows only a payload's key.
         reader = Payload(kept, hashlib.sha256(json.dumps(kept, sort_keys=True).encode()).hexdigest())
-        scan = Scan(format, listing.payload(files), t.StructType(data), in_folders, (("spark", reader),))
-        corrupt = options.get("columnnameofcorruptrecord", dialect.corrupt_column)
-        shows_malformed = options.get("mode", "permissive").lower() != "permissive" or corrupt in scan.schema.names
-        return scan.but(judged=(1 << len(data)) - 1) if format in ("csv", "json") and shows_malformed else scan
-
-    def _between_commits(
-        self, format: str, paths: Sequence[str], given: t.StructType | None, options: Mapping[str, str]
-    ) -> tuple[list[str], t.StructType, list[DataFile]]:
-        """The paths with local globs expanded, the schema, and the files as they were at one moment.
-
-        Spark lists without our locks, so we list before and after it. Its globs would also match a write's stage.
-        """
-        local = [path for path in paths if self.is_local(path)]
-        for _ in range(_LISTING_ATTEMPTS):
-            roots = listing.list_roots(local, Options({}))
-            plain = [listing.without_glob(root.path) for root in roots] + [p for p in paths if p not in local]
-            schema, uris = self._listed(format, plain, given, options)
-            before = {file for root in roots for file in root.files}
-            after = {file for root in listing.list_roots(local, Options({})) for file in root.files}
-            if before <= after:
-                added = after - before
-                files = [file for file in map(self._file, uris) if file.path not in added]
-                return plain, schema, sorted(files, key=lambda file: file.path)
-        raise QueryExecutionException(f"{', '.join(local)} kept being overwritten while it was listed.")
+        scan = Scan(format, listing.payload(files), t.StructType(data), in_folders)
+        settings = {"spark": reader, **action_settings.fixed_by(chosen)}
+        if (mode := chosen.text("mode", default="permissive").lower()) != "permissive":
+            settings["mode"] = mode
+        if (corrupt := chosen.get("columnNameOfCorruptRecord")) is not None:
+            settings["corrupt_column"] = corrupt
+        return action_settings.under(action_settings.with_settings(scan, settings), chosen, dialect)
 
     def _listed(
         self, format: str, paths: Sequence[str], given: t.StructType | None, options: Mapping[str, str]
@@ -115,8 +99,10 @@ class Files:
 
     def reading(self, scan: Scan) -> tuple[list[str], tuple[Any, ...]] | None:
         """The columns to select, and the driver's arguments for loading them. None if no file is left to read."""
-        options = dict(dict(scan.options)["spark"].value)
-        files = [file for file in scan.files.value if file.store or _is_there(file.path, Options(options))]
+        settings = dict(scan.options)
+        options = {"timezone": settings.get("zone", Dialect.zone)} | settings["spark"].value
+        may_be_missing = Options(options).flag("ignoreMissingFiles", default="ignoreMissingFiles" in settings)
+        files = [file for file in scan.files.value if file.store or _is_there(file.path, may_be_missing)]
         if not files:
             return None
         in_folders = [field for field in scan.partitions if field.name != _FILE_NAME]
@@ -198,8 +184,8 @@ def _checked(format: str) -> str:
     return format.lower()
 
 
-def _is_there(path: str, options: Options) -> bool:
-    if os.path.exists(path) or options.flag("ignoreMissingFiles", "spark.sql.files.ignoreMissingFiles"):
+def _is_there(path: str, may_be_missing: bool) -> bool:
+    if os.path.exists(path) or may_be_missing:
         return os.path.exists(path)
     raise SparkRuntimeException(
         f"{path} has gone since the DataFrame was made. Read the path again to see what is there now.",
