@@ -18,7 +18,8 @@ def with_late_settings(plan: Plan, settings: Settings) -> Plan:
     if plan.scans:
         session, dialect = Options(settings.given()), settings.dialect
         scans = {scan: action_settings.under(scan, session, dialect) for scan in plan.scans}
-        if changed := {before: after for before, after in scans.items() if after is not before}:
+        changed: dict[Plan, Plan] = {before: after for before, after in scans.items() if after is not before}
+        if changed:
             plan = replace_operators(plan, changed.get)
     if _OF_EXPRESSIONS.isdisjoint(settings.changed):
         return plan

@@ -13,7 +13,8 @@ from acorn_db.analyzer.commands import Buckets, Insert, Layout, Save
 from acorn_db.analyzer.relation import Relation
 from acorn_db.analyzer.text import parse_name
 from acorn_db.backends.files import s3
-from acorn_db.backends.files.options import SESSION_SETTINGS, Options
+from acorn_db.backends.files.option_tables import SESSION_SETTINGS
+from acorn_db.backends.files.options import Options
 from acorn_db.backends.files.partitions import visible
 from acorn_db.backends.files.target import Mode, Target
 from acorn_db.errors import AnalysisException, IllegalArgumentException, ParseException, PySparkTypeError, unsupported

@@ -210,7 +210,7 @@ class SparkSession:
             dialect,
             names.relation,
             self._udfs,
-            text.parse_expression,
+            lambda sql: text.parse_expression(substituted(sql, self._engine.settings)),
             text.analyse_query,
             database=names.current,
             table_functions=self.udtf._functions,

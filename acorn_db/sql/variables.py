@@ -1,4 +1,4 @@
-"""`${name}` in the text of a statement, which stands for a setting. Spark replaces it even inside quotes."""
+"""`${name}` in SQL text, which stands for a setting. Spark replaces it even inside quotes."""
 
 from __future__ import annotations
 

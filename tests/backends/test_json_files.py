@@ -72,6 +72,7 @@ def test_ordinary_files_take_duckdbs_reader_and_do_not_warn(spark, tmp_path, mul
         ('{"a": 1}\n{"a": ', {}, "DROPMALFORMED"),
         ('{"a": "1"}', {"schema": "a int"}, '"1" is not INT'),
         ('{"Age": 1}', {"schema": "age int"}, "spells it `Age`"),
+        ('{"age": 1}\n{"Age": 2}', {}, "spelt both `Age` and `age`"),
         ('{"a": "02/01/2024"}', {"schema": "a date"}, "dateFormat"),
         ('{"a": 1}\n' * json_format._SAMPLE + '{"a": 1.5}', {"schema": "a int"}, "1.5 is not INT"),
         ("été".encode("latin-1"), {"format": "text"}, "not UTF-8"),

@@ -13,6 +13,8 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parent
 FUNCTION_NAMES = FOLDER / "answers" / "function_names.txt"
+OPTION_NAMES = FOLDER / "answers" / "option_names.txt"
+SETTING_DEFAULTS = FOLDER / "answers" / "setting_defaults.txt"
 
 
 def families():

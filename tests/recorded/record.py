@@ -6,6 +6,7 @@ python tests/recorded/record.py [FAMILY ...] [--new]
 import argparse
 import json
 import os
+import re
 import sys
 import tempfile
 import time
@@ -37,6 +38,37 @@ def record(spark, family, only_new):
     file.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
+OPTION_CLASSES = {
+    "csv": "catalyst.csv.CSVOptions",
+    "json": "catalyst.json.JSONOptions",
+    "text": "execution.datasources.text.TextOptions",
+    "parquet": "execution.datasources.parquet.ParquetOptions",
+    "orc": "execution.datasources.orc.OrcOptions",
+}
+
+
+def record_options(jvm):
+    def names_in(name):
+        return getattr(jvm, f"org.apache.spark.sql.{name}").getAllOptions().mkString(" ").split()
+
+    listing = names_in("execution.datasources.FileIndexOptions")
+    names = {format: {*names_in(name), *listing} for format, name in OPTION_CLASSES.items()}
+    names["orc"] |= {key.getAttribute() for key in jvm.org.apache.orc.OrcConf.values()}
+    harness.OPTION_NAMES.write_text("".join(f"{format} {name}\n" for format in names for name in sorted(names[format])))
+
+
+def record_settings(jvm):
+    """The internal ones too, which SET -v leaves out. A default that is not a plain word is left blank."""
+    jvm.org.apache.spark.sql.hive.HiveUtils.CONVERT_METASTORE_ORC()  # registers those of Hive
+    conf = getattr(getattr(jvm.org.apache.spark.sql.internal, "SQLConf$"), "MODULE$")
+    listing = next(each for each in conf.getClass().getDeclaredMethods() if each.getName().endswith("getConfigEntries"))
+    listing.setAccessible(True)
+    entries = listing.invoke(conf, None).toArray()
+    defaults = {entry.key(): entry.defaultValueString() for entry in entries if entry.key().startswith("spark.sql.")}
+    words = {key: value if re.fullmatch(r"[\w.-]{1,20}", value) else "" for key, value in defaults.items()}
+    harness.SETTING_DEFAULTS.write_text("".join(f"{key}={words[key]}\n" for key in sorted(words)))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("families", nargs="*", default=harness.families())
@@ -50,6 +82,8 @@ def main():
             record(spark, family, args.new)
         names = sorted(name for (name,) in spark.sql("SHOW SYSTEM FUNCTIONS").collect())
         harness.FUNCTION_NAMES.write_text("".join(f"{name}\n" for name in names))
+        record_options(spark._jvm)
+        record_settings(spark._jvm)
 
 
 if __name__ == "__main__":

@@ -104,7 +104,10 @@ _JSON_WRITE = Table(
     followed="ignoreNullFields spark.sql.jsonGenerator.ignoreNullFields",
     refused="pretty=false sortKeys=false writeNonAsciiCharacterAsCodePoint=false",
 )
-_TEXT_READ = Table(followed="encoding lineSep wholetext")
+_TEXT_READ = Table(
+    followed="encoding lineSep wholetext",
+    refused="textinputformat.record.delimiter",  # in Spark it ends the lines of textFile(), which reads this format
+)
 _PARQUET_READ = Table(
     followed="""datetimeRebaseMode int96RebaseMode mergeSchema spark.sql.legacy.parquet.nanosAsLong
         spark.sql.parquet.binaryAsString spark.sql.parquet.datetimeRebaseModeInRead

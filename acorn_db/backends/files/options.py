@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from acorn_db.backends.files.option_tables import SESSION_SETTINGS as SESSION_SETTINGS
 from acorn_db.backends.files.option_tables import spellings
 from acorn_db.functions.options import Options as Options
 

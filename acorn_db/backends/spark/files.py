@@ -85,6 +85,26 @@ class Files:
             settings["corrupt_column"] = corrupt
         return action_settings.under(action_settings.with_settings(scan, settings), chosen, dialect)
 
+    def _between_commits(
+        self, format: str, paths: Sequence[str], given: t.StructType | None, options: Mapping[str, str]
+    ) -> tuple[list[str], t.StructType, list[DataFile]]:
+        """The paths with local globs expanded, the schema, and the files as they were at one moment.
+
+        Spark lists without our locks, so we list before and after it. Its globs would also match a write's stage.
+        """
+        local = [path for path in paths if self.is_local(path)]
+        for _ in range(_LISTING_ATTEMPTS):
+            roots = listing.list_roots(local, Options({}))
+            plain = [listing.without_glob(root.path) for root in roots] + [p for p in paths if p not in local]
+            schema, uris = self._listed(format, plain, given, options)
+            before = {file for root in roots for file in root.files}
+            after = {file for root in listing.list_roots(local, Options({})) for file in root.files}
+            if before <= after:
+                added = after - before
+                files = [file for file in map(self._file, uris) if file.path not in added]
+                return plain, schema, sorted(files, key=lambda file: file.path)
+        raise QueryExecutionException(f"{', '.join(local)} kept being overwritten while it was listed.")
+
     def _listed(
         self, format: str, paths: Sequence[str], given: t.StructType | None, options: Mapping[str, str]
     ) -> tuple[t.StructType, list[str]]:
