@@ -90,8 +90,15 @@ def _sum_fails(call: Invocation) -> bool:
     return _is_wide_decimal(call) or isinstance(first_type(call), t.AnsiIntervalType)
 
 
+def _total(measure: Measure) -> str:
+    """DuckDB turns `sum(x + 1)` into `sum(x) + count(x)`, which hides an overflow. A plus sign in front stops that."""
+    (value,) = measure.args
+    may_overflow = isinstance(value.type, t.IntegralType | t.AnsiIntervalType) and value.traits & Trait.FALLIBLE
+    return "sum($D +($1))@" if may_overflow else "sum($D $1)@"
+
+
 def _sum_form(measure: Measure) -> str:
-    total, result = "sum($D $1)@", type_name(measure.type)
+    total, result = _total(measure), type_name(measure.type)
     if isinstance(measure.type, t.AnsiIntervalType) or (measure.args[0].type == t.LONG and measure.dialect.ansi):
         return f"CASE WHEN {total} IS NOT NULL THEN coalesce(TRY_CAST({total} AS {result}), {_overflow(measure)}) END"
     if measure.args[0].type == t.LONG:
@@ -135,7 +142,7 @@ def _try_sum_form(measure: Measure) -> str:
         large = f"string_agg($D CASE WHEN NOT ({is_small}) THEN CAST($1 AS VARCHAR) END, ' ')@"
         terms = f"list_append(CAST(string_split({large}, ' ') AS {result}[]), {small})"
         return let(terms, lambda values: f"try(list_sum({values}))")
-    return f"TRY_CAST(sum($D $1)@ AS {type_name(measure.type)})"
+    return f"TRY_CAST({_total(measure)} AS {type_name(measure.type)})"
 
 
 def _bind_try_sum(call: Invocation) -> Expr:
@@ -166,7 +173,11 @@ def _rounded_quotient(dividend: str, divisor: str, shift: int = 0) -> str:
     return f"sign({dividend}) * ({whole} * {10**shift} + ({rest} * {2 * 10**shift} + {divisor}) // (2 * {divisor}))"
 
 
-def _avg_form(measure: Measure | Call, total: str = "sum($D $1)@", rows: str = "count($D $1)@") -> str:
+def _avg_form(measure: Measure) -> str:
+    return _quotient_form(measure, _total(measure), "count($D $1)@")
+
+
+def _quotient_form(measure: Measure | Call, total: str, rows: str) -> str:
     result = type_name(measure.type)
     unscaled = f"CAST(replace(CAST({total} AS VARCHAR), '.', '') AS HUGEINT)"
     match measure.args[0].type, measure.type:
@@ -220,7 +231,7 @@ def _avg_on_spark(call: Call) -> str:
 
 
 Definition(
-    lambda call: call.args[0], scalar_form=lambda call: _avg_form(call, "$1", "$2"), spark_form=_avg_on_spark
+    lambda call: call.args[0], scalar_form=lambda call: _quotient_form(call, "$1", "$2"), spark_form=_avg_on_spark
 ).register("avg of totals")
 
 
@@ -305,7 +316,7 @@ def _extreme_by(name: str) -> Definition:
     def takes(call: Invocation) -> tuple[Expr, ...]:
         args = fitted(call, (ANY, ANY, Optional(t.INT)))
         require_order(call, args[1].type)
-        if len(args) == 3 and not 1 <= (call.constant(2) or 0) <= 100_000:
+        if len(args) == 3 and not 1 <= (replace(call, args=args).constant(2) or 0) <= 100_000:
             call.mismatch("`k` must be between 1 and 100000", "VALUE_OUT_OF_RANGE")
         return args
 
@@ -336,6 +347,8 @@ def max_by(col: ColumnOrName, ord: ColumnOrName, k: int | None = None) -> Column
 
 def _value_and_skip_flag(call: Invocation) -> tuple[Expr, ...]:
     value, _ = fitted(call, (ANY, Optional(t.BOOLEAN, FALSE)))
+    if len(call.args) == 2 and call.args[1].type != t.BOOLEAN:
+        call.mismatch("whether to ignore NULL must be true or false")
     skips = call.ignore_nulls or (len(call.args) == 2 and call.constant(1))
     return value, TRUE if skips and value.nullable else FALSE
 

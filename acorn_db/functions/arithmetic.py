@@ -224,10 +224,17 @@ def _has_no_opposite(call: Invocation) -> bool:
     return known_value(arg) in (None, t.int_range(stored)[0])
 
 
+def _negation_form(call: Call) -> str:
+    if call.own_traits & Trait.FALLIBLE and not call.columns:
+        # DuckDB gives the opposite of the least constant a wider type, where a subtraction raises.
+        return f"(CAST(0 AS {type_name(call.type)}) - $1)"
+    return _changes_sign("(- $1)")(call)
+
+
 _negation = scalar(
     takes=(_SIGNED,),
     returns=first_type,
-    duckdb=_changes_sign("(- $1)"),
+    duckdb=_negation_form,
     fails=_has_no_opposite,
     label=lambda call: f"negative({call.labels[0]})" if call.name == "negative" else f"(- {call.labels[0]})",
     aliases=("unary -",),

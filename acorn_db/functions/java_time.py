@@ -202,7 +202,7 @@ def _offset_text(field: str, seconds: str) -> str:
 
 def parsed(sql: str, pattern: str, zone: str | None) -> str:
     """SQL for the timestamp that the text `sql` spells, or for NULL if it does not fit the pattern."""
-    tokens = _tokens(pattern, parsing=True)
+    tokens = _without_starved_sections(_tokens(pattern, parsing=True))
     pairs = itertools.pairwise((*tokens, _Token()))
     fields = [(token.field, following) for token, following in pairs if token.field not in ("", "[", "]")]
     readings = [_reading(field, f"parts.f{n}", following) for n, (field, following) in enumerate(fields)]
@@ -216,6 +216,26 @@ def parsed(sql: str, pattern: str, zone: str | None) -> str:
 
     wall = _once(sql, wall_clock, "written")
     return wall if zone is None else from_local(wall, zone)
+
+
+def _without_starved_sections(tokens: tuple[_Token, ...]) -> tuple[_Token, ...]:
+    """Leave out each optional section that starts with a number for which the numbers before it leave no digits."""
+    kept: list[_Token] = []
+    depth = 0
+    for token, following in itertools.pairwise((*tokens, _Token())):
+        if depth:
+            depth += {"[": 1, "]": -1}.get(token.field, 0)
+        elif token.field == "[" and following.is_number and _takes_all_digits(kept):
+            depth = 1
+        else:
+            kept.append(token)
+    return tuple(kept)
+
+
+def _takes_all_digits(tokens: list[_Token]) -> bool:
+    """Whether they end in a run of numbers of which one has no greatest width."""
+    run = itertools.takewhile(lambda token: token.is_number and not token.field.startswith("SS"), reversed(tokens))
+    return any(token.varies_in_width and token.field != "DD" for token in run)
 
 
 def _by_strptime(text: str, tokens: tuple[_Token, ...], units: list[str]) -> str | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn, TypeAlias
 
 from acorn_db.errors import AnalysisException, unsupported
-from acorn_db.functions.coercion import implicit_cast
+from acorn_db.functions.coercion import folded, implicit_cast
 from acorn_db.ir import types as t
 from acorn_db.ir.expr import Dialect, Expr, Literal
 
@@ -33,8 +33,8 @@ class Invocation:
         raise AnalysisException(f'Cannot resolve "{call}": {problem}.', f"DATATYPE_MISMATCH.{kind}")
 
     def constant(self, position: int) -> Any:
-        """The value of an argument that must be a literal."""
-        arg = self.args[position]
+        """The value of an argument that must be a literal, or a plain cast of one."""
+        arg = folded(self.args[position])
         if isinstance(arg, Literal):
             return arg.value
         raise unsupported(f"an expression as argument {position + 1} of {self.name}()", "Pass a literal.")

@@ -288,7 +288,7 @@ _sketch("distinct sketch", "collect_set", lambda _: t.LONG, "approx_count_distin
 
 
 def _bind_approx_count_distinct(call: Invocation) -> Expr:
-    deviation = float(call.constant(1))
+    deviation = float(call.constant(1) or 0)
     bits = math.ceil(2 * math.log(1.106 / deviation) / math.log(2)) if deviation > 0 else 0
     if bits < 4:
         raise IllegalArgumentException("The rsd of approx_count_distinct() must be above 0, and at most 0.39.")

@@ -51,6 +51,7 @@ class Database:
         )
         # Without the first, statistics hide the NaNs of files that pyarrow wrote. Plans name their own time zones.
         self.execute("SET GLOBAL parquet_can_have_nan = true; SET TimeZone = 'UTC'")
+        self.execute("SET order_by_non_integer_literal = true")  # as in orderBy(lit(True))
         track_progress(self._connection, False)
         if memory:
             self.execute(f"SET memory_limit = '{memory}B'")
