@@ -160,6 +160,12 @@ scalar(takes=(t.STRING,), returns=t.STRING, duckdb=lambda call: InPython(_pretty
 )
 
 
+def _to_json_form(call: Call) -> str:
+    for name in ("sortKeys", "writeNonAsciiCharacterAsCodePoint"):
+        Options(options_in(call.args[1])).allow_only(name, values=["false"])
+    return as_json("$1", call.args[0].type, _rules(call.args[1]))
+
+
 def _bind_to_json(call: Invocation) -> Expr:
     value, options = call.args[0], bound_options(call, 1)
     if any(isinstance(part, t.MapType) and isinstance(part.keyType, _NESTED.classes) for part in parts(value.type)):
@@ -174,7 +180,7 @@ def _bind_to_json(call: Invocation) -> Expr:
     _bind_to_json,
     takes=(Kind("STRUCT, ARRAY, MAP or VARIANT", (*_NESTED.classes, t.VariantType)), Optional(ANY)),
     label="to_json($1)",
-    duckdb=lambda call: as_json("$1", call.args[0].type, _rules(call.args[1])),
+    duckdb=_to_json_form,
     spark=printed_on_spark,
 )
 def to_json(col: ColumnOrName, options: Mapping[str, str] | None = None) -> Column:

@@ -104,3 +104,9 @@ def test_a_bare_path_is_not_taken_for_a_local_one_under_another_default_file_sys
     for use in (spark.read.parquet, spark.range(1).write.mode("overwrite").parquet):
         with pytest.raises(NotImplementedError, match=r"fs\.defaultFS"):
             use(str(tmp_path / "rows"))
+
+
+@pytest.mark.parametrize("name", ["sortKeys", "writeNonAsciiCharacterAsCodePoint"])
+def test_to_json_refuses_what_a_write_refuses(spark, name):
+    with pytest.raises(NotImplementedError, match=name):
+        spark.range(1).selectExpr(f"to_json(struct(id), map('{name}', 'true'))").collect()

@@ -16,6 +16,7 @@ from acorn_db.backends.files.options import Options
 from acorn_db.backends.files.target import Target
 from acorn_db.backends.spark.link import Link
 from acorn_db.errors import AnalysisException, QueryExecutionException, SparkRuntimeException, unsupported
+from acorn_db.functions.nested import parts
 from acorn_db.functions.spark_text import literal, quote_name
 from acorn_db.ir import types as t
 from acorn_db.ir.expr import Dialect
@@ -83,6 +84,8 @@ class Files:
             settings["mode"] = mode
         if (corrupt := chosen.get("columnNameOfCorruptRecord")) is not None:
             settings["corrupt_column"] = corrupt
+        if any(field.dataType == t.TIMESTAMP for field in in_folders):
+            settings["folder_zone"] = options["timezone"]
         return action_settings.under(action_settings.with_settings(scan, settings), chosen, dialect)
 
     def _between_commits(
@@ -120,7 +123,9 @@ class Files:
     def reading(self, scan: Scan) -> tuple[list[str], tuple[Any, ...]] | None:
         """The columns to select, and the driver's arguments for loading them. None if no file is left to read."""
         settings = dict(scan.options)
-        options = {"timezone": settings.get("zone", Dialect.zone)} | settings["spark"].value
+        options = dict(settings["spark"].value)
+        if "timezone" not in options:
+            options["timezone"] = _zone_of(scan)
         may_be_missing = Options(options).flag("ignoreMissingFiles", default="ignoreMissingFiles" in settings)
         files = [file for file in scan.files.value if file.store or _is_there(file.path, may_be_missing)]
         if not files:
@@ -177,6 +182,19 @@ class Files:
             except AnalysisException:
                 return False
         return True
+
+
+def _zone_of(scan: Scan) -> str:
+    """Names of folders keep the zone in which they were listed, but Spark takes one zone for those and for text."""
+    settings = dict(scan.options)
+    of_text = settings.get("zone", Dialect.zone)
+    of_folders = settings.get("folder_zone", of_text)
+    if of_folders != of_text and scan.format in ("csv", "json") and t.TIMESTAMP in parts(scan.schema):
+        raise unsupported(
+            "timestamps in both text and folders' names after a change of time zone, on the Spark engine",
+            "Read the path again.",
+        )
+    return str(of_folders)
 
 
 def _is_in_a_partition(file: DataFile, columns: Sequence[str]) -> bool:
