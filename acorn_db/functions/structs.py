@@ -35,7 +35,7 @@ def field_position(struct: t.StructType, name: str) -> int:
     )
 
 
-def _struct_of(names: Sequence[str], call: Invocation, chosen: slice) -> Expr:
+def struct_of(names: Sequence[str], call: Invocation, chosen: slice) -> Expr:
     """A struct of the chosen arguments, whose metadata goes with them."""
     values, metadata = call.args[chosen], call.metadata[chosen]
     fields = [
@@ -46,7 +46,7 @@ def _struct_of(names: Sequence[str], call: Invocation, chosen: slice) -> Expr:
 
 
 def _bind_struct(call: Invocation) -> Expr:
-    return _struct_of([name or f"col{n}" for n, name in enumerate(field_names(call), 1)], call, slice(None))
+    return struct_of([name or f"col{n}" for n, name in enumerate(field_names(call), 1)], call, slice(None))
 
 
 @Definition(_bind_struct, scalar_form=lambda call: packed(holes_of(call)))
@@ -60,7 +60,7 @@ def _bind_named_struct(call: Invocation) -> Expr:
         raise AnalysisException("`named_struct` takes names and values in turn.", "WRONG_NUM_ARGS.WITHOUT_SUGGESTION")
     if any(name.type != t.STRING or name.columns or name.nullable for name in call.args[::2]):
         call.mismatch("each name must be a constant string", "CREATE_NAMED_STRUCT_WITHOUT_FOLDABLE_STRING")
-    return _struct_of([call.constant(n) for n in range(0, len(call.args), 2)], call, slice(1, None, 2))
+    return struct_of([call.constant(n) for n in range(0, len(call.args), 2)], call, slice(1, None, 2))
 
 
 @composite(_bind_named_struct)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from typing import Any, Generic, NoReturn, Self, TypeVar
 
+from acorn_db.backends import tasks
 from acorn_db.errors import PySparkRuntimeError, PySparkTypeError
 
 T = TypeVar("T")
@@ -53,9 +54,15 @@ class _Adder(Generic[T]):
         raise PySparkRuntimeError("A task can add to an accumulator, but not read it.", "VALUE_NOT_ACCESSIBLE")
 
     def add(self, term: T) -> None:
+        tasks.add(self, term)
+
+    def plus(self, so_far: list[T], term: T) -> list[T]:
+        total = so_far[0] if so_far else self.accum_param.zero(self._shape)
+        return [self.accum_param.addInPlace(total, term)]
+
+    def settle(self, term: T) -> None:
         with self._lock:
-            total = self._added[0] if self._added else self.accum_param.zero(self._shape)
-            self._added = [self.accum_param.addInPlace(total, term)]
+            self._added = self.plus(self._added, term)
 
     def __iadd__(self, term: T) -> Self:
         self.add(term)

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias, TypeVar
 
+from acorn_db.backends import tasks
 from acorn_db.backends.python_calls import user_code
 from acorn_db.translators.copying import copy_like_spark
 
 T = TypeVar("T")
+
+_LONGEST_BATCH = 1024
 
 Step: TypeAlias = Callable[[int, Iterator[Any]], Iterable[Any]]
 """From a partition's number and its elements to other elements."""
@@ -26,16 +30,28 @@ def slices(values: Sequence[T], count: int) -> list[Sequence[T]]:
     return [values[len(values) * at // count : len(values) * (at + 1) // count] for at in range(count)]
 
 
+def batched_slices(values: list[T], count: int) -> list[Sequence[T]]:
+    """As PySpark spreads a list: it cuts it into batches of one length, and slices the list of those."""
+    length = max(min(len(values) // count, _LONGEST_BATCH), 1)
+    starts = range(0, len(values), length)
+    return [values[run[0] : run[-1] + length] if run else [] for run in slices(starts, count)]
+
+
 @dataclass(frozen=True)
 class Partitions:
     """Elements that are computed each time they are read."""
 
-    count: int
+    known_count: int | Callable[[], int]
+    """A function if files must be listed for it, which waits until it is needed."""
     source: Callable[[int], Iterable[Any]]
     """May run a query, so it is called outside users' code, and must leave theirs until it is iterated."""
     steps: tuple[Step, ...] = ()
     needs: tuple[Kept, ...] = ()
     """All that is kept upstream, earliest first. Filling it in that order spares long programs a deep stack."""
+
+    @property
+    def count(self) -> int:
+        return self.known_count() if callable(self.known_count) else self.known_count
 
     def then(self, step: Step) -> Partitions:
         return replace(self, steps=(*self.steps, step))
@@ -44,7 +60,7 @@ class Partitions:
     def frozen(self) -> Partitions:
         """With what the steps had captured when this was first asked for. Later steps leave that as it is."""
         steps = copied(self.steps)
-        return Partitions(self.count, lambda at: _through(copied(steps), at, self.source(at)), (), self.needs)
+        return Partitions(self.known_count, lambda at: _through(copied(steps), at, self.source(at)), (), self.needs)
 
     def each(self, task: Callable[[Iterator[Any]], T]) -> Iterator[T]:
         """The result of `task` for one partition after another."""
@@ -52,9 +68,10 @@ class Partitions:
         for kept in self.needs:
             kept.fill()
         for at in range(self.count):
-            elements, own_task = source(at), copied(task)
-            with user_code("of an RDD"):
-                result = own_task(iter(elements))
+            with tasks.task():
+                elements, own_task = source(at), copied(task)
+                with user_code("of an RDD"):
+                    result = own_task(iter(elements))
             yield result
 
 
@@ -68,6 +85,19 @@ def concatenated(parts: Sequence[Partitions]) -> Partitions:
     places = [(part.frozen, at) for part in parts for at in range(part.count)]
     needs = tuple(dict.fromkeys(kept for part in parts for kept in part.needs))
     return Partitions(len(places), lambda at: places[at][0].source(places[at][1]), (), needs)
+
+
+def coalesced(parts: Partitions, most: int) -> Partitions:
+    """Runs of neighbouring partitions as one each."""
+    source = parts.frozen.source
+
+    def counted() -> int:
+        return min(most, parts.count)
+
+    def run(at: int) -> Iterable[Any]:
+        return itertools.chain.from_iterable([source(part) for part in slices(range(parts.count), counted())[at]])
+
+    return Partitions(counted, run, (), parts.needs)
 
 
 def paired(
@@ -89,7 +119,7 @@ class Kept:
         self._upstream, self._arrange = upstream.frozen, copied(arrange)
         self._elements: Sequence[Sequence[Any]] | None = None
 
-    def partitions(self, count: int) -> Partitions:
+    def partitions(self, count: int | Callable[[], int]) -> Partitions:
         return Partitions(count, lambda at: copied(self.fill()[at]), (), (*self._upstream.needs, self))
 
     def fill(self) -> Sequence[Sequence[Any]]:

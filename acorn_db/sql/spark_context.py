@@ -8,6 +8,7 @@ import re
 import sys
 import time
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from acorn_db.errors import IllegalArgumentException, PySparkRuntimeError, PySparkValueError
@@ -18,6 +19,7 @@ from acorn_db.sql.missing import lacking, lacking_jvm
 from acorn_db.sql.rdd import RDD
 from acorn_db.sql.rdd_tasks import concatenated
 from acorn_db.sql.spark_conf import SparkConf
+from acorn_db.sql.text_splits import text_partitions
 
 if TYPE_CHECKING:
     from acorn_db.sql.session import SparkSession
@@ -90,6 +92,7 @@ class SparkContext:
     def _attach(self, session: SparkSession) -> None:
         self._session, self._jsc = session, JavaContext(session)
         self._properties: dict[str, str | None] = {}
+        self._added_files: set[Path] = set()
         self._checkpoint_folder: str | None = None
         self.startTime = time.time_ns() // 1_000_000
         self.applicationId = f"local-{self.startTime}"
@@ -151,16 +154,16 @@ class SparkContext:
         return RDD(concatenated([each._partitions for each in rdds]), self)
 
     def textFile(self, name: str, minPartitions: int | None = None, use_unicode: bool = True) -> RDD[Any]:
-        lines = rdd.of_lines(self, name)
+        lines = RDD[str](text_partitions(self._session, name, minPartitions or self.defaultMinPartitions), self)
         return lines if use_unicode else lines.map(str.encode)
 
     def addFile(self, path: str, recursive: bool = False) -> None:
         """Copy a local file to where `SparkFiles.get` finds it."""
-        spark_files.add_file(path, recursive=recursive)
+        spark_files.add_file(path, self._added_files, recursive=recursive)
 
     def addPyFile(self, path: str) -> None:
         """Make a local module, or a zip of modules, importable."""
-        spark_files.add_python_file(path)
+        spark_files.add_python_file(path, self._added_files)
 
     def sparkUser(self) -> str:
         return os.environ.get("SPARK_USER") or getpass.getuser()

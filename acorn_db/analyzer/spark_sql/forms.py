@@ -10,6 +10,7 @@ from acorn_db.functions.labels import literal_label
 from acorn_db.functions.literals import literal_of
 from acorn_db.functions.registry import apply, composite
 from acorn_db.functions.signature import ANY, Invocation, Many
+from acorn_db.functions.structs import struct_of
 from acorn_db.functions.variant_casts import cast_with_variants
 from acorn_db.ir import types as t
 from acorn_db.ir.ddl import parse_type
@@ -32,10 +33,7 @@ def _field_names(call: Invocation) -> list[str]:
 
 
 def _row(call: Invocation) -> Expr:
-    pairs = zip(_field_names(call), call.args, strict=True)
-    return apply(
-        "named_struct", call.dialect, *(part for name, arg in pairs for part in (Literal(name, t.STRING), arg))
-    )
+    return struct_of(_field_names(call), call, slice(None))
 
 
 def _row_label(call: Invocation) -> str:

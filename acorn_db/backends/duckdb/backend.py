@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import pyarrow as pa
 
+from acorn_db.backends import tasks
 from acorn_db.backends.backend import Nature, Usage
 from acorn_db.backends.decorrelation import decorrelated
 from acorn_db.backends.duckdb.counting import Calls, native_rows
@@ -82,7 +83,8 @@ class DuckDB:
     def action(self, *, profiled: bool = False) -> Iterator[Usage]:
         self._usage = Usage(profiled=profiled)
         try:
-            with self._database.showing_progress() if self._shows_progress() else nullcontext():
+            progress = self._database.showing_progress() if self._shows_progress() else nullcontext()
+            with progress, tasks.task(is_query=True):
                 yield self._usage
         finally:
             while self._scratch:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from acorn_db.backends.spark.files import states
 from acorn_db.errors import SparkRuntimeException
+from acorn_db.ir.expr import Trait
 from acorn_db.ir.plan import Plan, Scan, Stored, operators
 from acorn_db.ir.walk import postorder
 
@@ -33,6 +34,12 @@ def to_make_again(wanted: Iterable[Recipe]) -> Iterator[Recipe]:
             raise SparkRuntimeException(
                 "An executor was lost with part of a checkpoint, and the files that it was made from have changed"
                 " since. Make the frame again; to keep rows for good, write them to files.",
+                BLOCK_LOST,
+            )
+        if recipe.plan.traits & Trait.NONDETERMINISTIC:
+            raise SparkRuntimeException(
+                "An executor was lost with part of a checkpoint that holds random values or ids, which would come out"
+                " otherwise a second time. Make the frame again; to keep rows for good, write them to files.",
                 BLOCK_LOST,
             )
         yield recipe
