@@ -7,6 +7,7 @@ import inspect
 import sys
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from types import CodeType
 
 from acorn_db.ir.python import Term
@@ -16,7 +17,7 @@ from acorn_db.translators.bytecode.instructions import Handler, Op
 from acorn_db.translators.flow import flow_of
 from acorn_db.translators.loops import Variables, repeat
 from acorn_db.translators.merging import merged
-from acorn_db.translators.path import DeadEnd, Heap, Outcome, Path, merged_heaps
+from acorn_db.translators.path import DeadEnd, Heap, Outcome, Path, Tail, merged_heaps
 from acorn_db.translators.refusal import Reason, Untranslatable
 from acorn_db.translators.terms import NO, both, either, negation, telling_apart
 from acorn_db.translators.values import (
@@ -27,6 +28,7 @@ from acorn_db.translators.values import (
     Items,
     Known,
     Lazy,
+    Marker,
     Method,
     Place,
     Unordered,
@@ -346,6 +348,8 @@ class Frame:
         cursor = state.stack[-1]
         if not isinstance(cursor, Cursor):
             raise Untranslatable("this loop is entered in more than one way")
+        if isinstance(cursor.elements, Unordered):
+            return self._loop_over_set(state, cursor, end)
         if not isinstance(cursor.elements, Items):
             return self._loop_over_column(state, cursor, end)
         self._check_sources(cursor)
@@ -384,10 +388,6 @@ class Frame:
             outer = path.raised
             ends = Frame(path, self.function).explore(start, body)
             path.raised = outer
-            if isinstance(cursor.elements, Unordered) and any(end.index != head for end in ends):
-                # Which member ends the loop depends on the order, so only rows that run to the end stay.
-                path.block(order_shows())
-                ends = [end for end in ends if end.index == head]
             outcomes += [(end.condition, end.heap, kept(end, variables)) for end in ends]
             keys = list(dict.fromkeys(key for _, _, values in outcomes for key in values))
             joined = path.resume(
@@ -413,6 +413,54 @@ class Frame:
             for index, stack in stacks.items()
             if rows[index] is not NO
         ]
+
+    def _loop_over_set(self, state: State, cursor: Cursor, end: int) -> list[State]:
+        """Each member gets a turn, whatever the others do. One way out may stay, if it is the same from any member."""
+        path, head = self.path, state.index - 1
+        leavers = path.fresh(Items(list, ()))
+        way_out: list[State] = []
+
+        def live(at: State) -> dict[str, Value]:
+            return {n: v for n, v in at.locals.items() if n in self.flow.live[at.index] or n == _HANDLING}
+
+        def is_fixed(left: State) -> bool:
+            pairs = [*zip_longest(left.stack, state.stack[: len(left.stack)])]
+            pairs += [(value, state.locals.get(name)) for name, value in live(left).items()]
+            return all(isinstance(value, Known) or value is before for value, before in pairs)
+
+        def turn(variables: Variables, element: Value) -> Variables:
+            start = State(head + 1, path.condition, path.heap, [*state.stack, element], dict(variables))
+            outer = path.raised
+            ends = Frame(path, self.function).explore(start, self.flow.body(head))
+            path.raised = outer
+            way_out[:] = [left for left in ends if left.index != head and is_fixed(left)][:1]
+            outcomes = []
+            for left in ends:
+                path.condition, path.heap = left.condition, left.heap
+                if left.index == head:
+                    if any(value is not variables.get(name) for name, value in live(left).items()):
+                        raise order_shows()
+                elif way_out and left is way_out[0]:
+                    path.call(Method(leavers, "append"), Known(True))
+                else:
+                    path.block(order_shows())
+                    continue
+                outcomes.append(Outcome(path.condition, path.heap, NONE))
+            path.resume(outcomes)
+            return variables
+
+        growth = _growth(path.heap)
+        repeat(path, cursor.elements, state.locals, turn)
+        self._check_sources(cursor)
+        has_left = path.truth(leavers)
+        following = [State(end, both(path.condition, negation(has_left)), path.heap, state.stack[:-1], state.locals)]
+        after = _growth(path.heap)
+        if way_out and any(after[at] != held for at, held in growth.items() if at in after and at != leavers.address):
+            # What was added before the loop was left depends on the order.
+            path.block(order_shows())
+        else:
+            following += [left.at(left.index, both(path.condition, has_left), path.heap) for left in way_out]
+        return [each for each in following if each.condition is not NO]
 
     def op_RETURN(self, state: State, _: None) -> list[State]:
         self.returned.append(Outcome(self.path.condition, self.path.heap, state.stack.pop()))
@@ -470,6 +518,15 @@ class Frame:
         state.stack.append(
             structure.match_class(self.path, subject, structure.known(cls), positional, structure.known(names))
         )
+
+
+def _growth(heap: Heap) -> dict[int, object]:
+    """What a loop over a set may change at each address. A cell that it has made unreadable is left out."""
+    return {
+        address: len(content.appended) if isinstance(content, Tail) else content
+        for address, content in heap.items()
+        if not isinstance(content, Marker)
+    }
 
 
 def _caught(before: State, handler: Handler, exception: Outcome) -> State:

@@ -195,7 +195,8 @@ class _Lowering:
             for child, tests in zip(term.children, _unread_when(term, quick), strict=True):
                 tests |= idle[term]
                 idle[child] = idle.get(child, tests) & tests
-        return {term: idle[term] for term in dear & bound}
+        # The negation of a quick test may itself be a binding, which one of the same layer could not read.
+        return {term: idle[term] - bound for term in dear & bound}
 
     def _continues(self, term: Term, child: Term) -> bool:
         """Whether `child` is the next `elif` of `term`."""

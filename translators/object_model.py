@@ -61,6 +61,7 @@ _MAKING = _special_names(
 """These do not affect an instance that exists. `constructor_of` judges them."""
 _BOOKKEEPING = _special_names(
     "module qualname doc dict weakref slots slotnames annotations annotate annotate_func annotations_cache match_args "
+    "classdictcell "
     "firstlineno static_attributes dataclass_fields dataclass_params orig_bases parameters type_params abstractmethods"
 )
 

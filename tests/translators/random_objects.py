@@ -130,6 +130,7 @@ ON_SETS = {
             "first_over({set}, {int})",
         ),
         *("list(dict.fromkeys({set}))[-1]", "digits({set})", "[v + 1 for v in {set}][0]", "tuple({set})[-1]"),
+        *("sign_of_any({set}, {int})", "count_until({set}, {int})", "(has_over({set}, {int}) + 1)"),
     ],
     "float": ["sum(v / 10 for v in {set})", "max(v * 0.0 for v in {set})", "max({{{float}, {float}}})"],
     "str": [
@@ -150,6 +151,30 @@ def first_over(values, least):
         if value > least:
             return value
     return 0
+
+def sign_of_any(values, least):
+    for value in values:
+        if value > least:
+            return 1
+        if value < -2:
+            return -1
+    return 0
+
+def count_until(values, least):
+    passed = []
+    for value in values:
+        if value > least:
+            break
+        passed.append(value)
+    return len(passed)
+
+def has_over(values, least):
+    found = False
+    for value in values:
+        if value > least:
+            found = True
+            break
+    return found
 
 def digits(values):
     number = 0

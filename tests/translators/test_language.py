@@ -95,3 +95,17 @@ def test_a_refusal_names_the_call_and_its_line():
     result = acorn_db.translate(similarity, ["string", "string"], "double")
     assert (result.proved, result.sql, result.blockers) == (False, None, ["difflib.SequenceMatcher"])
     assert f"{__file__}:{similarity.__code__.co_firstlineno + 3}" in result.reason
+
+
+def test_a_binding_is_not_skipped_by_a_test_of_its_own_layer():
+    def label(text, x):
+        for step in (2, 1):
+            if x == x:
+                _ = len(text.split(",")[0])
+                if x > 10:
+                    continue
+            if step < 3:
+                return None
+        return text + str(x + x)
+
+    assert_translates(label, ["string", "double"], "string")

@@ -94,6 +94,13 @@ def gathered(xs):
     return sorted(found)
 
 
+def has_a_word(text):
+    for word in WORDS:
+        if word in text:
+            return "some"
+    return "none"
+
+
 @pytest.mark.parametrize(
     ("function", "takes", "returns"),
     [
@@ -109,10 +116,11 @@ def gathered(xs):
         (lambda s: s + "".join(sorted(WORDS)) + max(WORDS), "string", "string"),
         (sorted_in_place, TEXTS, TEXTS),
         (gathered, TEXTS, TEXTS),
+        (has_a_word, "string", "string"),
     ],
 )
 def test_a_use_that_is_blind_to_the_order_translates(function, takes, returns):
-    assert_translates(function, [takes], returns)
+    assert_translates(function, [takes], returns, share=0.8)
 
 
 def first_negative(xs):
@@ -131,7 +139,25 @@ def first_to_raise(xs):
         return -2
 
 
-@pytest.mark.parametrize("function", [first_negative, first_to_raise])
+def first_of_two_ways_out(xs):
+    for x in set(xs):
+        if x == 1:
+            return 1
+        if x == 8:
+            return 8
+    return 0
+
+
+def count_before_one(xs):
+    passed = []
+    for x in set(xs):
+        if x == 1:
+            break
+        passed.append(x)
+    return len(passed)
+
+
+@pytest.mark.parametrize("function", [first_negative, first_to_raise, first_of_two_ways_out, count_before_one])
 def test_rows_that_leave_a_loop_over_a_set_go_to_python(function):
     rows = [([1, 8],), ([8, 1],), ([-1, -8],), ([-8, -1],), ([0],), ([0, 0],)]
     assert_translates(function, [INTS], "int", rows, edges=False, share=0.3)
