@@ -8,7 +8,7 @@ import math
 from functools import partial
 
 from acorn_db.functions.cast_rules import FLOATING, as_decimal, whole_digits
-from acorn_db.functions.coercion import cast, folded
+from acorn_db.functions.coercion import cast
 from acorn_db.functions.column import Column, ColumnOrName, as_value, call
 from acorn_db.functions.decimals import MOST_DIGITS, scaled, unscaled
 from acorn_db.functions.duckdb_text import fail, let, literal, type_name
@@ -34,7 +34,7 @@ def _number_and_places(call: Invocation) -> tuple[Expr, ...]:
     number, places = fitted(call, (NUMERIC, Optional(t.INT, Literal(0, t.INT))))
     if places.columns or places.variables:
         call.mismatch("the number of places must be a constant", "NON_FOLDABLE_INPUT")
-    count = dataclasses.replace(call, args=(number, folded(places))).constant(1)
+    count = dataclasses.replace(call, args=(number, places)).constant(1)
     return (Literal(None, number.type), Literal(0, t.INT)) if count is None else (number, Literal(count, t.INT))
 
 
@@ -42,6 +42,8 @@ def _number_to_bound(call: Invocation) -> tuple[Expr, ...]:
     """Without places, `floor` and `ceil` give integers; with them, decimals."""
     if len(call.args) == 2:
         number, places = _number_and_places(call)
+        if call.args[0].type == t.NULL:
+            return Literal(None, t.DecimalType(MOST_DIGITS, 18)), places
         return cast(number, _FLOATS_AS_DECIMALS.get(number.type) or as_decimal(number.type), call.dialect), places
     (number,) = fitted(call, (NUMERIC,))
     return (cast(number, t.DOUBLE, call.dialect) if number.type == t.FLOAT else number,)

@@ -12,7 +12,11 @@ _RAISED_BY_US = re.compile(
     r"Invalid Input Error: (?:reading the stream [^\[]*)?\[([A-Z_][A-Z_0-9.]*)\] (.*?)(?:\. Detail: Python .*)?\Z",
     re.DOTALL,
 )
-_BEYOND_THE_CALENDAR = re.compile(r"(?:Conversion|Out of Range) Error: (?:Timestamp|Date)\b.* out of range")
+_LACKING_BY_TEXT = {
+    r"(Conversion|Out of Range) Error: (Timestamp|Date)\b.* out of range": "times over 290,000 years from 1970",
+    r"Binder Error: subqueries in lambda": "a subquery as this argument. Give it a column of its own first",
+    r"Parser Error: window functions are not allowed in window": "a subquery with a window as the key of a window",
+}
 _CLASS_BY_CONDITION: dict[str, type[errors.PySparkException]] = {
     r"CAST_INVALID_INPUT.*(DATE|TIMESTAMP)": errors.DateTimeException,
     r"CAST_INVALID_INPUT.*BOOLEAN": errors.SparkRuntimeException,
@@ -38,8 +42,9 @@ _CONDITION_BY_TEXT = {
 def as_spark_error(error: duckdb.Error) -> errors.PySparkException:
     # What follows LINE quotes our SQL, which users did not write.
     text = re.split(r"\n+LINE \d+: ", str(error))[0]
-    if _BEYOND_THE_CALENDAR.match(text):
-        return errors.unsupported("dates and times over 290,000 years from 1970", text.partition("Error: ")[2])
+    for pattern, feature in _LACKING_BY_TEXT.items():
+        if re.match(pattern, text):
+            return errors.unsupported(feature)
     if isinstance(error, duckdb.NotImplementedException):
         return errors.unsupported("this query, as its engine lacks a feature", text.partition("Error: ")[2])
     if ours := _RAISED_BY_US.match(text):
