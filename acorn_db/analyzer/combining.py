@@ -119,7 +119,7 @@ def _aligned(context: Context, left: Relation, right: Relation, operation: str) 
                 f'{operation} cannot combine "{t.sql_name(a.type)}" with "{t.sql_name(b.type)}" in `{name}`.',
                 "INCOMPATIBLE_COLUMN_TYPE",
             )
-        types.append(shared)
+        types.append(_named_like(a.type, shared) if alike else shared)
     first, second = (
         project(
             plan, [cast(column, shared, context.dialect) for column, shared in zip(plan.columns, types, strict=True)]
@@ -130,12 +130,12 @@ def _aligned(context: Context, left: Relation, right: Relation, operation: str) 
 
 
 def _named_like(model: t.DataType, data_type: t.DataType) -> t.DataType:
-    """`data_type` with the field names of `model`. Structs that differ in nothing else pair up by position."""
+    """`data_type` with the names and metadata of `model`'s fields. Structs otherwise alike pair up by position."""
     match model, data_type:
         case t.StructType(named), t.StructType(fields) if len(named) == len(fields):
             pairs = zip(named, fields, strict=True)
             return t.StructType(
-                t.StructField(a.name, _named_like(a.dataType, b.dataType), b.nullable) for a, b in pairs
+                t.StructField(a.name, _named_like(a.dataType, b.dataType), b.nullable, a.metadata) for a, b in pairs
             )
         case t.ArrayType(named_element), t.ArrayType(element, nullable):
             return t.ArrayType(_named_like(named_element, element), nullable)

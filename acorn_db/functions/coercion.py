@@ -215,6 +215,8 @@ def _wider_nested(a: t.DataType, b: t.DataType, dialect: Dialect, mix_text: bool
             return None
         may_become_null = any(rules.is_nullable(side, part, CastMode.LEGACY) for side in (left, right))
         parts.append((part, left_nullable or right_nullable or may_become_null))
+    if isinstance(a, t.StructType):  # Spark's wider type has no metadata
+        return t.StructType(t.StructField(name, *part) for name, part in zip(a.names, parts, strict=True))
     has_null_keys = isinstance(a, t.MapType) and parts[0][1]
     return None if has_null_keys else _rebuilt(a, parts)
 
