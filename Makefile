@@ -5,7 +5,7 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 VENV ?= .venv
 TESTS ?= tests
 SPARK_TESTS ?= tests/spark
-BENCHMARKS ?= peers pipelines reuse tpch_udfs scope udfs payoff planning deep_plans start_up disk profiling spilling
+BENCHMARKS ?= peers pipelines reuse tpch_udfs scope udfs payoff planning deep_plans start_up disk profiling spilling row_order
 
 BIN := $(VENV)/bin
 SPARK_VENV := .venv-spark

@@ -42,6 +42,7 @@ from acorn_db.ir.expr import (
     traits_of,
 )
 from acorn_db.ir.node import node
+from acorn_db.ir.order import row_positions
 from acorn_db.ir.plan import Aggregate, Generate, Plan, Sort, keep_rows, project
 from acorn_db.ir.walk import postorder
 
@@ -246,6 +247,7 @@ def aggregate(
             "An aggregate cannot hold another aggregate or a window function. Compute the inner one first.",
             "_LEGACY_ERROR_TEMP_1031" if inner & Trait.WINDOW else "NESTED_AGGREGATE_FUNCTION",
         )
+    _refuse_draws(measures)
     # Of no rows, a pandas aggregate gives no total.
     drops_empty_total = are_for_pandas(measures, exprs) and not keys
     if drops_empty_total and count_rows() not in measures:
@@ -288,6 +290,18 @@ def count_rows(where: Expr | None = None) -> Measure:
 
 def is_positive(count: Expr) -> Expr:
     return Compare(">", count, Literal(0, t.LONG))
+
+
+def _refuse_draws(measures: Sequence[Measure]) -> None:
+    for measure in measures:
+        if row_positions(measure.children):
+            in_arguments = bool(row_positions(measure.args))
+            raise AnalysisException(
+                f"A random value or an id cannot be inside {measure.name}(). Give it a column of its own first.",
+                "AGGREGATE_FUNCTION_WITH_NONDETERMINISTIC_EXPRESSION"
+                if in_arguments
+                else "INVALID_AGGREGATE_FILTER.NON_DETERMINISTIC",
+            )
 
 
 def _grouping_bits(groups: Aggregate, keys: Sequence[Expr], marker: Measure) -> Expr:

@@ -13,6 +13,7 @@ from acorn_db.analyzer.scope import AwaitsOuterQuery, Context, Enclosing, Scope,
 from acorn_db.analyzer.stars import without
 from acorn_db.analyzer.windows import frame_of, over
 from acorn_db.errors import AnalysisException, PySparkException, unsupported
+from acorn_db.functions import draws
 from acorn_db.functions.coercion import cast, comparable, has_order, unify
 from acorn_db.functions.duckdb_text import fill
 from acorn_db.functions.java_regex import for_python
@@ -44,6 +45,7 @@ from acorn_db.ir.expr import (
     Variable,
     rewrite,
     subexpressions,
+    traits_of,
 )
 from acorn_db.ir.plan import project
 from acorn_db.ir.udf import Udf
@@ -72,6 +74,8 @@ class Resolver:
         self._adds_rows = adds_rows
         self._variables: list[tuple[str, Variable]] = []
         self._in_condition = False
+        self._named: set[Expr] = set()
+        """The values that were read by their alias."""
         self._resolved: dict[s.Syntax, Typed] = {}
 
     def one(self, syntax: s.Syntax) -> Typed:
@@ -102,7 +106,7 @@ class Resolver:
         return self.context.parse(syntax.sql) if isinstance(syntax, s.Text) else syntax
 
     def _resolve(self, syntax: s.Syntax) -> Step[Typed]:
-        # One Column object used twice is one expression: a rand() in it draws once. Each alias is a new column.
+        # Each alias is a new column.
         memorable = not self._variables and self.aliases_first is None and not isinstance(syntax, s.Alias)
         if memorable and syntax in self._resolved:
             return self._resolved[syntax]
@@ -127,8 +131,8 @@ class Resolver:
                 return (yield self._apply_udf(udf, args, keywords))
             case s.Alias(child, (name,), metadata):
                 inner: Typed = yield self._resolve(child)
-                if metadata is None and inner.attribute:
-                    metadata = inner.attribute.metadata
+                if metadata is None:
+                    metadata = inner.metadata
                 return Typed(inner.expr, f"{inner.label} AS {name}", name, Attribute(name, metadata=metadata))
             case s.CastTo(child, target, safe):
                 inner = yield self._resolve(child)
@@ -204,6 +208,7 @@ class Resolver:
                 return self._fields(*found)
             if len(aliases) > 1:
                 raise AnalysisException(f"The alias `{parts[0]}` is ambiguous.", "AMBIGUOUS_LATERAL_COLUMN_ALIAS")
+        self._named.update(aliases)
         for expr in aliases:
             return self._fields(Typed(expr, f"lateralAliasReference({parts[0]})", parts[0]), parts[1:])
         if self.time_window and self.time_window.name == first:
@@ -256,7 +261,7 @@ class Resolver:
             conditions.append(cast(condition.expr, t.BOOLEAN, dialect))
         results = [*(part.expr for part in parts[1::2]), otherwise.expr if otherwise else Literal(None, t.NULL)]
         *values, default = unify(results, dialect, label)
-        return Typed(Case(tuple(conditions), tuple(values), default), label)
+        return Typed(draws.in_branches(Case(tuple(conditions), tuple(values), default), self._named), label)
 
     def _apply(self, call: s.Apply) -> Step[Typed]:
         name = call.name.lower()
@@ -269,7 +274,7 @@ class Resolver:
         if name in OF_DATABASE:
             call = replace(call, args=(s.Value(self.context.database), *call.args))
         definition = _definition(name)
-        if definition.needs_window:
+        if definition.needs_window or name == "nth_value":  # which, unlike the others, takes any frame
             raise AnalysisException(f"`{name}` needs a window: add over().", "WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE")
         return (yield from self._invoke(definition, call))
 
@@ -295,6 +300,8 @@ class Resolver:
             args[position] = yield self._lambda(function, definition.lambdas(self._call(call, args), position))
         invocation = self._call(call, args)
         expr = definition.bind(invocation)
+        if traits_of(invocation.args) & Trait.POSITIONAL:
+            expr = self._with_draws_counted(definition, invocation, expr)
         label = _label(definition, invocation)
         if call.where is not None and expr.traits & Trait.AGGREGATE:
             condition: Typed = yield self._resolve(call.where)
@@ -307,6 +314,12 @@ class Resolver:
         if definition.of_group and expr.traits & Trait.CORRELATED:
             expr = self._in_its_own_query(expr, label, earlier_args)
         return self._time_window(expr, label) if isinstance(expr, TimeWindow) else Typed(expr, label)
+
+    def _with_draws_counted(self, definition: Definition, call: Invocation, bound: Expr) -> Expr:
+        if definition.of_group:
+            return bound
+        args = draws.in_arguments(call.name, call.args, bound, self._named, is_filter=self._in_condition)
+        return draws.in_lambda(definition.bind(replace(call, args=tuple(args))), self._named)
 
     def _counts_rows(self, count: s.Apply) -> bool:
         """Whether it is `count(*)`. Any other star stands for its columns, so that rows with a NULL do not count."""
@@ -357,6 +370,7 @@ class Resolver:
             tuple(arg.field_name for arg in args),
             call.distinct,
             call.ignore_nulls,
+            tuple(arg.metadata for arg in args),
         )
 
     def _lambda(self, function: s.Function, offered: Sequence[tuple[t.DataType, bool]]) -> Step[Typed]:
@@ -428,6 +442,11 @@ class Resolver:
         return Typed(expr, window_label(function.label, *labels, written or shown))
 
     def _subquery(self, query: s.Query) -> Step[Typed]:
+        if self._variables:
+            raise AnalysisException(
+                "A subquery cannot stand inside a lambda. Give it a column of its own first.",
+                "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.HIGHER_ORDER_FUNCTION",
+            )
         probes: list[Typed] = yield self._expand(query.probes)
         enclosing = Enclosing(self._find)
         plan = self.context.analyse(replace(self.context, outer=enclosing), query.query).plan

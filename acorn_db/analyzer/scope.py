@@ -14,7 +14,7 @@ from acorn_db.analyzer.relation import Attribute, Relation
 from acorn_db.errors import AnalysisException
 from acorn_db.ir import syntax as s
 from acorn_db.ir import types as t
-from acorn_db.ir.expr import Call, Dialect, Expr, GetField, Parameter, rewrite
+from acorn_db.ir.expr import Dialect, Expr, GetField, Parameter, rewrite
 from acorn_db.ir.plan import Plan
 from acorn_db.ir.udf import Udf
 
@@ -33,9 +33,8 @@ class Typed:
 
     @property
     def field_name(self) -> str | None:
-        """What `struct()` would call it. A map's value, or a field of each element, is named only in a select list."""
-        of_each = isinstance(self.expr, Call) and self.expr.name == "array_fields"
-        return None if self.attribute is None and (of_each or self.label.endswith(f"[{self.name}]")) else self.name
+        """What `struct()` would call it. A map's value has a name only in a select list."""
+        return None if self.attribute is None and self.label.endswith(f"[{self.name}]") else self.name
 
     @property
     def has_fields(self) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from acorn_db.functions.duckdb_text import fill
 from acorn_db.ir import plan as p
 from acorn_db.ir import types as t
-from acorn_db.ir.expr import Expr, Ref, RowPosition, Trait, substitute, traits_of
+from acorn_db.ir.expr import Expr, Ref, Trait, substitute, traits_of
 from acorn_db.ir.udf import Sealed, calls_in
 from acorn_db.ir.walk import postorder
 
@@ -28,8 +28,8 @@ class Statement(ABC):
         """The SQL of `exprs`, given that of the input's columns and of the parts that are computed already."""
 
     @abstractmethod
-    def numbering(self, exprs: Sequence[Expr], is_sorted: bool) -> str | None:
-        """SQL that numbers the rows, if `exprs` need that."""
+    def number(self, rows: Rows, exprs: Sequence[Expr]) -> None:
+        """Give a column to each row position that `exprs` need."""
 
     @abstractmethod
     def translated(self, call: Sealed, args: Sequence[str], values: Sequence[str], rows: Rows) -> str:
@@ -52,13 +52,18 @@ class Statement(ABC):
         return text
 
     def query(self, plan: p.Plan) -> str:
-        for operator in postorder([plan], lambda operator: operator.inputs):
-            self._tables[operator] = self.cte(self._operator(operator)) if operator.inputs else self._leaf(operator)
-        if not plan.inputs:
+        for operator in postorder([plan], self._inputs):
+            is_leaf = not self._inputs(operator)
+            self._tables[operator] = self._leaf(operator) if is_leaf else self.cte(self._operator(operator))
+        if not self._inputs(plan):
             return f"SELECT * FROM {self._tables[plan]}"
         *earlier, (_, last) = self._ctes
         definitions = ",\n".join(f"{name} AS ({sql})" for name, sql in earlier)
         return f"WITH {definitions}\n{last}" if earlier else last
+
+    def _inputs(self, operator: p.Plan) -> Sequence[p.Plan]:
+        """The inputs that get a table of their own."""
+        return operator.inputs
 
     def name(self, prefix: str) -> str:
         return f"{prefix}{next(self._numbers)}"
@@ -71,7 +76,7 @@ class Statement(ABC):
         return self._parameters[index]
 
     def _rows(self, inputs: Sequence[p.Plan]) -> Rows:
-        return Rows(self, [(self._tables[source], len(source.columns)) for source in inputs], inputs[0].ordered)
+        return Rows(self, [(self._tables[source], len(source.columns)) for source in inputs])
 
     def _operator(self, plan: p.Plan) -> str:
         match plan:
@@ -111,7 +116,7 @@ class Statement(ABC):
         return self._filtered(plan, self._rows(plan.inputs))
 
     def _filtered(self, plan: p.Select, rows: Rows) -> str:
-        rows.number(plan.expressions)
+        self.number(rows, plan.expressions)
         for predicate in plan.predicates:
             rows.keep(predicate)
         return rows.select(rows.sql(plan.outputs))
@@ -163,11 +168,8 @@ class Statement(ABC):
 class Rows:
     """The FROM and WHERE of an operator. A value that must be computed once wraps them in a further projection."""
 
-    def __init__(
-        self, statement: Statement, tables: Sequence[tuple[str, int]], is_sorted: bool, order: Sequence[int] = ()
-    ) -> None:
+    def __init__(self, statement: Statement, tables: Sequence[tuple[str, int]], order: Sequence[int] = ()) -> None:
         """`tables` have their widths, and are written in `order` if there is one."""
-        self._sorted = is_sorted
         self._statement = statement
         aliases = [statement.name("r") for _ in tables]
         self.source = ", ".join(f"{tables[at][0]} AS {aliases[at]}" for at in order or range(len(tables)))
@@ -190,10 +192,12 @@ class Rows:
         (text,) = self.sql([predicate])
         self._where.append(text)
 
-    def number(self, exprs: Sequence[Expr]) -> None:
-        """Number the rows, if `exprs` depend on their order."""
-        if RowPosition() not in self._computed and (sql := self._statement.numbering(exprs, self._sorted)):
-            (self._computed[RowPosition()],) = self.add([sql])
+    def has(self, expr: Expr) -> bool:
+        return expr in self._computed
+
+    def define(self, expr: Expr, sql: str) -> None:
+        """Give `expr` a column, which `sql` computes."""
+        (self._computed[expr],) = self.add([sql])
 
     def name(self, exprs: Sequence[Expr]) -> None:
         """Give each of `exprs` a column."""
@@ -204,7 +208,7 @@ class Rows:
 
     def sql(self, exprs: Sequence[Expr]) -> list[str]:
         """The text of `exprs`, once each UDF in them has been given a column."""
-        self.number(exprs)
+        self._statement.number(self, exprs)
         calls = calls_in(exprs)
         self._translate([call for call in calls if isinstance(call, Sealed) and not traits_of(call.args) & Trait.UDF])
         for call in calls:

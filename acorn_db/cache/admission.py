@@ -23,6 +23,7 @@ from acorn_db.ir.plan import (
     Aggregate,
     Join,
     JoinKind,
+    Numbered,
     Plan,
     Scan,
     Select,
@@ -90,7 +91,7 @@ class Admission:
         return (proposal for proposal in wider if proposal.plan not in self._refused)
 
     def _proposals(self, plan: Plan, positions: Positions) -> Iterator[Proposal]:
-        if isinstance(plan, Stored | Values):
+        if isinstance(plan, Stored | Values | Numbered):
             return
         near_root = plan in positions.near_root
         yield from _paid_in_python(plan)

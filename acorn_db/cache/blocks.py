@@ -17,6 +17,7 @@ from acorn_db.ir.plan import (
     Join,
     JoinKind,
     Limit,
+    Numbered,
     Plan,
     Select,
     SetOperation,
@@ -35,6 +36,7 @@ from acorn_db.optimizer.simplify import in_order, is_null_without, simplified
 E = TypeVar("E", bound=Expr)
 
 _MAX_SIZE = 2_000
+_MAX_WIDTH = 500
 
 
 def block_of(plan: Plan) -> Select:
@@ -107,6 +109,10 @@ def _block(plan: Plan, inputs: list[Select]) -> Select:
             case Sort(_, keys):
                 (rows,) = inputs
                 return rows.but(inputs=(Sort(_source(rows, ()), _over(keys, rows)),))
+            case Numbered():
+                (rows,) = inputs
+                opaque = Numbered(_source(rows, ()))
+                return Select((opaque,), rows.predicates, (*rows.outputs, opaque.columns[-1]))
             case Generate(_, arrays, outer):
                 (rows,) = inputs
                 opaque = Generate(_source(rows, ()), _over(arrays, rows), outer)
@@ -142,6 +148,9 @@ def _flattened(plan: Select, inputs: Sequence[Select]) -> Select:
     for position in reversed(range(len(inputs))):
         wider = inlined(flat, position, inputs[position])
         largest = max([expr.size for expr in wider.expressions], default=0)
+        # A window or an outer join shows all the columns below it, so a chain of their self-joins doubles in width.
+        if len(wider.inputs) > 1 and sum(len(source.columns) for source in wider.inputs if source.inputs) > _MAX_WIDTH:
+            continue
         if len(wider.inputs) <= MAX_INPUTS and largest <= _MAX_SIZE and len(wider.predicates) <= _MAX_SIZE // 10:
             flat = wider
     return in_sequence(flat, sorted(range(len(flat.inputs)), key=lambda position: flat.inputs[position].digest))

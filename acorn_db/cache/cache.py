@@ -29,7 +29,7 @@ class Cache:
         self.scans_seen: weakref.WeakSet[Scan] = weakref.WeakSet()
         self.snapshots = Snapshots(self.shelf)
         self.too_large: weakref.WeakSet[Plan] = weakref.WeakSet()
-        self.checkpoints: weakref.WeakKeyDictionary[Checkpoint, Stored] = weakref.WeakKeyDictionary()
+        self.checkpoints: weakref.WeakKeyDictionary[Checkpoint, Plan] = weakref.WeakKeyDictionary()
 
     def use_folder(self, path: Path | None) -> None:
         if path != (self.disk and self.disk.folder.path):
@@ -45,8 +45,8 @@ class Cache:
         if self.disk:
             self.disk.folder.clear()
 
-    def freeze(self, checkpoint: Checkpoint, plan: Plan) -> Stored:
+    def freeze(self, plan: Plan) -> Stored:
         """A checkpoint's table cannot be computed again, so is no entry. It goes with the last plan that reads it."""
-        table = self.checkpoints[checkpoint] = self.backend.store(plan)
+        table = self.backend.store(plan)
         weakref.finalize(table, self.shelf.unlisted.append, table.name).atexit = False
         return table

@@ -8,22 +8,22 @@ from typing import Any
 from acorn_db.backends.backend import Backend
 from acorn_db.errors import PySparkException, PySparkRuntimeError
 from acorn_db.ir.expr import Trait
-from acorn_db.ir.plan import Limit, Plan, Window, operators
+from acorn_db.ir.order import row_number_columns
+from acorn_db.ir.plan import Plan, project
 from acorn_db.ir.plan_text import plan_text
 
 
 def check_answer(backend: Backend, asked: Plan, served: Plan) -> None:
+    numbers = row_number_columns(asked)
     try:
-        expected = _rows(backend, asked)
+        expected = _rows(backend, asked, numbers)
     except PySparkException:
         # By itself it meets rows that the rest of the query keeps from it.
         return
-    got = _rows(backend, served)
-    # Where ties may fall either way, only the number of rows is fixed.
-    free = asked.traits & Trait.POSITIONAL or any(
-        isinstance(operator, Limit) or _ranks_ties(operator) for operator in operators(asked)
-    )
-    if len(got) != len(expected) or not (free or all(map(_close, got, expected))):
+    got = _rows(backend, served, numbers)
+    # On Spark ties may fall either way, so only the number of rows is fixed.
+    is_free = backend.nature.numbers_rows_by_partition and asked.traits & (Trait.POSITIONAL | Trait.ORDER_DEPENDENT)
+    if len(got) != len(expected) or not (is_free or all(map(_close, got, expected))):
         raise PySparkRuntimeError(
             "The cache gave other rows than computing them again does. Set spark.acorn.cache.admission=never, and "
             f"report this with the plan:\n{plan_text(asked)}\nwhich was served as:\n{plan_text(served)}",
@@ -31,16 +31,8 @@ def check_answer(backend: Backend, asked: Plan, served: Plan) -> None:
         )
 
 
-def _ranks_ties(operator: Plan) -> bool:
-    functions = operator.functions if isinstance(operator, Window) else ()
-    return any(
-        f.measure.name in ("row_number", "lag", "lead", "ntile") or (f.order and f.frame and f.frame.by_rows)
-        for f in functions
-    )
-
-
-def _rows(backend: Backend, plan: Plan) -> list[tuple[Any, ...]]:
-    table = backend.collect(plan)
+def _rows(backend: Backend, plan: Plan, left_out: int) -> list[tuple[Any, ...]]:
+    table = backend.collect(project(plan, [column for column in plan.columns if not column.columns & left_out]))
     rows = list(zip(*(column.to_pylist() for column in table.columns), strict=True)) or [()] * table.num_rows
     return sorted(
         rows, key=lambda row: [f"{value + 0.0:.6g}" if isinstance(value, float) else repr(value) for value in row]

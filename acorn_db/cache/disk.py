@@ -126,7 +126,7 @@ class Disk:
         if stamps.keys() != description.files.keys():
             raise ValueError("a file has no stamp")
         table = stored_like(plan, f"disk_{next(_numbers)}", description.rows)
-        known.shelved = Entry(plan, table, table.rows, 0, description.seconds, stamps)
+        known.shelved = Entry(plan, table, table.rows, 0, description.seconds, stamps, in_order=description.in_order)
         known.shelved.fetch = partial(self._fetch, known, table)
         self._shelf.add(known.shelved)
 
@@ -150,6 +150,7 @@ class Disk:
             functions=sorted({function_key(call.udf) for call in udf_calls(entry.plan)}),
             rows=entry.rows,
             seconds=entry.seconds,
+            in_order=entry.in_order,
         )
         try:
             on_disk, description = self.folder.publish(description, partial(self._backend.save, entry.table))

@@ -22,7 +22,7 @@ from acorn_db.backends.files.scratch import Scratch, clear_abandoned
 from acorn_db.cache.field_types import check_fields
 
 FORMAT, VERSION = "acorn-db-cache-entry", 1
-RESULTS = 1
+RESULTS = 2
 """Raise it in a release that corrects a result, so that the old one is never served."""
 
 _NAME = re.compile(r"entry-[0-9a-f]{32}")
@@ -45,6 +45,7 @@ class Description:
     rows: int
     seconds: float
     rows_sha256: str = ""
+    in_order: bool = False
     results: int = RESULTS
 
 

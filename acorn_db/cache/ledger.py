@@ -15,6 +15,7 @@ from acorn_db.cache.lookup import Answer, Lookup
 from acorn_db.cache.shelf import Entry
 from acorn_db.errors import PySparkException
 from acorn_db.ir.expr import Trait
+from acorn_db.ir.order import streaming_into
 from acorn_db.ir.plan import Plan, Stored
 from acorn_db.optimizer.canonical import canonical
 
@@ -41,9 +42,13 @@ class Ledger:
         self.lookup = Lookup(cache.shelf, self.files, thrifty=policy.admission == "auto", dry=policy.dry)
         self.answers: list[Answer] = []
         self.made: set[Entry] = set()
+        self._reordered: set[Plan] = set()
+        """The operators that were served in another order than their own."""
 
     def read(self, answer: Answer) -> None:
         """Reading what this very action stored is no hit."""
+        if not answer.in_order and answer.kind not in (HINT, LOOP_STEP):
+            self._reordered.add(answer.asked)
         if self.made.issuperset(answer.entries):
             return
         self.answers.append(answer)
@@ -94,6 +99,7 @@ class Ledger:
         table = backend.store(canonical(ready))
         seconds = time.perf_counter() - started + seconds_saved(read)
         entry = Entry(plan, table, table.rows, backend.size_of(table), seconds, stamps)
+        entry.in_order = self._reordered.isdisjoint(streaming_into([plan]))
         self.made.add(entry)
         return entry
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -29,6 +30,14 @@ SECONDS_PER_VALUE = 1e-9
 WORTH_A_PROOF = 0.005
 
 
+class Order(enum.Enum):
+    """In which order the rows of an answer must come."""
+
+    ANY = "any"
+    USUAL = "not sorted by another query, as users expect the order of their files"
+    EXACT = "the plan's own, as values depend on it"
+
+
 @dataclass(frozen=True)
 class Answer:
     """A plan over entries' tables that gives the rows of `asked`."""
@@ -38,6 +47,8 @@ class Answer:
     entries: tuple[Entry, ...]
     kind: str
     reads_new_files: bool = False
+    in_order: bool = False
+    """Whether the rows are known to come in the order that `asked` gives them."""
 
 
 @dataclass(frozen=True)
@@ -60,15 +71,17 @@ class Lookup:
         self._parts: dict[Scan, list[Scan]] = {}
         self.near_misses: list[NearMiss] = []
 
-    def answer(self, plan: Plan, any_order: bool, *, any_file_order: bool) -> Answer | None:
+    def answer(self, plan: Plan, order: Order) -> Answer | None:
         if not self._shelf.entries or plan.traits & Trait.UNREPEATABLE:
             return None
-        any_order = any_order and not plan.ordered
-        found = self._from_one_entry(plan, any_order)
-        if found or plan.ordered or plan.traits & Trait.CORRELATED:
+        if found := self._from_one_entry(plan, order):
             return found
-        found = self._from_ranges(plan) if any_order else None
-        return found or (self._from_file_sets(plan, any_order) if any_file_order else None)
+        # The row numbers of different entries cannot be compared.
+        if order is Order.EXACT or plan.traits & (Trait.CORRELATED | Trait.NUMBERED):
+            return None
+        if order is Order.ANY and (found := self._from_ranges(plan)):
+            return found
+        return self._from_file_sets(plan, order)
 
     def is_fresh(self, entry: Entry) -> bool:
         if entry not in self._shelf.entries:
@@ -81,12 +94,15 @@ class Lookup:
     def _is_usable(self, entry: Entry) -> bool:
         return self.is_fresh(entry) and (self._dry or self._shelf.fetch(entry))
 
-    def _from_one_entry(self, plan: Plan, any_order: bool) -> Answer | None:
+    def _from_one_entry(self, plan: Plan, order: Order) -> Answer | None:
         block = block_of(plan)
-        if found := self._first(block, Holds.ROWS, subsume, any_order):
+        if found := self._first(block, Holds.ROWS, subsume, order):
             rows, view, entry = found
             equal = rows.expressions == view.rows.columns
-            return Answer(plan, rows, (entry,), view.derived or ("equal" if equal else "narrower"))
+            may_be_permuted = order is Order.ANY and any(isinstance(source, Union) for source in block.inputs)
+            in_order = view.keeps_order and entry.in_order and not may_be_permuted
+            kind = view.derived or ("equal" if equal else "narrower")
+            return Answer(plan, rows, (entry,), kind, in_order=in_order)
         match block.inputs:
             case (Aggregate() as aggregate,):
                 return self._from_groups(plan, block, aggregate)
@@ -95,14 +111,12 @@ class Lookup:
         return None
 
     def _first(
-        self, block: Select, holds: Holds, match: Match, any_order: bool = True
+        self, block: Select, holds: Holds, match: Match, order: Order = Order.ANY
     ) -> tuple[Plan, View, Entry] | None:
-        forms = chain([block], over_known_unions(block, self._shelf.unions, any_order))
-        return next(filter(None, (self._first_over(form, holds, match, any_order) for form in forms)), None)
+        forms = chain([block], over_known_unions(block, self._shelf.unions, order is Order.ANY))
+        return next(filter(None, (self._first_over(form, holds, match, order) for form in forms)), None)
 
-    def _first_over(
-        self, block: Select, holds: Holds, match: Match, any_order: bool
-    ) -> tuple[Plan, View, Entry] | None:
+    def _first_over(self, block: Select, holds: Holds, match: Match, order: Order) -> tuple[Plan, View, Entry] | None:
         rack = self._shelf.over(block.inputs, holds)
         misses: list[NearMiss] = []
         for pairing in pairings(block) if rack.views else ():
@@ -110,7 +124,7 @@ class Lookup:
             for view, entry in self._candidates(pairing, request, rack):
                 found = match(pairing, request, view)
                 if not isinstance(found, Miss):
-                    found = self._objection(pairing, view, entry, any_order) or found
+                    found = self._objection(pairing, view, entry, order) or found
                 if isinstance(found, Miss):
                     misses.append(NearMiss(entry, view, found))
                 elif self._is_usable(entry):
@@ -131,9 +145,11 @@ class Lookup:
         refuted = islice(reversed(sorted_by[False] or rack.views.items()), MAX_MISSES)
         yield from [pair for pair in refuted if request.within(pair[0]) is not None]
 
-    def _objection(self, block: Select, view: View, entry: Entry, any_order: bool) -> Miss | None:
-        if not (any_order or view.keeps_order):
+    def _objection(self, block: Select, view: View, entry: Entry, order: Order) -> Miss | None:
+        if order is not Order.ANY and not view.keeps_order:
             return Miss("it is sorted, and the order of the rows shows here")
+        if order is Order.EXACT and not entry.in_order:
+            return Miss("its rows are in another order, and values depend on it here")
         if self._thrifty and not entry.hinted and entry.rows * len(block.outputs) * SECONDS_PER_VALUE > entry.seconds:
             return Miss("reading it would cost more than computing the rows again")
         return None
@@ -155,7 +171,7 @@ class Lookup:
             if isinstance(found, Miss):
                 self.near_misses.append(NearMiss(entry, view, found))
             elif self._is_usable(entry):
-                return Answer(plan, found, (entry,), "top-k")
+                return Answer(plan, found, (entry,), "top-k", in_order=True)
         return None
 
     def _from_ranges(self, plan: Plan) -> Answer | None:
@@ -190,14 +206,14 @@ class Lookup:
             recent = [view for view in recent if view not in unfit]
         return None
 
-    def _from_file_sets(self, plan: Plan, any_order: bool) -> Answer | None:
+    def _from_file_sets(self, plan: Plan, order: Order) -> Answer | None:
         """Entries give the rows, or the groups, of some of the files, and the other files are read."""
         rows = plan.child if isinstance(plan, Aggregate) else plan
         if traits_of(plan.expressions) & (Trait.IMMOVABLE | Trait.SUBQUERY) or rows.height > MAX_HEIGHT:
             return None
         parts = {scan: some for scan in rows.scans if (some := self._parts_of(scan))}
         for scan in growing_scans(rows) if parts else ():
-            if scan in parts and (found := self._split(plan, rows, scan, parts[scan], any_order)):
+            if scan in parts and (found := self._split(plan, rows, scan, parts[scan], order)):
                 return found
         return None
 
@@ -206,7 +222,7 @@ class Lookup:
             self._parts[scan] = parts_of_scan(scan, self._shelf.scans)
         return self._parts[scan]
 
-    def _split(self, plan: Plan, rows: Plan, scan: Scan, parts: list[Scan], any_order: bool) -> Answer | None:
+    def _split(self, plan: Plan, rows: Plan, scan: Scan, parts: list[Scan], order: Order) -> Answer | None:
         whole = _partial(plan) if isinstance(plan, Aggregate) else plan
         if whole is None:
             return None
@@ -217,9 +233,7 @@ class Lookup:
 
         rest, answers = scan, []
         for part in parts[:MAX_PIECES]:
-            if set(part.files.value) <= set(rest.files.value) and (
-                found := self._from_one_entry(over(part), any_order)
-            ):
+            if set(part.files.value) <= set(rest.files.value) and (found := self._from_one_entry(over(part), order)):
                 rest = without(rest, part)
                 answers.append(found)
         if not answers:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Container, Sequence
 
 from acorn_db.ir.expr import Call, Expr, Literal, Measure, Ref, Trait, subexpressions
-from acorn_db.ir.plan import Aggregate, Limit, Plan, Select, Union, operators
+from acorn_db.ir.plan import Aggregate, Identified, Limit, Plan, Select, Union, operators
 from acorn_db.ir.types import NumericType
 from acorn_db.ir.walk import postorder
 
@@ -84,7 +84,9 @@ def _is_worth_a_copy(plan: Plan) -> bool:
     if is_product or plan.traits & Trait.FLEETING:
         return False
     leaves_only = all(
-        isinstance(operator, Select) and len(operator.inputs) == 1 for operator in operators(plan) if operator.inputs
+        isinstance(operator, Select | Identified) and len(operator.inputs) == 1
+        for operator in operators(plan)
+        if operator.inputs
     )
     if not leaves_only or plan.traits & Trait.UDF:
         return True

@@ -6,27 +6,38 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
+from acorn_db.cache.lookup import Order
 from acorn_db.ir.expr import Subquery, Trait, subexpressions, traits_of
-from acorn_db.ir.plan import Aggregate, Generate, Limit, MapBatches, Plan, Select, Sort, Union, Window, operators
+from acorn_db.ir.order import read_in_order, streaming_into
+from acorn_db.ir.plan import Aggregate, Limit, Plan, Select, Sort, Window, operators
 from acorn_db.ir.walk import postorder
 
 
 class Positions:
-    def __init__(self, root: Plan, *, root_order_shows: bool) -> None:
+    def __init__(self, root: Plan, root_order: Order) -> None:
         self._root = root
-        self._root_order_shows = root_order_shows
+        self._root_order = Order.EXACT if root.ordered else root_order
+
+    def order_of(self, operator: Plan) -> Order:
+        """The order in which the rows of `operator` must come."""
+        if operator.ordered or operator in self._read_in_order:
+            return Order.EXACT
+        return self._root_order if operator in self._streaming_into_root else Order.ANY
 
     @cached_property
-    def order_shows(self) -> set[Plan]:
-        """Order without a sort is free, but it decides which rows a limit keeps, and users expect a file's order."""
-        limits = [operator for operator in operators(self._root) if isinstance(operator, Limit)]
-        return self.order_counts | _down_from([self._root, *limits] if self._root_order_shows else limits, _streams)
+    def _streaming_into_root(self) -> set[Plan]:
+        return streaming_into([self._root])
 
     @cached_property
-    def order_counts(self) -> set[Plan]:
-        """Operators the order of whose rows decides a value."""
-        positional = [o for o in operators(self._root, Trait.POSITIONAL) if traits_of(o.expressions) & Trait.POSITIONAL]
-        return _down_from([source for operator in positional for source in operator.inputs], _streams)
+    def _read_in_order(self) -> set[Plan]:
+        # On Spark no row identity is computed, so ties fall by the order in which rows arrive.
+        traits = Trait.POSITIONAL | Trait.ORDER_DEPENDENT
+        measuring = [
+            operator
+            for operator in operators(self._root, traits)
+            if isinstance(operator, Aggregate | Window) and traits_of(operator.expressions) & traits
+        ]
+        return read_in_order(self._root) | streaming_into(operator.inputs[0] for operator in measuring)
 
     @cached_property
     def under_random_values(self) -> set[Plan]:
@@ -42,7 +53,7 @@ class Positions:
     def cut_short(self) -> set[Plan]:
         """Operators that a limit may stop early. Storing one would run it to its end."""
         limited = [operator.child for operator in operators(self._root) if isinstance(operator, Limit)]
-        return {plan for plan in _down_from(limited, _streams) if not isinstance(plan, Aggregate | Sort | Window)}
+        return {plan for plan in streaming_into(limited) if not isinstance(plan, Aggregate | Sort | Window)}
 
     @cached_property
     def shared(self) -> set[Plan]:
@@ -85,13 +96,6 @@ class Positions:
 
 def _has_keys(operator: Plan) -> bool:
     return isinstance(operator, Aggregate) and bool(operator.keys)
-
-
-def _streams(operator: Plan) -> bool:
-    """Whether it hands on rows as they come."""
-    return isinstance(operator, Limit | Generate | Union | MapBatches) or (
-        isinstance(operator, Select) and len(operator.inputs) == 1
-    )
 
 
 def _down_from(roots: Iterable[Plan], through: Callable[[Plan], bool]) -> set[Plan]:

@@ -9,7 +9,7 @@ from functools import partial
 from acorn_db.cache.admission import Proposal, for_always
 from acorn_db.cache.blocks import anonymous
 from acorn_db.cache.ledger import Ledger
-from acorn_db.cache.lookup import Answer
+from acorn_db.cache.lookup import Answer, Order
 from acorn_db.cache.parts import splits, stored_subsets, with_calls_below
 from acorn_db.cache.positions import Positions
 from acorn_db.ir.expr import Ref, Trait, rewrite, traits_of
@@ -21,18 +21,19 @@ from acorn_db.optimizer.canonical import canonical
 from acorn_db.optimizer.pruning import pruned
 
 
-def rewritten(root: Plan, ledger: Ledger, *, keeping: bool) -> Plan:
+def rewritten(root: Plan, ledger: Ledger, *, keeping: bool, in_order: bool = False) -> Plan:
     if ledger.policy.admission == "never":
         return root
-    return canonical(run(_Rewriting(root, ledger, keeping).serve(root)))
+    usual = Order.USUAL if ledger.policy.admission == "auto" else Order.ANY
+    return canonical(run(_Rewriting(root, ledger, keeping, Order.EXACT if in_order else usual).serve(root)))
 
 
 class _Rewriting:
-    def __init__(self, root: Plan, ledger: Ledger, keeping: bool) -> None:
+    def __init__(self, root: Plan, ledger: Ledger, keeping: bool, order: Order) -> None:
         self._root = root
         self._ledger = ledger
         self._admission = ledger.policy.admission if keeping else "never"
-        self._positions = Positions(root, root_order_shows=ledger.policy.admission == "auto")
+        self._positions = Positions(root, order)
         as_they_are = (
             self._positions.under_random_values if ledger.cache.backend.nature.numbers_rows_by_partition else ()
         )
@@ -74,8 +75,7 @@ class _Rewriting:
         return self._read(answer)
 
     def _find(self, plan: Plan) -> Answer | None:
-        any_order = plan not in self._positions.order_shows
-        return self._ledger.lookup.answer(plan, any_order, any_file_order=plan not in self._positions.order_counts)
+        return self._ledger.lookup.answer(plan, self._positions.order_of(plan))
 
     def _read(self, answer: Answer) -> Plan:
         answer = replace(answer, plan=_with_named_udfs(answer.plan, answer.asked))
@@ -86,7 +86,7 @@ class _Rewriting:
         """An entry may hold what an aggregate computes from each row, such as `upper(city)`, and lack `city`."""
         if not isinstance(plan, Aggregate) or traits_of(plan.expressions) & (Trait.IMMOVABLE | Trait.SUBQUERY):
             return None
-        args = (arg for measure in plan.measures for arg in measure.args)
+        args = (arg for measure in plan.measures for arg in (*measure.args, *(key.child for key in measure.order)))
         operands = tuple(dict.fromkeys(operand for operand in (*plan.keys, *args) if operand.columns))
         if all(isinstance(operand, Ref) for operand in operands) or any(measure.where for measure in plan.measures):
             return None

@@ -32,6 +32,10 @@ class Entry:
     stamps: Stamps
     pins: Plan | None = None
     """The step of a loop that it stands in for as a whole."""
+    stand_in: Plan | None = None
+    """What takes the place of that step, or of a frame that the user has cached: the table, with the frame's order."""
+    in_order: bool = True
+    """Whether its rows are in the order that running `plan` gives them. Not so if they came from a sorted entry."""
     hinted: bool = False
     """Whether its table belongs to a frame that the user has cached. The shelf neither counts nor drops that."""
     number: int = field(default_factory=_numbers.__next__)

@@ -21,24 +21,29 @@ from acorn_db.ir.expr import (
     rewrite,
     substitute,
 )
+from acorn_db.ir.order import keys_before_row_numbers, row_number_columns
 from acorn_db.ir.plan import (
     Aggregate,
     Join,
     JoinKind,
     Limit,
+    Numbered,
     Plan,
     Select,
     Sort,
     Window,
     joined_columns,
+    operators,
     project,
     right_join,
     spans,
 )
+from acorn_db.optimizer.pruning import pruned
 from acorn_db.optimizer.simplify import rejects_nulls
 
 MAX_VIEWS = 32
 _MAX_WITNESSES = 6
+_MAX_HEIGHT = 12
 
 
 def views_of(plan: Plan, table: Plan) -> list[View]:
@@ -51,15 +56,37 @@ def views_of(plan: Plan, table: Plan) -> list[View]:
     return views
 
 
+def _without_row_numbers(view: View) -> Iterator[View]:
+    """Rows that were numbered to break ties also serve a query that asks for no numbers."""
+    numbers = row_number_columns(view.block)
+    kept = [column for column in view.rows.columns if not column.columns & numbers]
+    block = block_of(pruned(view.block.but(outputs=tuple(view.block.outputs[column.index] for column in kept))))
+    if _count_of_numberings(block) < _count_of_numberings(view.block):
+        yield replace(view, block=block, rows=project(view.rows, kept))
+
+
+def _count_of_numberings(plan: Plan) -> int:
+    return sum(isinstance(operator, Numbered) for operator in operators(plan, Trait.NUMBERED))
+
+
 def _derived(view: View) -> Iterator[View]:
     block = view.block
+    if (
+        block.traits & Trait.NUMBERED
+        and block.height <= _MAX_HEIGHT
+        and view.holds is Holds.ROWS
+        and not view.witnessed
+    ):
+        yield from _without_row_numbers(view)
     for position, source in enumerate(block.inputs) if view.holds in (Holds.ROWS, Holds.GROUPS) else ():
         if isinstance(source, Join) and source.kind in (JoinKind.LEFT, JoinKind.FULL):
             yield from _narrower_joins(source, position, view)
     if len(block.inputs) > 1:
         return
     match view.holds, block.inputs[0]:
-        case Holds.ROWS, Sort(child):
+        case Holds.ROWS, Sort(child) as sort:
+            if (written := keys_before_row_numbers(sort)) and written != sort.keys and sort.height <= _MAX_HEIGHT:
+                yield _over((Sort(child, written),), view, view.derived)
             yield replace(_over((child,), view, "unsorted"), keeps_order=False)
         case Holds.ROWS, Limit(offset=0) if view.keeps_order and not block.predicates:
             yield replace(view, holds=Holds.PREFIX)
@@ -71,7 +98,7 @@ def _derived(view: View) -> Iterator[View]:
             yield from _fewer_windows(window, view)
 
 
-def _over(inputs: tuple[Plan, ...], view: View, kind: str, *only_where: Expr) -> View:
+def _over(inputs: tuple[Plan, ...], view: View, kind: str | None, *only_where: Expr) -> View:
     """`view` with other inputs to its block, for the rows that pass tests on its own outputs."""
     block, keys = view.block, tuple(view.grouped_by)
     described = block_of(Select(inputs, block.predicates + only_where, block.outputs + keys))

@@ -15,8 +15,9 @@ from acorn_db.cache.rewriting import rewritten
 from acorn_db.cache.shelf import Entry
 from acorn_db.cache.snapshots import Snapshot
 from acorn_db.ir.expr import Trait
-from acorn_db.ir.plan import Checkpoint, Plan, Scan, Stored, is_tiny, values_like
+from acorn_db.ir.plan import Checkpoint, Plan, Scan, is_tiny, values_like
 from acorn_db.ir.walk import postorder
+from acorn_db.optimizer.row_order import Storable
 from acorn_db.optimizer.used_fields import judges_records
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class Visit:
         if cache.disk:
             cache.disk.look()
 
-    def resume(self, plan: Plan, prepare: Callable[[Plan], Plan]) -> Plan:
+    def resume(self, plan: Plan, prepare: Callable[[Plan], Storable]) -> Plan:
         """`plan` over the latest lists of files, with tables in place of checkpoints, snapshots and steps of loops.
 
         Nothing below those is planned again, so a loop's hundredth round costs what its fifth did.
@@ -84,7 +85,7 @@ class Visit:
             resolved[frame] = None if done[frame] is frame else done[frame]
         return self._with_steps(done[plan], prepare, may_pin=True)
 
-    def _with_steps(self, plan: Plan, prepare: Callable[[Plan], Plan], *, may_pin: bool = False) -> Plan:
+    def _with_steps(self, plan: Plan, prepare: Callable[[Plan], Storable], *, may_pin: bool = False) -> Plan:
         """`plan` with tables in place of the steps of loops. It also notes which snapshots are read."""
         cache, policy = self._cache, self._policy
         may_pin = may_pin and policy.admission != "never" and not policy.dry
@@ -102,7 +103,8 @@ class Visit:
         for frame in postorder([plan], children_to_visit):
             if frame not in done:
                 done[frame] = rest = frame.with_children(done.__getitem__)
-                if frame in steps and frame not in cache.too_large and not judges_records(rest):
+                # A later sort drops the sort of a frame, which it could not do to a table.
+                if frame in steps and frame not in cache.too_large and not frame.ordered and not judges_records(rest):
                     done[frame] = self._pin(frame, prepare(rest)) or rest
         return done[plan]
 
@@ -130,6 +132,8 @@ class Visit:
         if not self._ledger.holds(plan) and still_hold(stamps):
             cost = seconds + seconds_saved(self.answers)
             self._result = Entry(plan, values_like(plan, rows), rows.num_rows, rows.nbytes, cost, stamps)
+            # Nothing asks the engine to keep the order of a result that has no sort.
+            self._result.in_order = plan.ordered
             self._cache.shelf.add(self._result)
 
     def keep_on_disk(self, seconds: float) -> None:
@@ -167,7 +171,7 @@ class Visit:
     def _table_of(self, frame: Plan) -> Plan | None:
         snapshots = self._cache.snapshots
         if (snapshot := snapshots.of(frame)) is not None:
-            return snapshot.entry.table if snapshot.entry else None
+            return snapshot.entry.stand_in if snapshot.entry else None
         if isinstance(frame, Checkpoint):
             if (table := self._cache.checkpoints.get(frame)) is None:
                 snapshots.follow(frame.child.scans)  # they are not among the scans of the plans above it
@@ -180,25 +184,32 @@ class Visit:
             if entry is None or not self._ledger.lookup.is_fresh(entry):
                 return None
         self._ledger.read(Answer(entry.plan, entry.table, (entry,), HINT if entry.hinted else LOOP_STEP))
-        return entry.table
+        return entry.table if frame is entry.table else entry.stand_in
 
-    def _take(self, snapshot: Snapshot, plan: Plan) -> Plan:
-        plan = self._with_constants(plan)
-        self._look_at_files(plan)
-        entry = self._ledger.store_snapshot(plan, lambda: rewritten(plan, self._ledger, keeping=False))
+    def _take(self, snapshot: Snapshot, rows: Storable) -> Plan:
+        plan = self._with_constants(rows.plan)
+        entry = self._ledger.store_snapshot(plan, lambda: self._served(plan, rows))
+        entry.stand_in = rows.stand_in(entry.table)
         self._cache.snapshots.fill(snapshot, entry)
-        return entry.table
+        return entry.stand_in
 
-    def _freeze(self, checkpoint: Checkpoint, plan: Plan) -> Stored:
+    def _freeze(self, checkpoint: Checkpoint, rows: Storable) -> Plan:
+        table = self._cache.freeze(self._served(self._with_constants(rows.plan), rows))
+        frozen = self._cache.checkpoints[checkpoint] = rows.stand_in(table)
+        return frozen
+
+    def _served(self, plan: Plan, rows: Storable) -> Plan:
         self._look_at_files(plan)
-        return self._cache.freeze(checkpoint, rewritten(self._with_constants(plan), self._ledger, keeping=False))
+        return rewritten(plan, self._ledger, keeping=False, in_order=not rows.keys)
 
-    def _pin(self, frame: Plan, plan: Plan) -> Plan | None:
-        if plan.traits & Trait.FLEETING or not settle(self._ledger.files.stamps(frame.scans), wait=True):
+    def _pin(self, frame: Plan, rows: Storable) -> Plan | None:
+        if rows.plan.traits & Trait.FLEETING or not settle(self._ledger.files.stamps(frame.scans), wait=True):
             return None
-        plan = self._with_constants(plan)
-        self._look_at_files(plan)
-        entry = self._ledger.store(plan, lambda: rewritten(plan, self._ledger, keeping=False), frame=frame)
+        plan = self._with_constants(rows.plan)
+        entry = self._ledger.store(plan, lambda: self._served(plan, rows), frame=frame)
         if entry is None or entry.bytes > self._policy.budget:
             self._cache.too_large.add(frame)
-        return entry.table if entry else None
+        if entry is None:
+            return None
+        entry.stand_in = rows.stand_in(entry.table)
+        return entry.stand_in

@@ -8,6 +8,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
@@ -20,11 +21,13 @@ from acorn_db.cache.ledger import Policy
 from acorn_db.cache.shelf import Entry
 from acorn_db.cache.snapshots import SharedSnapshots
 from acorn_db.cache.visit import Visit
+from acorn_db.engine.byte_text import with_exact_bytes
 from acorn_db.engine.current_database import with_database
 from acorn_db.engine.engines import open_backend
 from acorn_db.engine.event_log import EventLog
 from acorn_db.engine.file_names import with_file_names
 from acorn_db.engine.inlining import BySetting, Judge, inline_udfs
+from acorn_db.engine.late_settings import with_late_settings
 from acorn_db.engine.path_reads import PathRead
 from acorn_db.engine.payoff import Experience, Payoff
 from acorn_db.engine.records import QueryRecord
@@ -47,6 +50,7 @@ from acorn_db.ir.plan import Checkpoint, Limit, Plan, Scan, Stored, operators
 from acorn_db.ir.types import StructType
 from acorn_db.optimizer.canonical import canonical
 from acorn_db.optimizer.pruning import pruned
+from acorn_db.optimizer.row_order import Storable, for_storing, with_fixed_order
 from acorn_db.optimizer.used_fields import with_used_fields
 
 if TYPE_CHECKING:
@@ -75,17 +79,28 @@ class Engine:
         self._watchers: list[tuple[Plan, Callable[[], object]]] = []
         self._done_with: list[Stored] = []
 
-    def _run(self, plan: Plan, deliver: Callable[[Plan], T], *, dry: bool = False) -> tuple[T, QueryRecord]:
+    def _run(
+        self, plan: Plan, deliver: Callable[[Plan], T], *, dry: bool = False, writes: bool = False
+    ) -> tuple[T, QueryRecord]:
         if self._watchers and not dry:
             self._tell_watchers(plan)
         with self._recording(plan, dry=dry) as (record, cache):
+            fixes_order = not self._backend.nature.numbers_rows_by_partition
 
-            def prepare(frame: Plan) -> Plan:
-                frame = with_file_names(with_database(frame, self.database))
+            def bind(frame: Plan) -> Plan:
+                frame = with_file_names(with_database(with_late_settings(frame, self.settings), self.database))
+                return with_exact_bytes(frame, for_files=writes)
+
+            def optimise(frame: Plan) -> Plan:
                 frame = inline_udfs(frame, self._backend.nature.language, self._judge(frame, dry), record._outcomes)
-                return with_used_fields(pruned(canonical(frame)))
+                return pruned(with_used_fields(canonical(frame)))
 
-            record._plan = prepare(cache.resume(plan, prepare))
+            def prepare_to_store(frame: Plan) -> Storable:
+                rows = for_storing(bind(frame)) if fixes_order else Storable(bind(frame), len(frame.columns))
+                return replace(rows, plan=optimise(rows.plan))
+
+            plan = bind(cache.resume(plan, prepare_to_store))
+            record._plan = optimise(with_fixed_order(plan) if fixes_order else plan)
             result = deliver(cache.reuse(record._plan))
             if isinstance(result, pa.Table):
                 cache.keep_result(record._plan, result, record.execution_seconds)
@@ -127,7 +142,7 @@ class Engine:
                 call()
 
     def write(self, plan: Plan, target: Target) -> None:
-        self._run(plan, lambda ready: self._backend.write(ready, target))
+        self._run(plan, lambda ready: self._backend.write(ready, target), writes=True)
 
     def rehearse(self, plan: Plan) -> tuple[str, QueryRecord]:
         """The SQL of an action on `plan`, and its record, with nothing run or stored."""

@@ -10,6 +10,7 @@ from acorn_db.errors import ArithmeticException
 from acorn_db.functions import spark_text
 from acorn_db.functions.column import Column, ColumnOrName, as_column, as_value, call
 from acorn_db.functions.duckdb_text import fail, let, type_name
+from acorn_db.functions.measure_order import order_keys, order_value, sort_key
 from acorn_db.functions.nested import (
     all_present,
     element_type,
@@ -324,13 +325,17 @@ def _extreme_by(name: str) -> Definition:
         return first_type(call) if len(call.args) == 2 else t.ArrayType(first_type(call))
 
     def form(measure: Measure) -> str:
-        key = order_key("$2", measure.args[1].type)
+        key, extreme = order_key("$2", measure.args[1].type), name
+        if measure.order:
+            # Of rows that tie, Spark keeps the last.
+            ties = [(sql, not ascending, not nulls_first) for sql, ascending, nulls_first in order_keys(measure)]
+            key, extreme = f"CASE WHEN $2 IS NOT NULL THEN {sort_key([(key, name == 'min', False), *ties])} END", "min"
         if len(measure.args) == 2:
-            return f"arg_{name}_null($D $1, {key})@"
+            return f"arg_{extreme}_null($D $1, {key})@"
         # Boxed, or rows whose value is NULL would be passed over.
-        return f"list_transform(arg_{name}($D [$1], {key}, $3)@, lambda box: box[1])"
+        return f"list_transform(arg_{extreme}($D [$1], {key}, $3)@, lambda box: box[1])"
 
-    return aggregate(takes=takes, returns=returns, duckdb=form)
+    return aggregate(takes=takes, returns=returns, duckdb=form, traits=Trait.ORDER_DEPENDENT)
 
 
 @_extreme_by("min")
@@ -355,6 +360,9 @@ def _value_and_skip_flag(call: Invocation) -> tuple[Expr, ...]:
 
 def _pick(end: str, *aliases: str) -> Definition:
     def form(measure: Measure) -> str:
+        if measure.order:
+            keeping_nulls = "_null" if measure.args[1] is FALSE else ""
+            return f"arg_{'min' if end == 'first' else 'max'}{keeping_nulls}($1, {order_value(measure)})@"
         if measure.args[1] is FALSE:
             return f"{end}($1)@"
         if measure.where is None:

@@ -13,6 +13,7 @@ from acorn_db.functions import (
     csv_text,
     datetime_text,
     datetimes,
+    draws,
     elements,
     generators,
     hashes,

@@ -11,10 +11,11 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
 
-from acorn_db.errors import AnalysisException, SparkRuntimeException
+from acorn_db.errors import AnalysisException, SparkRuntimeException, unsupported
 from acorn_db.functions.arrays import sorted_array
 from acorn_db.functions.coercion import cast
 from acorn_db.functions.column import Column, ColumnOrName, as_lambda, call
+from acorn_db.functions.draws import element_of, index_name
 from acorn_db.functions.duckdb_text import let
 from acorn_db.functions.maps import checked_map, map_of
 from acorn_db.functions.nested import (
@@ -29,7 +30,7 @@ from acorn_db.functions.nested import (
 from acorn_db.functions.registry import Definition, InPython, Reassembled, Returns, ScalarForm, apply, composite, scalar
 from acorn_db.functions.signature import ANY, ARRAY, MAP, Invocation, Optional, Parameters, fitted
 from acorn_db.ir import types as t
-from acorn_db.ir.expr import Call, Expr, Lambda, Nulls, Trait
+from acorn_db.ir.expr import Call, Expr, Lambda, Nulls, Trait, subexpressions
 
 Unary: TypeAlias = Callable[[Column], Column]
 Binary: TypeAlias = Callable[[Column, Column], Column]
@@ -101,11 +102,23 @@ def _array_of_results(call: Invocation) -> t.DataType:
     return t.ArrayType(call.args[-1].type, call.args[-1].nullable)
 
 
+def _place(call: Call) -> str:
+    """One more parameter for DuckDB's lambda, if random values are drawn by the element's position."""
+    function = next(arg for arg in call.args if isinstance(arg, Lambda))
+    reads_index = any(isinstance(part, Call) and part.name == "element index" for part in subexpressions([function]))
+    return f", {index_name(element_of(call))}" if reads_index else ""
+
+
+def _on_element(call: Call) -> str:
+    return f"lambda e{place}: invoke($2, e)" if (place := _place(call)) else "$2"
+
+
 def _per_element(function: str) -> ScalarForm:
     def form(call: Call) -> str:
         if len(_lambda(call, 1).parameters) == 1:
-            return f"{function}($1, $2)"
-        return f"{function}($1, lambda e, place: invoke($2, e, CAST(place - 1 AS INTEGER)))"
+            return f"{function}($1, {_on_element(call)})"
+        place = index_name(element_of(call))
+        return f"{function}($1, lambda e, {place}: invoke($2, e, CAST({place} - 1 AS INTEGER)))"
 
     return form
 
@@ -134,10 +147,10 @@ def _quantifier(decisive: bool) -> Definition:
 
     def form(call: Call) -> str:
         if not call.args[1].traits & Trait.FALLIBLE:
-            return let("list_transform($1, $2)", answer)
+            return let(f"list_transform($1, {_on_element(call)})", answer)
         # Spark stops at the decisive element, so later ones must not raise.
         step = f"CASE WHEN so_far = {settled} THEN {settled} ELSE so_far {connective} invoke($2, e) END"
-        return f"list_reduce($1, lambda so_far, e: {step}, {otherwise})"
+        return f"list_reduce($1, lambda so_far, e{_place(call)}: {step}, {otherwise})"
 
     return _higher_order(
         (ARRAY,), _element, arity=1, gives=t.BOOLEAN, returns=t.BOOLEAN, duckdb=form, nulls=Nulls.IF_ANY
@@ -161,8 +174,10 @@ def forall(col: ColumnOrName, f: Unary) -> Column:
     lambda call: [(array_type(array).elementType, True) for array in call.args[:2]],
     arity=2,
     returns=_array_of_results,
-    duckdb="CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL "
-    "THEN list_transform(list_zip($1, $2), lambda pair: invoke($3, pair[1], pair[2])) END",
+    duckdb=lambda call: (
+        "CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL "
+        f"THEN list_transform(list_zip($1, $2), lambda pair{_place(call)}: invoke($3, pair[1], pair[2])) END"
+    ),
     nulls=lambda call: Nulls.IF_ANY if call.args[1].nullable else Nulls.IF_FIRST,
 )
 def zip_with(left: ColumnOrName, right: ColumnOrName, f: Binary) -> Column:
@@ -185,9 +200,10 @@ def _fold_args(call: Invocation) -> tuple[Expr, ...]:
 
 
 def _fold_form(call: Call) -> str:
+    merge = f"lambda so_far, e{place}: invoke($3, so_far, e)" if (place := _place(call)) else "$3"
     if len(call.args) == 3:
-        return "list_reduce($1, $3, $2)"
-    return "CASE WHEN $1 IS NOT NULL THEN invoke($4, list_reduce($1, $3, $2)) END"
+        return f"list_reduce($1, {merge}, $2)"
+    return f"CASE WHEN $1 IS NOT NULL THEN invoke($4, list_reduce($1, {merge}, $2)) END"
 
 
 def _fold_label(call: Invocation) -> str:
@@ -285,6 +301,8 @@ def _bind_array_sort(call: Invocation) -> Expr:
     function = _require_lambda(call, 1, 2)
     if function.type != t.INT:
         call.mismatch(f'the comparator must give "INT", not "{t.sql_name(function.type)}"', "UNEXPECTED_RETURN_TYPE")
+    if function.traits & Trait.POSITIONAL:
+        raise unsupported("a random value in the comparator of array_sort()", "Use shuffle().")
     order = apply("insertion_order", dialect, apply("pairwise_comparisons", dialect, array, function))
     return apply("elements_at", dialect, array, order)
 
@@ -311,8 +329,8 @@ def _key_and_value(call: Invocation) -> Offer:
     return [(entries.keyType, False), (entries.valueType, entries.valueContainsNull)]
 
 
-_ON_ENTRY = "lambda entry: invoke($2, entry.key, entry.value)"
-_PER_ENTRY = f"list_transform(map_entries($1), {_ON_ENTRY})"
+def _per_entry(function: str, call: Call) -> str:
+    return f"{function}(map_entries($1), lambda entry{_place(call)}: invoke($2, entry.key, entry.value))"
 
 
 @_higher_order(
@@ -320,7 +338,7 @@ _PER_ENTRY = f"list_transform(map_entries($1), {_ON_ENTRY})"
     _key_and_value,
     arity=2,
     returns=lambda call: map_of(call, call.args[1].type, *_key_and_value(call)[1]),
-    duckdb=lambda call: checked_map(call, _PER_ENTRY, "map_values($1)"),
+    duckdb=lambda call: checked_map(call, _per_entry("list_transform", call), "map_values($1)"),
     fails=True,
 )
 def transform_keys(col: ColumnOrName, f: Binary) -> Column:
@@ -333,7 +351,7 @@ def transform_keys(col: ColumnOrName, f: Binary) -> Column:
     _key_and_value,
     arity=2,
     returns=lambda call: t.MapType(map_type(call.args[0]).keyType, call.args[1].type, call.args[1].nullable),
-    duckdb=f"map(map_keys($1), {_PER_ENTRY})",
+    duckdb=lambda call: f"map(map_keys($1), {_per_entry('list_transform', call)})",
 )
 def transform_values(col: ColumnOrName, f: Binary) -> Column:
     """The map with each value replaced by what `f` gives for its key and the value."""
@@ -346,7 +364,7 @@ def transform_values(col: ColumnOrName, f: Binary) -> Column:
     arity=2,
     gives=t.BOOLEAN,
     returns=first_type,
-    duckdb=f"map_from_entries(list_filter(map_entries($1), {_ON_ENTRY}))",
+    duckdb=lambda call: f"map_from_entries({_per_entry('list_filter', call)})",
 )
 def map_filter(col: ColumnOrName, f: Binary) -> Column:
     """The entries for whose key and value `f` is true."""
@@ -368,15 +386,18 @@ def _key_and_both_values(call: Invocation, position: int) -> Offer:
     return [(left.keyType, False), (left.valueType, True), (right.valueType, True)]
 
 
-def _zipped_maps(keys: str) -> str:
-    values = f"list_transform({keys}, lambda e: invoke($3, e, $1[e], $2[e]))"
-    return f"CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL THEN map({keys}, {values}) END"
+def _zipped_maps(call: Call) -> str:
+    def over(keys: str) -> str:
+        values = f"list_transform({keys}, lambda e{_place(call)}: invoke($3, e, $1[e], $2[e]))"
+        return f"CASE WHEN $1 IS NOT NULL AND $2 IS NOT NULL THEN map({keys}, {values}) END"
+
+    return let("map_keys($1) || list_filter(map_keys($2), lambda e: NOT map_contains($1, e))", over, "keys")
 
 
 @scalar(
     takes=lambda call: (*_maps_keyed_alike(call), _require_lambda(call, 2, 3)),
     returns=lambda call: t.MapType(map_type(call.args[0]).keyType, call.args[2].type, call.args[2].nullable),
-    duckdb=let("map_keys($1) || list_filter(map_keys($2), lambda e: NOT map_contains($1, e))", _zipped_maps, "keys"),
+    duckdb=_zipped_maps,
     nulls=lambda call: Nulls.IF_ANY if call.args[1].nullable else Nulls.IF_FIRST,
     lambdas=_key_and_both_values,
 )

@@ -15,12 +15,13 @@ from acorn_db.functions.arguments import given_values
 from acorn_db.functions.coercion import cast
 from acorn_db.functions.column import Column, ColumnOrName, as_value, call
 from acorn_db.functions.labels import order_label
+from acorn_db.functions.measure_order import order_terms
 from acorn_db.functions.nested import element_type, first_type, holds_map, order_key, without_nulls
 from acorn_db.functions.registry import SparkForm, aggregate, apply, apply_to_group, composite_aggregate, scalar
 from acorn_db.functions.signature import ANY, ARRAY, TEXT_OR_BYTES, Invocation, Many, Optional, fitted
 from acorn_db.functions.statistics import INTERPOLATED, asked_fractions, for_each_fraction, percentile_type
 from acorn_db.ir import types as t
-from acorn_db.ir.expr import FALSE, TRUE, Call, Expr, Literal, Measure, Nulls
+from acorn_db.ir.expr import FALSE, TRUE, Call, Expr, Literal, Measure, Nulls, Trait
 
 
 class _Key(NamedTuple):
@@ -66,7 +67,8 @@ def _sorted_form(measure: Measure) -> str:
         order_label(order_key(f"${at + 1}", args[at].type), args[at + 1] is TRUE, args[at + 2] is TRUE)
         for at in range(1, len(args), 3)
     ]
-    return without_nulls(f"list($D $1 ORDER BY {', '.join(keys)})@")
+    ties = [] if measure.distinct else order_terms(measure)
+    return without_nulls(f"list($D $1 ORDER BY {', '.join([*keys, *ties])})@")
 
 
 def _sorted_on_spark(measure: Measure) -> str | None:
@@ -100,7 +102,9 @@ _sorted_list("sorted values", _sorted_on_spark)
 def _sorted(call: Invocation, value: Expr, keys: Sequence[_Key], name: str = "sorted values") -> Expr:
     flags = {True: TRUE, False: FALSE}
     order = (part for key in keys for part in (key.expr, flags[key.ascending], flags[key.nulls_first]))
-    return apply_to_group(name, call, value, *order)
+    values = apply_to_group(name, call, value, *order)
+    has_ties = all(key.expr is not value for key in keys)
+    return values.but(own_traits=Trait.ORDER_DEPENDENT) if has_ties else values
 
 
 # Joining

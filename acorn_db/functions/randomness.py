@@ -25,7 +25,7 @@ from acorn_db.functions.registry import Reassembled, ScalarForm, apply, composit
 from acorn_db.functions.signature import ARRAY, INTEGRAL, NUMERIC, Invocation, Optional, Parameters, fitted
 from acorn_db.ir import types as t
 from acorn_db.ir.arrow_arrays import from_numpy, integers
-from acorn_db.ir.expr import Call, Cast, Expr, Frame, Literal, Measure, Nulls, Over, RowPosition, Trait
+from acorn_db.ir.expr import Call, Cast, Expr, Literal, Nulls, RowPosition, Trait
 from acorn_db.ir.values import from_python
 
 _random = partial(scalar, nulls=Nulls.NEVER, traits=Trait.NONDETERMINISTIC)
@@ -200,12 +200,12 @@ def uuid(seed: Column | int | None = None) -> Column:
     return _call("uuid", seed=seed)
 
 
-def _permutations(tape: Tape, ends: Block, sizes: Block) -> pa.Array:
+def _permutations(tape: Tape, starts: Block, sizes: Block) -> pa.Array:
     """For each row, the positions from 1 that Fisher and Yates's shuffle picks. Every element uses one word."""
     orders = []
-    for end, size in zip(ends.tolist(), sizes.tolist(), strict=True):
+    for start, size in zip(starts.tolist(), sizes.tolist(), strict=True):
         order = [0] * size
-        for at, bits in enumerate((tape.at(np.arange(end - size, end)) >> 1).tolist() if size else ()):
+        for at, bits in enumerate((tape.at(np.arange(start, start + size)) >> 1).tolist() if size else ()):
             other = bits % (at + 1) if at & (at + 1) else bits * (at + 1) >> 31
             order[at], order[other] = order[other], at + 1
         orders.append(order)
@@ -214,7 +214,7 @@ def _permutations(tape: Tape, ends: Block, sizes: Block) -> pa.Array:
 
 def _permutation_form(call: Call) -> OnArrow:
     tape = cache(partial(Tape, random_streams.twister_words))
-    return OnArrow(lambda ends, sizes, seed: _permutations(tape(seed[0].as_py() or 0), integers(ends), integers(sizes)))
+    return OnArrow(lambda at, sizes, seed: _permutations(tape(seed[0].as_py() or 0), integers(at), integers(sizes)))
 
 
 _random(takes=(t.LONG,) * 3, returns=t.ArrayType(t.LONG), duckdb=_permutation_form, spark=None).register(
@@ -225,12 +225,10 @@ _random(takes=(t.LONG,) * 3, returns=t.ArrayType(t.LONG), duckdb=_permutation_fo
 def _bind_shuffle(call: Invocation) -> Expr:
     array, seed, position = _seeded(call, (ARRAY,))
     args: tuple[Expr, ...] = (array, seed, position)
-    # Spark's order follows from how many elements came before. Only a window can count them, and not everywhere.
-    if len(call.args) == 2 and not array.variables and not array.traits & (Trait.WINDOW | Trait.NONDETERMINISTIC):
+    # Spark's order follows from how many elements came before. Without a seed, any order will do.
+    if len(call.args) == 2:
         size = apply("coalesce", call.dialect, apply("array_size", call.dialect, array), Literal(0, t.LONG))
-        total = apply("sum", call.dialect, size)
-        assert isinstance(total, Measure)
-        args = array, apply("shuffled positions", call.dialect, Over(total, (), (), Frame(True, None, 0)), size, seed)
+        args = array, apply("shuffled positions", call.dialect, RowPosition(size), size, seed)
     return Call("shuffle", args, array.type, Nulls.IF_FIRST, Trait.NONDETERMINISTIC)
 
 

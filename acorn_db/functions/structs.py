@@ -46,7 +46,12 @@ def struct_of(names: Sequence[str], call: Invocation, chosen: slice) -> Expr:
 
 
 def _bind_struct(call: Invocation) -> Expr:
-    return struct_of([name or f"col{n}" for n, name in enumerate(field_names(call), 1)], call, slice(None))
+    names = []
+    for number, (name, value, label) in enumerate(zip(field_names(call), call.args, call.labels, strict=True), 1):
+        # A field of each element of an array has no name here, though it has one in `arrays_zip`.
+        is_of_each = isinstance(value, Call) and value.name == "array_fields" and not label.endswith(f" AS {name}")
+        names.append(name if name and not is_of_each else f"col{number}")
+    return struct_of(names, call, slice(None))
 
 
 @Definition(_bind_struct, scalar_form=lambda call: packed(holes_of(call)))

@@ -181,6 +181,21 @@ def validate_utf8(str: ColumnOrName) -> Column:
     return call("validate_utf8", str)
 
 
+_WOULD_BE_LOST = fail(
+    "NOT_IMPLEMENTED",
+    "Acorn DB does not support computing with, or writing, text cast from the bytes {}, which are not UTF-8. "
+    "Mend them with make_valid_utf8(), or use decode() with their character set.",
+    "left(hex($1), 80)",
+)
+scalar(
+    takes=(BINARY,),
+    returns=STRING,
+    duckdb=f"CASE WHEN $1 IS NOT NULL THEN coalesce(try(decode($1)), {_WOULD_BE_LOST}) END",
+    spark="CAST($1 AS STRING)",
+    fails=True,
+).register("text of bytes")
+
+
 @_utf8_check(STRING, "try(decode($1))")
 def try_validate_utf8(str: ColumnOrName) -> Column:
     """The text, or NULL if it is not well-formed UTF-8."""

@@ -2,26 +2,33 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
-from acorn_db.functions.arguments import given
-from acorn_db.functions.coercion import cast
+from acorn_db.functions.arguments import given, known
+from acorn_db.functions.coercion import cast, folded
 from acorn_db.functions.column import Column, ColumnOrName, as_value, call
 from acorn_db.functions.duckdb_text import fail, type_name
 from acorn_db.functions.nested import first_type
 from acorn_db.functions.registry import Definition, aggregate
 from acorn_db.functions.signature import ANY, ANY_TIMESTAMP, Invocation, Kind, Optional, fitted
 from acorn_db.ir import types as t
-from acorn_db.ir.expr import FALSE, TRUE, Expr, Literal, Measure
+from acorn_db.ir.expr import FALSE, TRUE, Expr, Literal, Measure, Trait
 
 _ONE = Literal(1, t.INT)
+
+
+_showing_ties = partial(aggregate, traits=Trait.ORDER_DEPENDENT)
 
 
 def _ranking(returns: t.DataType, duckdb: str, label: str | None = None) -> Definition:
     return aggregate(takes=(), returns=returns, duckdb=duckdb, nullable=False, needs_window=True, label=label)
 
 
-@_ranking(t.INT, "CAST(row_number()@ AS INTEGER)")
+_ranking(t.LONG, "row_number()@").register("long row_number")
+
+
+@_showing_ties(takes=(), returns=t.INT, duckdb="CAST(row_number()@ AS INTEGER)", nullable=False, needs_window=True)
 def row_number() -> Column:
     """The row's position in its window, from 1."""
     return call("row_number")
@@ -52,7 +59,11 @@ def cume_dist() -> Column:
 
 
 def _require_positive(call: Invocation, position: int) -> None:
-    if position < len(call.args) and (call.constant(position) or 0) < 1:
+    if position >= len(call.args):
+        return
+    if not isinstance(call.args[position].type, t.IntegralType):
+        call.mismatch(f"argument {position + 1} must be a whole number")
+    if (call.constant(position) or 0) < 1:
         call.mismatch(f"argument {position + 1} must be positive", "VALUE_OUT_OF_RANGE")
 
 
@@ -62,7 +73,7 @@ def _buckets(call: Invocation) -> tuple[Expr, ...]:
     return args
 
 
-@aggregate(takes=_buckets, returns=t.INT, duckdb="CAST(ntile($1)@ AS INTEGER)", nullable=False, needs_window=True)
+@_showing_ties(takes=_buckets, returns=t.INT, duckdb="CAST(ntile($1)@ AS INTEGER)", nullable=False, needs_window=True)
 def ntile(n: int) -> Column:
     """Which of `n` groups of nearly equal size the row falls in, from 1."""
     return call("ntile", as_value(int(n)))
@@ -74,6 +85,8 @@ def _skipping(measure: Measure) -> str:
 
 def _shift_args(call: Invocation) -> tuple[Expr, ...]:
     value, offset, _ = fitted(call, (ANY, Optional(t.INT, _ONE), Optional(ANY, Literal(None, t.NULL))))
+    if isinstance(folded(offset), Literal) and known(offset) is None:
+        call.mismatch("the offset cannot be NULL", "UNEXPECTED_NULL")
     if offset.columns:
         call.mismatch("the offset must be a constant", "NON_FOLDABLE_INPUT")
     default = fitted(call, (ANY, ANY, value.type))[2] if len(call.args) == 3 else Literal(None, value.type)
@@ -85,7 +98,7 @@ def _shift(name: str) -> Definition:
         defaults = ("1", "NULL")[len(call.labels) - 1 :]
         return f"{name}({', '.join((*call.labels, *defaults))})"
 
-    return aggregate(
+    return _showing_ties(
         takes=_shift_args,
         returns=first_type,
         duckdb=lambda measure: f"{name}($1, $2, $3{_skipping(measure)})@",
@@ -119,7 +132,7 @@ def _nth_label(call: Invocation) -> str:
     return f"nth_value({call.labels[0]}, {call.labels[1]}){' ignore nulls' * skips}"
 
 
-@aggregate(
+@_showing_ties(
     takes=_nth_args,
     returns=first_type,
     duckdb=lambda measure: f"nth_value($1, $2{_skipping(measure)})@",
@@ -145,7 +158,9 @@ def _increase(measure: Measure) -> str:
 _COUNT = Kind("NUMERIC", (t.NumericType,))
 
 
-@aggregate(takes=(_COUNT, Optional(ANY_TIMESTAMP)), returns=first_type, duckdb=_increase, fails=True, needs_window=True)
+@_showing_ties(
+    takes=(_COUNT, Optional(ANY_TIMESTAMP)), returns=first_type, duckdb=_increase, fails=True, needs_window=True
+)
 def counter_diff(value: ColumnOrName, startTime: ColumnOrName | None = None) -> Column:
     """How much a counter rose since the row before, or NULL if it fell or its start time advanced."""
     return call("counter_diff", *given(value, startTime))

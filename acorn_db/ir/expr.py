@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Final
 
 from acorn_db.ir.node import Node, node
-from acorn_db.ir.types import BOOLEAN, LONG, STRING, TIMESTAMP, DataType, StructType
+from acorn_db.ir.types import BINARY, BOOLEAN, LONG, STRING, TIMESTAMP, DataType, StructType
 from acorn_db.ir.walk import postorder
 
 if TYPE_CHECKING:
@@ -38,6 +38,12 @@ class Trait:
     SUBQUERY: Final = 512
     CORRELATED: Final = 1024
     """Reads a column of an enclosing query."""
+    ORDER_DEPENDENT: Final = 2048
+    """Shows how ties fall, or in which order rows came, as `row_number` and a limit do. Filters may still move."""
+    NUMBERED: Final = 4096
+    """Holds a `Numbered`, whose numbers differ from one run to the next."""
+    BYTE_TEXT: Final = 8192
+    """Casts bytes to text, which cannot hold those that are not UTF-8."""
 
     IMMOVABLE: Final = POSITIONAL | NONDETERMINISTIC
     FLEETING: Final = UNREPEATABLE | CORRELATED
@@ -139,6 +145,7 @@ class Cast(Expr):
     def infer(self) -> dict[str, Any]:
         traits = self.traits | (Trait.FALLIBLE if self.mode is CastMode.ANSI else 0)
         traits |= Trait.UNREPEATABLE if self._is_a_time_today() else 0
+        traits |= Trait.BYTE_TEXT if self.child.type == BINARY and self.type == STRING else 0
         return {"nullable": self.child.nullable or self.declared_nullable, "traits": traits}
 
     def _is_a_time_today(self) -> bool:
@@ -282,10 +289,12 @@ class Lambda(Expr):
 
 @node
 class RowPosition(Expr):
-    """How many rows of the operator's input came before this one."""
+    """How many rows of the operator's input came before this one, or with a `weight`, its sum over those rows."""
+
+    weight: Expr | None = None
 
     def infer(self) -> dict[str, Any]:
-        return {"type": LONG, "nullable": False, "traits": Trait.POSITIONAL}
+        return {"type": LONG, "nullable": False, "traits": self.traits | Trait.POSITIONAL}
 
 
 @node
@@ -300,6 +309,8 @@ class Measure(Expr):
     where: Expr | None = None
     own_traits: int = 0
     dialect: Dialect = Dialect()
+    order: tuple[SortKey, ...] = ()
+    """The order in which it takes its rows."""
 
     def infer(self) -> dict[str, Any]:
         return {"traits": self.traits | self.own_traits | Trait.AGGREGATE}
@@ -388,6 +399,9 @@ class Subquery(Expr):
     def infer(self) -> dict[str, Any]:
         scalar = self.kind is SubqueryKind.SCALAR
         inherited = self.plan.traits & (Trait.FALLIBLE | Trait.UNREPEATABLE | Trait.PYTHON | Trait.UDF)
+        inherited |= self.plan.traits & Trait.BYTE_TEXT
+        if self.plan.traits & (Trait.POSITIONAL | Trait.ORDER_DEPENDENT | Trait.NUMBERED):
+            inherited |= Trait.ORDER_DEPENDENT
         may_meet_null = self.kind is SubqueryKind.IN and any(e.nullable for e in (*self.probes, *self.plan.columns))
         return {
             "type": self.plan.columns[0].type if scalar else BOOLEAN,

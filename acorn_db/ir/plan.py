@@ -265,7 +265,40 @@ class Window(Plan):
     functions: tuple[Over, ...]
 
     def infer(self) -> dict[str, Any]:
-        return {"columns": self.child.columns + columns_for(self.functions, len(self.child.columns))}
+        columns = self.child.columns + columns_for(self.functions, len(self.child.columns))
+        return {"columns": columns, "traits": self.traits | Trait.ORDER_DEPENDENT}
+
+
+@node
+class Numbered(Plan):
+    """The child's columns, then a number that rises from row to row.
+
+    The numbers may have gaps, so only their order means anything, and only among the rows of one run.
+    """
+
+    child: Plan
+
+    def infer(self) -> dict[str, Any]:
+        columns = (*self.child.columns, ref(len(self.child.columns), LONG, False))
+        return {"columns": columns, "traits": self.traits | Trait.NUMBERED}
+
+
+@node
+class Identified(Plan):
+    """The first `width` columns of a table that stands in for a frame. `keys` give the order that the frame had.
+
+    Without keys, the table is in that order. The optimiser removes this operator.
+    """
+
+    table: Plan
+    width: int
+    keys: tuple[SortKey, ...]
+    is_local: bool
+    """Whether the frame was made of a few local rows."""
+
+    def infer(self) -> dict[str, Any]:
+        traits = self.traits | Trait.ORDER_DEPENDENT
+        return {"columns": self.table.columns[: self.width], "ordered": self.table.ordered, "traits": traits}
 
 
 @node
@@ -300,7 +333,8 @@ class Limit(Plan):
     offset: int = 0
 
     def infer(self) -> dict[str, Any]:
-        return {"columns": self.child.columns, "ordered": self.child.ordered}
+        traits = self.traits | Trait.ORDER_DEPENDENT
+        return {"columns": self.child.columns, "ordered": self.child.ordered, "traits": traits}
 
 
 @node
@@ -349,7 +383,8 @@ class MapBatches(_Declared):
     whole: bool = False
 
     def infer(self) -> dict[str, Any]:
-        return super().infer() | {"traits": self.traits | Trait.PYTHON | Trait.FALLIBLE | Trait.UNREPEATABLE}
+        own = Trait.PYTHON | Trait.FALLIBLE | Trait.UNREPEATABLE | Trait.ORDER_DEPENDENT
+        return super().infer() | {"traits": self.traits | own}
 
 
 @node
@@ -369,6 +404,11 @@ ONE_ROW = Select((Range(0, 1, 1),), (), ())
 def project(child: Plan, outputs: Iterable[Expr]) -> Plan:
     outputs = tuple(outputs)
     return child if outputs == child.columns else Select((child,), (), outputs)
+
+
+def in_own_order(plan: Plan) -> Plan:
+    """The same rows, in the order that `limit` and `offset` count them in."""
+    return Limit(plan, None)
 
 
 def keep_rows(child: Plan, predicate: Expr) -> Plan:

@@ -89,6 +89,8 @@ def _names(plan: p.Plan, inputs: Sequence[Sequence[str]]) -> Sequence[str]:
             return ["id"]
         case p.Stored():
             return [f"c{column.index}" for column in plan.columns]
+        case p.Numbered():
+            return [*given, "row_id"]
         case p.Select():
             return named(plan.outputs)
         case p.Aggregate():

@@ -24,6 +24,7 @@ from acorn_db.ir.plan import (
     Generate,
     Join,
     JoinKind,
+    Numbered,
     Plan,
     Select,
     SetOperation,
@@ -100,7 +101,9 @@ def _entrance(source: Plan) -> tuple[int, Callable[[Sequence[Expr]], Plan]]:
             # A join too wide to be fused further would otherwise be left a product, with its conditions above it.
             plain = (column for column, output in zip(source.columns, outputs, strict=True) if isinstance(output, Ref))
             return columns_read(plain), partial(_with_predicates, source)
-        case Sort(child) | Generate(child) | Join(JoinKind.LEFT | JoinKind.SEMI | JoinKind.ANTI, child):
+        case (
+            Sort(child) | Numbered(child) | Generate(child) | Join(JoinKind.LEFT | JoinKind.SEMI | JoinKind.ANTI, child)
+        ):
             return first(len(child.columns)), into_child
         case Union():
             return first(len(source.columns)), into_all

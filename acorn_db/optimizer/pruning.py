@@ -6,12 +6,14 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from acorn_db.ir.expr import columns_read, positions, substitute
+from acorn_db.ir.expr import Ref, SortKey, columns_read, positions, substitute
+from acorn_db.ir.order import keys_before_row_numbers
 from acorn_db.ir.plan import (
     Aggregate,
     Generate,
     Join,
     Limit,
+    Numbered,
     Plan,
     Scan,
     Select,
@@ -23,6 +25,7 @@ from acorn_db.ir.plan import (
     project,
     spans,
 )
+from acorn_db.optimizer.movement import is_exact
 
 
 @dataclass(frozen=True)
@@ -40,15 +43,22 @@ def pruned(root: Plan) -> Plan:
     bottom_up = list(operators(root))
     needed: dict[Plan, int] = defaultdict(int, {root: _all(root)})
     for plan in reversed(bottom_up):
-        reads = _reads(plan, needed[plan])
-        for source, (start, mask) in zip(plan.inputs, spans(plan.inputs), strict=True):
-            needed[source] |= needed[plan] if isinstance(plan, Union) else (reads & mask) >> start
-        for subquery in plan.children[len(plan.inputs) :]:
-            needed[subquery] = _all(subquery)
+        for child, columns in needs_of(plan, needed[plan]):
+            needed[child] |= columns
     done: dict[Plan, _Narrowed] = {}
     for plan in bottom_up:
         done[plan] = _narrow(plan, needed[plan], done)
     return done[root].exactly(_all(root))
+
+
+def needs_of(plan: Plan, needed: int) -> list[tuple[Plan, int]]:
+    """Each child of `plan`, with a mask of the columns that it must give for `plan` to give those in `needed`."""
+    reads = _reads(plan, needed)
+    inputs = [
+        (source, needed if isinstance(plan, Union) else (reads & mask) >> start)
+        for source, (start, mask) in zip(plan.inputs, spans(plan.inputs), strict=True)
+    ]
+    return inputs + [(subquery, _all(subquery)) for subquery in plan.children[len(plan.inputs) :]]
 
 
 def _all(plan: Plan) -> int:
@@ -63,9 +73,20 @@ def _reads(plan: Plan, needed: int) -> int:
             return columns_read(keys) | columns_read(m for at, m in enumerate(measures, len(keys)) if needed >> at & 1)
         case Window(child, functions):
             return needed | columns_read(f for at, f in enumerate(functions, len(child.columns)) if needed >> at & 1)
-        case Join() | Generate() | Sort() | Limit():
+        case Sort():
+            return needed | columns_read(_deciding_keys(plan, needed))
+        case Join() | Generate() | Limit() | Numbered():
             return needed | columns_read(plan.expressions)
     return -1
+
+
+def _deciding_keys(sort: Sort, needed: int) -> tuple[SortKey, ...]:
+    """The keys without the row numbers that break ties, if rows that tie are alike in the `needed` columns."""
+    if not needed:
+        return ()
+    written = keys_before_row_numbers(sort)
+    sorted_by = columns_read(key for key in written if isinstance(key.child, Ref) and is_exact(key.type))
+    return sort.keys if needed & ~sorted_by else written
 
 
 def _narrow(plan: Plan, needed: int, done: Mapping[Plan, _Narrowed]) -> _Narrowed:
@@ -100,7 +121,12 @@ def _narrow(plan: Plan, needed: int, done: Mapping[Plan, _Narrowed]) -> _Narrowe
             unused = {at for at in range(len(keys), len(keys) + len(measures)) if not needed >> at & 1}
             slim = plan.but(measures=tuple(m for at, m in enumerate(measures, len(keys)) if at not in unused))
             kept = {old: new for new, old in enumerate(at for at in range(len(plan.columns)) if at not in unused)}
-        case Window() if not added:
+        case Sort() if not needed:
+            # Rows without columns are all alike, as under `isEmpty()`.
+            return _Narrowed(inputs[0], moved)
+        case Sort():
+            slim, kept = plan.but(keys=_deciding_keys(plan, needed)), moved
+        case Window() | Numbered() if not added:
             return _Narrowed(inputs[0], moved)
         case Window(_, functions):
             slim = plan.but(functions=tuple(functions[index - width] for index in added))

@@ -14,7 +14,7 @@ from acorn_db.functions.json_repeats import Repeats, with_repeats
 from acorn_db.functions.registry import apply
 from acorn_db.ir.expr import Literal, Measure, Trait
 from acorn_db.ir.pandas_values import to_pandas
-from acorn_db.ir.plan import Aggregate, Limit, Select, project
+from acorn_db.ir.plan import Aggregate, Limit, Select, in_own_order, project
 from acorn_db.ir.row import Row
 from acorn_db.ir.types import INT, StructType
 from acorn_db.ir.values import to_public, to_rows
@@ -74,7 +74,7 @@ class Actions:
         return next(iter(self.take(1)), None)
 
     def tail(self, num: int) -> list[Row]:
-        table = self._table()
+        table = self.sparkSession._engine.collect(in_own_order(self._relation.plan))
         return to_rows(table.slice(max(table.num_rows - num, 0)), self._relation.schema)
 
     def count(self) -> int:

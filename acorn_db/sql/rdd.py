@@ -10,18 +10,28 @@ import heapq
 import itertools
 import math
 import operator
-import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, TypeVar
 
 from acorn_db.errors import IllegalArgumentException, PySparkRuntimeError, PySparkValueError
+from acorn_db.ir.plan import in_own_order
 from acorn_db.ir.types import DataType, StructType
 from acorn_db.sql.local_schema import infer_schema
 from acorn_db.sql.missing import lacking
 from acorn_db.sql.persistence import StorageLevel
-from acorn_db.sql.rdd_tasks import Kept, Partitions, Step, concatenated, copied, paired, slices
+from acorn_db.sql.rdd_tasks import (
+    Kept,
+    Partitions,
+    Step,
+    batched_slices,
+    coalesced,
+    concatenated,
+    copied,
+    paired,
+    slices,
+)
 
 if TYPE_CHECKING:
     from acorn_db.ir.row import Row
@@ -139,7 +149,9 @@ class RDD(Generic[T]):
         return self._shuffled(list, numPartitions)
 
     def coalesce(self, numPartitions: int, shuffle: bool = False) -> RDD[T]:
-        return self.repartition(numPartitions) if shuffle or numPartitions < self.getNumPartitions() else self
+        if shuffle:
+            return self.repartition(numPartitions)
+        return RDD(coalesced(self._partitions, partition_count(numPartitions, 1)), self.context)
 
     def cache(self) -> Self:
         return self.persist()
@@ -147,7 +159,7 @@ class RDD(Generic[T]):
     def persist(self, storageLevel: StorageLevel = StorageLevel.MEMORY_ONLY) -> Self:
         """Keep the elements in memory from the next action on, whatever the level."""
         if not self.is_cached:
-            self._partitions = Kept(self._uncached, _itself).partitions(self.getNumPartitions())
+            self._partitions = Kept(self._uncached, _itself).partitions(self._uncached.known_count)
         self._level = storageLevel
         return self
 
@@ -357,23 +369,15 @@ def partition_count(given: int | None, default: int) -> int:
 
 
 def of_values(context: SparkContext, values: Iterable[T], count: int) -> RDD[T]:
-    parts = slices(values if isinstance(values, range) else copied(list(values)), count)
+    parts: Sequence[Sequence[Any]]
+    parts = slices(values, count) if isinstance(values, range) else batched_slices(copied(list(values)), count)
     return RDD(Partitions(count, lambda at: copied(parts[at])), context)
 
 
 def of_frame(frame: DataFrame) -> RDD[Row]:
     """One partition, for which each action runs the frame's query."""
-    return RDD(Partitions(1, lambda _: frame.toLocalIterator()), frame.sparkSession.sparkContext)
-
-
-def of_lines(context: SparkContext, paths: str) -> RDD[str]:
-    """The lines of files, which each action lists. Commas part the paths, unless they are in a glob's braces."""
-
-    def lines(at: int) -> Iterable[Any]:
-        frame = context._session.read.text(re.split(r",(?![^{]*\})", paths))
-        return of_frame(frame).map(lambda row: row[0])._partitions.frozen.source(at)
-
-    return RDD(Partitions(1, lines), context)
+    in_order = frame._next(frame._relation.then(in_own_order(frame._relation.plan)))
+    return RDD(Partitions(1, lambda _: in_order.toLocalIterator()), frame.sparkSession.sparkContext)
 
 
 def as_frame(rdd: RDD[Any], schema: DataType | str | Sequence[str] | None, *, sampled: bool, verify: bool) -> DataFrame:

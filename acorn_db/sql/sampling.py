@@ -66,7 +66,7 @@ def random_split(df: DataFrame, weights: Sequence[float], seed: int | None = Non
         raise PySparkValueError(f"A weight cannot be negative, but they are {weights}.", "VALUE_NOT_POSITIVE")
     if not (total := sum(weights)) > 0:
         raise IllegalArgumentException("At least one weight must be above 0.")
-    # Each frame runs on its own, so all must meet the rows in the same order.
+    # Spark sorts each partition first, and a seed gives its rows only in that order.
     rows = df._relation.plan
     keys = tuple(SortKey(column, True, True) for column in rows.columns if not holds_map(column.type))
     in_order = df._next(df._relation.then(Sort(rows, keys))) if keys else df.checkpoint(eager=False)

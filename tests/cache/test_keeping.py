@@ -84,7 +84,8 @@ def test_a_loops_statements_do_not_grow(spark):
         expected = [(expected[at] + expected[at - 1]) % 97 for at in range(50)]
         assert state.agg(F.sum("n")).first()[0] == sum(expected)
         lengths.append(len(spark.acorn.last_query.sql))
-    assert lengths[-1] < 1.1 * lengths[4]
+    # Every other round also ranks the rows, to keep their identity short.
+    assert max(lengths[-2:]) < 1.1 * max(lengths[4:6])
 
 
 def test_queries_that_resemble_each_other_are_no_loop(open_shop):

@@ -71,3 +71,13 @@ def test_the_zone_of_the_drivers_jvm_is_the_default():
     assert (given.get(settings.ZONE), given.dialect.zone) == ("Asia/Tokyo", "Asia/Tokyo")
     given.set(settings.ZONE, "Europe/Oslo")
     assert given.dialect.zone == "Europe/Oslo"
+
+
+def test_the_cache_never_serves_rows_that_were_parsed_in_another_zone(eager, tmp_path):
+    (tmp_path / "a.csv").write_text("1970-01-02 00:00:00\n")
+    eager.conf.set("spark.acorn.cache.dir", str(tmp_path / "cache"))
+    seconds = eager.read.csv(str(tmp_path / "a.csv"), "t timestamp").selectExpr("max(unix_seconds(t))")
+    for zone, hours in [("UTC", 24), ("UTC", 24), ("Asia/Tokyo", 15), ("UTC", 24), ("Asia/Tokyo", 15)]:
+        eager.conf.set(settings.ZONE, zone)
+        assert seconds.first()[0] == hours * 3600
+    assert not eager.acorn.last_query.files_read

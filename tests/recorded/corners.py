@@ -12,6 +12,26 @@ def texts(spark, *values):
     return spark.createDataFrame([(value,) for value in values], "s string")
 
 
+def case_metadata_goes_into_structs(spark, tmp):
+    frame = spark.createDataFrame(
+        [(1, (2, 3), [(4,)])],
+        "k int COMMENT 'key', r struct<a: int COMMENT 'in', b: int>, xs array<struct<c: int COMMENT 'deep'>>",
+    )
+    noted = F.lit(1).alias("n", metadata={"m": 1})
+    yield frame.select(F.struct("k", "r.a", "r.b", noted, F.col("k").alias("j"), F.col("k") + 1).alias("v"))
+    yield frame.select(F.struct("*").alias("v"), F.struct("r.*").alias("w"), F.struct("xs.c").alias("x"))
+    yield frame.selectExpr("named_struct('x', k, 'y', r.a, 'z', CAST(k AS INT)) AS v", "(k, r.a) AS w")
+    yield frame.select(F.col("r").withField("z", F.col("k")).alias("v"), F.col("r").dropFields("b").alias("w"))
+    yield frame.select(F.col("r").withField("a", F.lit(1)).alias("v"), F.arrays_zip("xs").alias("w"))
+    yield frame.groupBy("k").agg(F.collect_list(F.struct("k", "r.a")).alias("v"), F.struct("k").alias("w"))
+    yield frame.select(F.array(F.struct("k"), F.struct(F.lit(1).alias("k"))).alias("v"))
+    yield frame.select(F.struct("k").alias("v")).union(frame.select(F.struct(F.lit(2).alias("k"))))
+    yield frame.select((F.struct("k") == F.struct(F.lit(1).alias("k"))).alias("v"))
+    yield frame.select(F.transform("xs", lambda x: F.struct(x.c, "k")).alias("v"))
+    for picked in "r.a", "r.*", "xs.c", F.col("r.a").alias("z"), F.inline("xs"), F.struct("k").k, F.col("xs")[0].c:
+        yield [field.metadata for field in frame.select(picked).schema]
+
+
 def case_changes_to_a_schema(spark, tmp):
     frame = spark.createDataFrame([(1, (2,))], "a long, r struct<x: long>")
     yield frame.schema is frame.schema

@@ -169,6 +169,81 @@ def case_csv_line_ends_inside_values(spark, tmp):
     yield frame.select(F.to_csv(F.struct("*"), {"lineSep": "\r\n"}).alias("line"))
 
 
+def case_files_are_parsed_by_the_settings_of_the_action(spark, tmp):
+    csv, json = put(tmp / "a.csv", "2024-01-01 23:30:00\n"), put(tmp / "a.json", '{"ts": "2024-01-01 23:30:00"}\n')
+    put(tmp / "folders/ts=2024-01-01 23%3A30%3A00/a.csv", "1\n")
+    spark.sql(f"CREATE TEMPORARY VIEW moments (ts timestamp) USING csv OPTIONS (path '{csv}')")
+    frames = [
+        spark.read.csv(csv, "ts timestamp"),
+        spark.read.json(json, "ts timestamp"),
+        spark.read.option("timeZone", "UTC").csv(csv, "ts timestamp"),
+        spark.read.csv(str(tmp / "folders")),
+        spark.read.csv(spark.sparkContext.parallelize(["2024-01-01 23:30:00"], 1), "ts timestamp"),
+        spark.read.csv(csv).select(F.col("_c0").cast("timestamp").alias("ts")),
+        spark.table("moments"),
+    ]
+    for zone in ("UTC", "Asia/Tokyo", "UTC"):
+        with setting(spark, ZONE, zone):
+            yield [frame.select(F.unix_seconds("ts")).first()[0] for frame in frames]
+
+    odd = put(tmp / "odd.csv", "1,2\nx,3\n4\n")
+    kept, dropped = (
+        spark.read.csv(odd, "a int, b int, bad string"),
+        spark.read.csv(odd, "a int, b int", mode="DROPMALFORMED"),
+    )
+    with setting(spark, "spark.sql.columnNameOfCorruptRecord", "bad"):
+        yield kept.select("*")
+        yield kept.select("b", "bad")
+        made_inside = spark.read.csv(odd, "a int, b int, bad string")
+    yield made_inside
+    with setting(spark, "spark.sql.csv.parser.columnPruning.enabled", "false"):
+        yield dropped.select("a")
+    yield dropped.select("a")
+
+    write(tmp / "rows/a.parquet", n=[1])
+    put(tmp / "rows/b.parquet", "not Parquet at all")
+    rows = spark.read.schema("n long").parquet(str(tmp / "rows"))
+    with setting(spark, "spark.sql.files.ignoreCorruptFiles", "true"):
+        yield rows.select("n")
+    yield failure(rows.select("n"))
+    (tmp / "rows/b.parquet").unlink()
+    with setting(spark, "spark.sql.files.ignoreMissingFiles", "true"):
+        yield rows.select("n")
+
+
+def case_expressions_that_follow_the_settings_of_the_action(spark, tmp):
+    rows = spark.range(1).select("id", F.lit(None).cast("int").alias("n"), F.concat(F.lit("x"), "id").alias("bad"))
+    printed = rows.select(
+        F.to_json(F.struct("id", "n")).alias("a"), F.to_json(F.struct("n"), {"ignoreNullFields": "true"}).alias("b")
+    )
+    mapped = rows.select(F.create_map("id", F.lit(1), "id", F.lit(2)).alias("m"))
+    parsed = rows.select(
+        F.from_json("bad", "a int, odd string").alias("j"), F.from_csv("bad", "a int, odd string").alias("c")
+    )
+    with setting(spark, "spark.sql.jsonGenerator.ignoreNullFields", "false"):
+        yield printed.select("*")
+    yield printed.select("*")
+    with setting(spark, "spark.sql.mapKeyDedupPolicy", "LAST_WIN"):
+        yield mapped.select("*")
+        made_inside = rows.select(F.map_from_arrays(F.array("id", "id"), F.array("id", "id")))
+    yield made_inside
+    with setting(spark, "spark.sql.columnNameOfCorruptRecord", "odd"):
+        yield parsed.select("*")
+
+
+def case_each_branch_judges_by_its_own_columns(spark, tmp):
+    csv = spark.read.csv(put(tmp / "a.csv", "1,1,1\n2,x,2\n3,3,x\n"), "k int, a int, b int", mode="DROPMALFORMED")
+    text = '{"k":1,"a":1,"b":1}\n{"k":2,"a":"x","b":2}\n{"k":3,"a":3,"b":"x"}'
+    json = spark.read.json(put(tmp / "a.json", text), "k int, a int, b int", mode="DROPMALFORMED")
+    for frame in (csv, csv.where("k > 0"), json.orderBy("k").limit(9), csv.withColumn("k", F.expr("k + 1"))):
+        yield frame.select("a").union(frame.select("b"))
+        yield frame.select("k", "a").join(frame.select("k", "b"), "k", "full")
+        yield frame.alias("x").join(frame.alias("y"), F.expr("x.k = y.k + 1")).select("x.a", "y.b")
+    csv.createOrReplaceTempView("v")
+    yield spark.sql("SELECT a, (SELECT count(b) FROM v) AS n, (SELECT count(*) FROM v) AS m FROM v")
+    yield csv.groupBy("k").agg(F.sum("a").alias("a"), F.sum("b").alias("b")).select("k", "a")
+
+
 def case_settings_in_the_text_of_expressions(spark, tmp):
     rows = spark.range(3)
     with setting(spark, "job.least", "1"):

@@ -65,6 +65,24 @@ def case_text_files_are_listed_once_at_first_use(spark, tmp):
     yield lines.collect(), lines.union(lines).collect()
 
 
+def case_parallelize(spark, tmp):
+    sc = spark.sparkContext
+    for length, count in (10, 4), (10, 3), (7, 2), (3, 5), (0, 2), (11, 4), (5000, 3), (2049, 2):
+        yield sizes(sc.parallelize(list(range(length)), count)), sizes(sc.parallelize(range(length), count))
+    yield layout(sc.parallelize(iter("abcdefghij"), 4))
+    yield layout(sc.range(20, 0, -3, 3))
+    yield layout(sc.emptyRDD())
+
+
+def case_unions_and_coalesce(spark, tmp):
+    sc = spark.sparkContext
+    a, b = sc.parallelize([1, 2, 3], 2), sc.parallelize(list("vwxyz"), 3)
+    yield layout(sc.union([a, sc.emptyRDD(), b, a.map(str)]))
+    for count in 1, 2, 3, 4, 5, 9:
+        yield layout((a + b).filter(lambda x: x != "w").coalesce(count))
+    yield layout(sc.emptyRDD().coalesce(2))
+
+
 def case_failed_tasks_add_nothing(spark, tmp):
     total = spark.sparkContext.accumulator(0)
 

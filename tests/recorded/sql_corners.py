@@ -105,6 +105,7 @@ def case_times(spark, tmp):
         SELECT make_dt_interval(-106751991, -4, 0, s) AS span FROM VALUES (-54.775808), (NULL), (1) AS t(s)
         SELECT try_to_timestamp(t, 'ss.SSSyyyy-MM-dd') FROM VALUES ('07.2502024-03-09'), ('07.252024-03-09') AS t(t)
         SELECT try_to_timestamp('07.25012024', 'ss.SSMMyyyy') a, try_to_timestamp('202403091234', 'yyyyMMddSSSS') b
+        SELECT try_to_timestamp(t, 'yyyyMMdd[H]') AS at FROM VALUES ('20240309'), ('202403091') AS t(t)
         """,
     )
 
@@ -132,3 +133,63 @@ def case_xml_that_fits_in_part(spark, tmp):
     ]
     schema = "_a int, k int, n array<int>, s struct<_a int, j int>, z int, _corrupt_record string"
     yield spark.createDataFrame([(text,) for text in records], "x string").selectExpr(f"from_xml(x, '{schema}')")
+
+
+def case_rows_in_a_correlated_subquery(spark, tmp):
+    others = "SELECT c, d FROM VALUES (1, 10), (2, NULL), (3, 6), (NULL, 30) AS o(c, d)"
+    yield from queries(
+        spark,
+        f"""
+        SELECT id FROM trees WHERE (id, height) NOT IN ({others} WHERE d > id)
+        SELECT id FROM trees WHERE (id, height) NOT IN ({others} WHERE c >= id)
+        SELECT id FROM trees WHERE id = 4 OR (id, height) IN ({others} WHERE c >= id)
+        SELECT id, (id, id + 1) IN (SELECT r.id, r.id + 1 FROM range(3) r WHERE r.id >= trees.id) AS found FROM trees
+        """,
+    )
+
+
+def case_overflow_in_a_part(spark, tmp):
+    numbers = "VALUES (9223372036854775807), (-9) AS t(n)"
+    yield from queries(
+        spark,
+        f"""
+        SELECT sum(n + 1) FROM {numbers}
+        SELECT try_sum(1 + n) FROM {numbers}
+        SELECT avg(n + 1) FROM {numbers}
+        SELECT sum(n - 1), sum(DISTINCT n - 1) FROM {numbers}
+        SELECT CAST(negative(-2147483648) AS STRING)
+        """,
+    )
+
+
+def case_odd_arguments(spark, tmp):
+    yield from queries(
+        spark,
+        """
+        SELECT id, floor(NULL, 2) FROM trees ORDER BY true
+        SELECT mode(true), max_by(id, height, '2') AS tallest FROM trees
+        SELECT ntile('2') OVER (ORDER BY id) FROM trees
+        SELECT nth_value(id, 2) FROM trees
+        SELECT map(id, 1, 9, (SELECT 2)) AS m FROM trees
+        SELECT transform(array(1), x -> x + (SELECT 1))
+        """,
+    )
+
+
+def case_text_of_bytes_that_are_no_utf8(spark, tmp):
+    texts = "(SELECT CAST(b AS STRING) AS s, n FROM VALUES (X'F6', 1), (X'E4', 2), (X'E4', 3), (X'61', 4) AS t(b, n))"
+    yield from queries(
+        spark,
+        f"""
+        SELECT count(DISTINCT s) FROM {texts}
+        SELECT s, hex(s), md5(s), hash(s), CAST(s AS BINARY), s = 'a', is_valid_utf8(s) FROM {texts}
+        SELECT regexp_count(s, X'E4') AS n, regexp_replace(s, 'a', 'b') AS r, s RLIKE '^.$' AS one FROM {texts}
+        SELECT s, sum(n) FROM {texts} GROUP BY s
+        SELECT DISTINCT s FROM {texts}
+        SELECT a.n, b.n FROM {texts} a LEFT JOIN {texts} b ON a.s = b.s
+        SELECT n, rank() OVER (ORDER BY s) AS place, count(*) OVER (PARTITION BY s) AS equals FROM {texts}
+        SELECT s FROM {texts} UNION SELECT 'a'
+        SELECT s FROM {texts} EXCEPT SELECT CAST(X'E4' AS STRING)
+        SELECT upper(s), (SELECT max(s) FROM {texts} WHERE n = 4) AS m FROM {texts} WHERE n = 4
+        """,
+    )

@@ -57,3 +57,12 @@ def test_it_serves_queries(session, folder):
     assert served(people.groupBy("city").agg(F.sum("age"))) == [("Oslo", 12 + 30 + 64), ("Rome", 19 + 50)]
     sums = spark.range(1000).groupBy((F.col("id") % 3).alias("k")).agg(F.sum("id"))
     assert served(sums.filter("k > 0")) == [(k, sum(range(k, 1000, 3))) for k in (1, 2)]
+
+
+def test_what_an_earlier_release_computed_is_not_served(session, tmp_path, capsys):
+    folder = shutil.copytree(STORED, tmp_path / "cache")
+    spark = session(dir=str(folder), admission="always")
+    main(["cache", "ls", str(folder)])
+    assert "another release" in capsys.readouterr().out
+    spark.range(1000).groupBy((F.col("id") % 3).alias("k")).agg(F.sum("id")).collect()
+    assert not spark.acorn.last_query.cache_hits

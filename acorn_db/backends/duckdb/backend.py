@@ -25,6 +25,7 @@ from acorn_db.backends.duckdb.statement import Statement
 from acorn_db.backends.files import sizes
 from acorn_db.backends.files.listing import stamp
 from acorn_db.backends.files.partition_pruning import with_fewer_files
+from acorn_db.backends.numbering import PREFIX_ROWS, number_at_leaves, over_first_rows
 from acorn_db.backends.python_calls import batch_function
 from acorn_db.backends.python_operators import groups, in_groups, in_pages
 from acorn_db.errors import PySparkException
@@ -38,6 +39,7 @@ from acorn_db.ir.plan import (
     Aggregate,
     Limit,
     MapBatches,
+    Numbered,
     Plan,
     Scan,
     Select,
@@ -46,6 +48,7 @@ from acorn_db.ir.plan import (
     Values,
     is_tiny,
     operators,
+    replace_operators,
     stored_like,
 )
 from acorn_db.ir.udf import Sealed, UdfCall
@@ -172,11 +175,13 @@ class DuckDB:
         if "_second_database" in vars(self):
             self._second_database.close()
 
-    def table(self, leaf: Plan) -> str:
-        if isinstance(leaf, Stored):
-            return leaf.name
-        if isinstance(leaf, Scan):
-            return files.scan_sql(self._database, leaf)
+    def table(self, leaf: Plan, *, in_order: bool) -> str:
+        source = leaf.child if isinstance(leaf, Numbered) else leaf
+        is_numbered = source is not leaf
+        if isinstance(source, Scan):
+            return files.scan_sql(self._database, source, in_order=in_order, numbered=is_numbered)
+        if isinstance(source, Stored):
+            return f"(SELECT *, rowid AS c{len(source.columns)} FROM {source.name})" if is_numbered else source.name
         assert isinstance(leaf, Values)
         rows = leaf.table.value if leaf.columns else pa.table({"nothing": pa.nulls(leaf.table.value.num_rows)})
         return self._once(leaf, lambda: self._written_out(leaf) or self._database.lend(rows))
@@ -228,6 +233,9 @@ class DuckDB:
 
     def _last_of_stages(self, plan: Plan) -> Plan:
         """Run what must run before the last statement, and return that statement's plan."""
+        if plan.traits & Trait.NUMBERED:
+            plan = replace_operators(plan, self._from_first_rows)
+            plan = replace_operators(plan, self._numbered_in_a_table)
         if plan.height <= STAGE_HEIGHT and not plan.traits & Trait.PYTHON:
             return plan
         try:
@@ -237,6 +245,27 @@ class DuckDB:
                 raise
         # The stage may have failed on a row that a later filter removes.
         return self._cut(plan, plan.height + 1)
+
+    def _from_first_rows(self, plan: Plan) -> Plan | None:
+        """The rows of a limit, if the first rows of a large input are enough to give them all."""
+        if not isinstance(plan, Limit) or plan.height > STAGE_HEIGHT:
+            return None
+        if (attempt := over_first_rows(plan, self._is_large)) is None:
+            return None
+        table = self._scratch_table(attempt)
+        return table if table.rows == plan.count or self._is_rehearsal else None
+
+    def _numbered_in_a_table(self, plan: Plan) -> Plan | None:
+        """Only Parquet knows a row's position. Other files would be read by one thread, which counts the rows."""
+        if not isinstance(plan, Numbered) or plan.child.traits & (Trait.ORDER_DEPENDENT | Trait.POSITIONAL):
+            return None
+        if all(scan.format == "parquet" for scan in plan.scans) or not self._is_large(plan):
+            return None
+        return Numbered(self._scratch_table(plan.child))
+
+    def _is_large(self, rows: Plan) -> bool:
+        stored = sum(leaf.rows for leaf in operators(rows) if isinstance(leaf, Stored))
+        return stored + sum(map(self.expected_rows, rows.scans)) > 8 * PREFIX_ROWS
 
     def _cut(self, plan: Plan, height: int) -> Plan:
         """Run the user-defined operators, and cut the plan wherever it grows to `height`."""
@@ -296,7 +325,7 @@ class DuckDB:
         if not is_tiny(plan):
             self._database.may_spill()
         statement = Statement(self)
-        shown = sql = prefix + statement.query(plan)
+        shown = sql = prefix + statement.query(number_at_leaves(plan), in_order=bool(prefix))
         for rows in sorted(self._written_rows, key=len, reverse=True):
             shown = shown.replace(rows, "local_rows")
         self._usage.statements.append(shown)

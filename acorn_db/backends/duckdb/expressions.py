@@ -12,6 +12,7 @@ from acorn_db.errors import unsupported
 from acorn_db.functions.casts import cast_form
 from acorn_db.functions.duckdb_text import fill, holes, literal
 from acorn_db.functions.labels import order_label
+from acorn_db.functions.measure_order import order_terms
 from acorn_db.functions.nested import order_key
 from acorn_db.functions.python_forms import PartlyInPython
 from acorn_db.functions.registry import DEFINITIONS, InPython
@@ -19,8 +20,7 @@ from acorn_db.ir import expr as e
 from acorn_db.ir.expr import Expr, Trait
 from acorn_db.ir.udf import Sealed, UdfCall
 
-_MARK_OR_STRING = re.compile(r"'(?:[^']|'')*'|(\)@|\$D)")
-_POSITION = e.RowPosition()
+_MARK_OR_STRING = re.compile(r"'(?:[^']|'')*'|((?: IGNORE NULLS)?\)@|\$D)")
 _CHEAP_TO_REPEAT = 60
 """Characters of SQL. DuckDB can push a repeated argument into a scan, but not one bound by a lambda."""
 
@@ -34,10 +34,10 @@ class Surroundings(Nesting, Protocol):
 def expressions_sql(
     exprs: Sequence[Expr], columns: Sequence[str], computed: Mapping[Expr, str], around: Surroundings
 ) -> list[str]:
-    return texts_of(exprs, columns, computed, lambda expr, texts: _sql(expr, texts, around, computed.get(_POSITION)))
+    return texts_of(exprs, columns, computed, lambda expr, texts: _sql(expr, texts, around))
 
 
-def _sql(expr: Expr, texts: Mapping[Expr, str], around: Surroundings, position: str | None) -> str:
+def _sql(expr: Expr, texts: Mapping[Expr, str], around: Surroundings) -> str:
     if isinstance(expr, e.Over):
         return _measure(expr.measure, texts, over=window_sql(expr, texts))
     parts = [texts[child] for child in expr.children]
@@ -63,12 +63,24 @@ def _sql(expr: Expr, texts: Mapping[Expr, str], around: Surroundings, position: 
         case e.Lambda():
             return f"lambda {', '.join(parts[:-1])}: {parts[-1]}"
         case e.Measure():
-            return _measure(expr, texts, position=position)
+            return _measure(expr, texts)
         case e.SortKey(child, ascending, nulls_first):
             return order_label(order_key(parts[0], child.type), ascending, nulls_first)
+        case e.Subquery(e.SubqueryKind.IN, _, args, probes) if args and len(probes) > 1:
+            return _is_among(parts[len(args) :], around.subquery(expr, parts[: len(args)]), expr.nullable)
         case UdfCall() | Sealed():
             return f"{around.python_udf(expr)}({', '.join(parts) or 0})"
     return standard_sql(expr, texts, around)
+
+
+def _is_among(row: Sequence[str], query: str, nullable: bool) -> str:
+    """IN for a row of several values, which DuckDB lacks if the query is correlated."""
+    equal = " AND ".join(f"members.c{at} = {value}" for at, value in enumerate(row))
+    members = f"SELECT 1 FROM ({query}) AS members"
+    found = f"EXISTS ({members} WHERE {equal})"
+    if not nullable:
+        return f"({found})"
+    return f"(CASE WHEN {found} THEN true WHEN EXISTS ({members} WHERE ({equal}) IS NULL) THEN NULL ELSE false END)"
 
 
 def _scalar_form(call: e.Call) -> str | InPython:
@@ -80,7 +92,12 @@ def _scalar_form(call: e.Call) -> str | InPython:
 def _filled_once(template: str, args: Sequence[Expr], texts: list[str]) -> str:
     uses = Counter(holes(template))
     values = [at for at, arg in enumerate(args) if not isinstance(arg, e.Lambda | e.Literal | e.Ref | e.Variable)]
-    if not any(uses[at] > 1 and (len(texts[at]) > _CHEAP_TO_REPEAT or args[at].traits & Trait.PYTHON) for at in values):
+    repeats = any(
+        uses[at] > 1 and (len(texts[at]) > _CHEAP_TO_REPEAT or args[at].traits & Trait.PYTHON) for at in values
+    )
+    # DuckDB takes no subquery in the body of a lambda.
+    hides_subquery = any(args[at].traits & Trait.SUBQUERY for at in values) and "lambda " in template
+    if not repeats and not hides_subquery:
         return f"({fill(template, texts)})"
     # Bind every computed argument, so that lambdas nest in arguments and never in bodies.
     body = fill(template, [f"a{at}" if at in values else text for at, text in enumerate(texts)])
@@ -96,8 +113,7 @@ def _lazily(operator: str, decided: str, terms: Sequence[Expr], texts: list[str]
     return f"(CASE {' '.join('WHEN ' + decided.format(text) for text in texts[:last])} ELSE {plain} END)"
 
 
-def _measure(measure: e.Measure, texts: Mapping[Expr, str], *, over: str = "", position: str | None = None) -> str:
-    """`position` numbers the rows, if they are sorted: DuckDB's threads would feed them to `first()` in any order."""
+def _measure(measure: e.Measure, texts: Mapping[Expr, str], *, over: str = "") -> str:
     definition = DEFINITIONS[measure.name]
     form = definition.window_form if over and definition.window_form else definition.measure_form
     template = form(measure) if callable(form) else form
@@ -114,10 +130,15 @@ def _measure(measure: e.Measure, texts: Mapping[Expr, str], *, over: str = "", p
         args = [
             f"(CASE WHEN {where} THEN {arg} END)" if risky else arg for arg, risky in zip(args, fallible, strict=True)
         ]
-    in_order = (
-        f" ORDER BY {position}" if position and measure.own_traits & Trait.POSITIONAL and not measure.distinct else ""
-    )
-    marks = {")@": f"{in_order})${len(args) + 1}", "$D": "DISTINCT" if measure.distinct else ""}
-    template = _MARK_OR_STRING.sub(lambda found: marks[found[1]] if found[1] else found[0], template)
     every = ", ".join(f"${number}" for number in range(1, len(args) + 1))
-    return f"({fill(template.replace('$*', every), [*args, clauses])})"
+    in_order = ""
+    if measure.order and max(holes(template), default=0) < len(args):
+        in_order = " ORDER BY $1" if measure.distinct else f" ORDER BY {', '.join(order_terms(measure))}"
+    args += [*(texts[key.child] for key in measure.order), clauses]
+
+    def spelt_out(found: re.Match[str]) -> str:
+        if found[1] == "$D":
+            return "DISTINCT" if measure.distinct else ""
+        return f"{in_order}{found[1][:-1]}${len(args)}" if found[1] else found[0]
+
+    return f"({fill(_MARK_OR_STRING.sub(spelt_out, template).replace('$*', every), args)})"

@@ -13,14 +13,16 @@ from acorn_db.functions.duckdb_text import fill, type_name
 from acorn_db.functions.registry import InPython
 from acorn_db.ir import plan as p
 from acorn_db.ir import types as t
-from acorn_db.ir.expr import Expr, Measure, RowPosition, Subquery, Trait, subexpressions
+from acorn_db.ir.expr import Expr, Subquery
+from acorn_db.ir.order import is_streaming, read_in_order, row_positions, streaming_into
 from acorn_db.ir.udf import Sealed, UdfCall
 
 
 class Resources(Protocol):
     """What a statement borrows from outside SQL."""
 
-    def table(self, leaf: p.Plan) -> str: ...
+    def table(self, leaf: p.Plan, *, in_order: bool) -> str:
+        """`leaf` may be a `Numbered` scan or table."""
 
     def python_udf(self, call: UdfCall | Sealed) -> str: ...
 
@@ -33,6 +35,28 @@ class Statement(statement.Statement):
         self._resources = resources
         self.calls: Calls = outer.calls if outer else Calls()
         self.python_form = resources.python_form
+        self._in_order: set[p.Plan] = set()
+
+    def query(self, plan: p.Plan, *, in_order: bool = False) -> str:
+        """With `in_order`, rows that stream from the plan's inputs keep their order, even if it has no sort."""
+        self._in_order = read_in_order(plan) | streaming_into([plan] if in_order or plan.ordered else [])
+        return super().query(plan)
+
+    def _inputs(self, operator: p.Plan) -> Sequence[p.Plan]:
+        is_numbered_leaf = isinstance(operator, p.Numbered) and isinstance(operator.child, p.Scan | p.Stored)
+        return () if is_numbered_leaf else operator.inputs
+
+    def _operator(self, plan: p.Plan) -> str:
+        if isinstance(plan, p.Numbered):
+            rows = self._rows(plan.inputs)
+            return rows.select([*rows.columns, "row_number() OVER ()"])
+        earlier = len(self._ctes)
+        sql = super()._operator(plan)
+        if plan in self._in_order and isinstance(plan, p.Select | p.Generate) and is_streaming(plan):
+            # DuckDB runs a long IN list as a join, whose threads mix the rows. A row number keeps them in order.
+            if any(" IN (" in text for text in (sql, *(layer for _, layer in self._ctes[earlier:]))):
+                return f"SELECT * FROM ({sql}) QUALIFY row_number() OVER () > 0"
+        return sql
 
     def python_udf(self, call: UdfCall | Sealed) -> str:
         self.calls.in_python[call.udf] += 1
@@ -44,14 +68,22 @@ class Statement(statement.Statement):
     def _leaf(self, leaf: p.Plan) -> str:
         if isinstance(leaf, p.Range):
             return f"(SELECT range AS c0 FROM range({leaf.start}, {leaf.stop}, {leaf.step}))"
-        return self._resources.table(leaf)
+        source = leaf.child if isinstance(leaf, p.Numbered) else leaf
+        return self._resources.table(leaf, in_order=source in self._in_order)
 
     def expressions(self, exprs: Sequence[Expr], columns: Sequence[str], computed: Mapping[Expr, str]) -> list[str]:
         return expressions_sql(exprs, columns, computed, self)
 
-    def numbering(self, exprs: Sequence[Expr], is_sorted: bool) -> str | None:
-        wanted = [e for e in subexpressions(exprs, Trait.POSITIONAL) if isinstance(e, RowPosition | Measure)]
-        return "row_number() OVER () - 1" if RowPosition() in wanted or (wanted and is_sorted) else None
+    def number(self, rows: Rows, exprs: Sequence[Expr]) -> None:
+        for position in row_positions(exprs):
+            if rows.has(position):
+                continue
+            if position.weight is None:
+                rows.define(position, "row_number() OVER () - 1")
+            else:
+                rows.name([position.weight])
+                (weight,) = rows.sql([position.weight])
+                rows.define(position, f"CAST(sum({weight}) OVER (ROWS UNBOUNDED PRECEDING) AS BIGINT) - {weight}")
 
     def translated(self, call: Sealed, args: Sequence[str], values: Sequence[str], rows: Rows) -> str:
         native = fill(call.sql.value, values)

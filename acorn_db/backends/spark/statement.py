@@ -56,13 +56,13 @@ class Statement(statement.Statement):
     def expressions(self, exprs: Sequence[Expr], columns: Sequence[str], computed: Mapping[Expr, str]) -> list[str]:
         return expressions_sql(exprs, columns, computed, self)
 
-    def numbering(self, exprs: Sequence[Expr], is_sorted: bool) -> str | None:
+    def number(self, rows: Rows, exprs: Sequence[Expr]) -> None:
         """Numbers without gaps take one partition. Spark's own random functions need none."""
         readers = subexpressions(exprs, Trait.POSITIONAL)
         others = (expr for expr in readers if not (isinstance(expr, Call) and expr.own_traits & Trait.NONDETERMINISTIC))
-        if RowPosition() in exprs or any(RowPosition() in expr.children for expr in others):
-            return "CAST(row_number() OVER (ORDER BY monotonically_increasing_id()) AS BIGINT) - 1"
-        return None
+        is_read = RowPosition() in exprs or any(RowPosition() in expr.children for expr in others)
+        if is_read and not rows.has(RowPosition()):
+            rows.define(RowPosition(), "CAST(row_number() OVER (ORDER BY monotonically_increasing_id()) AS BIGINT) - 1")
 
     def python_udf(self, call: UdfCall | Sealed, wanted: str, args: Sequence[str]) -> str:
         sent = [wire.outgoing(text, arg.type) for text, arg in zip(args, call.args, strict=True)]
@@ -99,12 +99,12 @@ class Statement(statement.Statement):
         is_filtered = [any(not test.columns & ~mask for test in plan.predicates) for _, mask in p.spans(plan.inputs)]
         order = [largest, *sorted(others, key=lambda at: not is_filtered[at])]
         tables = [self._tables[s] if at == largest else self._hinted(s) for at, s in enumerate(plan.inputs)]
-        rows = Rows(self, [(table, len(s.columns)) for table, s in zip(tables, plan.inputs, strict=True)], False, order)
+        rows = Rows(self, [(table, len(s.columns)) for table, s in zip(tables, plan.inputs, strict=True)], order)
         return self._filtered(plan, rows)
 
     def _right_side(self, plan: p.Join) -> Rows:
         table = self._tables[plan.right] if plan.kind is p.JoinKind.FULL else self._hinted(plan.right)
-        return Rows(self, [(table, len(plan.right.columns))], False)
+        return Rows(self, [(table, len(plan.right.columns))])
 
     def _hinted(self, source: p.Plan) -> str:
         """Spark takes a checkpoint to be as large as it guessed beforehand, and we have counted its rows."""

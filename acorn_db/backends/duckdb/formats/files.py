@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Mapping, Sequence
+from itertools import accumulate, groupby
 from typing import TYPE_CHECKING, cast
 
 from acorn_db.backends.duckdb.formats.format import Format, Read, Settings
@@ -14,7 +15,7 @@ from acorn_db.backends.files.target import Target
 from acorn_db.errors import AnalysisException, SparkRuntimeException, unsupported
 from acorn_db.functions.duckdb_text import literal
 from acorn_db.ir.expr import Dialect
-from acorn_db.ir.plan import DataFile, Scan
+from acorn_db.ir.plan import DataFile, Numbered, Scan
 from acorn_db.ir.types import StructType
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 FORMATS = ("parquet", "csv", "json", "text", "orc")
 """Each is a module beside this one, imported when it is first used."""
+_BITS_FOR_ROW = 36
 
 
 def describe(
@@ -71,25 +73,51 @@ def _judged_fields(scan: Scan, settings: Settings) -> list[str]:
     return names
 
 
-def scan_sql(database: Database, scan: Scan) -> str:
-    """A subquery with the columns c0..cn, for the files as they are now."""
+def scan_sql(database: Database, scan: Scan, *, in_order: bool, numbered: bool) -> str:
+    """A subquery with the columns c0..cn, for the files as they are now.
+
+    With `in_order`, the files are read in the order of their list. `numbered` adds a column that rises in that order.
+    """
     settings = dict(scan.options)
     settings["judged"] = _judged_fields(scan, settings)
     present = _stamps(scan.files.value, settings)
     files = [stamp for stamp, _ in present if stamp.size]
     partition_of = {stamp.path: file.partition for stamp, file in present}
 
-    def select(read: Read) -> str:
+    reads = list(_format(scan.format).read(database, files, scan.schema, settings))
+    if in_order and len(reads) > 1:
+        runs = _consecutive(files, reads)
+        reads = [read for run in runs for read in _format(scan.format).read(database, run, scan.schema, settings)]
+    knows_positions = all(read.row_in_file for read in reads)
+
+    def select(read: Read, files_before: int) -> str:
         columns = list(read.columns)
         for position, field in enumerate(scan.partitions):
             values = [literal(partition_of[file.path][position], field.dataType) for file in read.files]
             varies = len(set(values)) > 1
             columns.append(f"[{', '.join(values)}][CAST(file_index AS BIGINT) + 1]" if varies else values[0])
+        if numbered and knows_positions:
+            # Alone, the position has statistics, by which DuckDB sorts it in fewer bytes.
+            file = f"((CAST(file_index AS BIGINT) + {files_before}) << {_BITS_FOR_ROW}) + "
+            columns.append(f"{file if len(files) > 1 else ''}{read.row_in_file}")
         return f"{_numbered(columns)} FROM {read.source}"
 
-    selects = list(map(select, _format(scan.format).read(database, files, scan.schema, settings)))
-    if not selects:
-        return f"(SELECT {_numbered([literal(None, column.type) for column in scan.columns])} WHERE false)"
+    if not reads:
+        empty = Numbered(scan) if numbered else scan
+        return f"(SELECT {_numbered([literal(None, column.type) for column in empty.columns])} WHERE false)"
+    rows = _union(list(map(select, reads, accumulate((len(read.files) for read in reads), initial=0))))
+    if numbered and not knows_positions:
+        return f"(SELECT *, row_number() OVER () AS c{len(scan.columns)} FROM {rows})"
+    return rows
+
+
+def _consecutive(files: Sequence[listing.Stamp], reads: Sequence[Read]) -> list[list[listing.Stamp]]:
+    """The runs of `files` that one of `reads` can take."""
+    read_of = {file: number for number, read in enumerate(reads) for file in read.files}
+    return [list(run) for _, run in groupby(files, read_of.get)]
+
+
+def _union(selects: Sequence[str]) -> str:
     if len(selects) == 1:
         return f"(SELECT {selects[0]})"
     # DuckDB computes a union's first column even if none is used, and a file may be unable to give it.

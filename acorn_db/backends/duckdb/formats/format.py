@@ -26,6 +26,8 @@ class Read:
     files: Sequence[Stamp]
     columns: Sequence[str]
     source: str
+    row_in_file: str | None = None
+    """The column of `source` that holds a row's position in its file, if there is one."""
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,8 @@ def read(database: Database, files: Sequence[Stamp], schema: t.StructType, setti
         # Columns go by position, as DuckDB renames those that are blank or differ only in case.
         names = [f"p{position}" for position in range(len(found.layout))]
         source = f"read_parquet({file_list(group)}, utf8_validation = 'replace') AS file({', '.join(names)})"
-        yield Read(group, _Conversion(group[0].path, found.julian).fields(names, found.layout, schema), source)
+        columns = _Conversion(group[0].path, found.julian).fields(names, found.layout, schema)
+        yield Read(group, columns, source, "file_row_number")
 
 
 def _footers(files: Sequence[Stamp], settings: Settings, condition: str) -> Iterator[tuple[Stamp, Footer]]:
