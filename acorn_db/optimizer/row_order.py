@@ -21,7 +21,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import wraps
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeGuard, TypeVar
 
 from acorn_db.functions.registry import apply
 from acorn_db.ir import types as t
@@ -138,6 +138,8 @@ def _stable(plan: Plan) -> Step[Plan]:
         return (yield from _stable(split))
     if isinstance(plan, Identified):
         return project(plan.table, plan.columns)
+    if _is_correlated_limit(plan):
+        return project((yield _identity(plan)).rows, plan.columns)
     own: Plan = yield _with_stable_subqueries(plan)
     if _reads_in_order(plan):
         return own.with_input(0, (yield _in_order(plan.inputs[0])))
@@ -172,6 +174,8 @@ def _identity(plan: Plan) -> Step[_Identity]:
     """The same rows in every run, in any order, with the keys that give the plan's order."""
     if (split := _with_positions_below(plan)) is not plan:
         return (yield from _identity(split))
+    if _is_correlated_limit(plan):
+        return _identity_of_limit(plan, (yield _identity(plan.child)))
     if _has_one_row(plan):
         return _Identity((yield _stable(plan)), ())
     if _is_numbered_whole(plan):
@@ -214,6 +218,11 @@ def _reads_in_order(plan: Plan) -> bool:
     return isinstance(plan, Limit | MapBatches)
 
 
+def _is_correlated_limit(plan: Plan) -> TypeGuard[Limit]:
+    """DuckDB runs a correlated subquery as a join, in which no operator passes its order on to the next."""
+    return isinstance(plan, Limit) and bool(plan.traits & Trait.CORRELATED)
+
+
 def _streams(plan: Plan) -> bool:
     if isinstance(plan, Select | Generate):
         return len(plan.inputs) == 1 and not joins_a_subquery(plan)
@@ -246,7 +255,7 @@ def _is_numbered_whole(plan: Plan) -> bool:
     """Whether to number the rows as they come. Above its filters and projections, that leaves them to the cache."""
     while isinstance(plan, Select) and _streams(plan) and not _reads_in_order(plan):
         plan = plan.inputs[0]
-    if isinstance(plan, Range):
+    if isinstance(plan, Range) or _is_correlated_limit(plan):
         return False
     return not plan.inputs or _reads_in_order(plan) or _is_in_stored_order(plan)
 
@@ -337,6 +346,15 @@ def _identity_of_union(union: Union, inputs: Sequence[_Identity]) -> _Identity:
     directions = [(True, True), *((up, nulls_first) for shared in layouts for _, up, nulls_first in shared)]
     keys = (SortKey(column, *direction) for column, direction in zip(rows.columns[width:], directions, strict=True))
     return _Identity(rows, tuple(keys))
+
+
+def _identity_of_limit(plan: Limit, source: _Identity) -> _Identity:
+    rows, keys = _ranked(source, len(plan.columns))
+    rank = keys[0].child
+    bounds = [Compare(">", rank, Literal(plan.offset, t.LONG))]
+    if plan.count is not None:
+        bounds.append(Compare("<=", rank, Literal(plan.offset + plan.count, t.LONG)))
+    return _Identity(Select((rows,), tuple(bounds), rows.columns), keys)
 
 
 def _identity_of_generator(plan: Generate, parent: _Identity) -> _Identity:

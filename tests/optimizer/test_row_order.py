@@ -104,3 +104,22 @@ def test_draws_in_nested_and_conditional_lambdas_are_all_different(spark):
     rows = spark.range(1, 30).select(F.array_compact(F.expr(text)).alias("drawn")).collect()
     drawn = [value for row in rows for value in row.drawn]
     assert drawn == [row[0] for row in spark.range(len(drawn)).select(F.rand(3)).collect()]
+
+
+@pytest.mark.parametrize(
+    ("tail", "pick"),
+    [
+        ("ORDER BY id DESC LIMIT 1", lambda ids: ids[-1:]),
+        ("ORDER BY id DESC LIMIT 2 OFFSET 3", lambda ids: ids[::-1][3:5]),
+        ("ORDER BY id % 2 DESC LIMIT 3", lambda ids: [n for n in ids if n % 2][:3]),
+        ("OFFSET 3090", lambda ids: ids[3090:]),
+    ],
+)
+def test_a_correlated_limit_keeps_the_first_rows_of_each_outer_row(spark, folder, tail, pick):
+    spark.read.parquet(folder).createOrReplaceTempView("facts")
+    inner = f"SELECT id FROM facts WHERE k = code {tail}"
+    wanted = [pick([n for n in range(ROWS) if key(n) == code]) for code in range(3)]
+    lateral = spark.sql(f"SELECT id FROM range(3) AS codes(code), LATERAL ({inner}) LIMIT 100")
+    assert ids(lateral) == [n for kept in wanted for n in kept]
+    scalar = spark.sql(f"SELECT (SELECT sum(id) FROM ({inner})) AS id FROM range(3) AS codes(code) ORDER BY code")
+    assert ids(scalar) == list(map(sum, wanted))
