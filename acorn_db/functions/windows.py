@@ -25,7 +25,8 @@ def _ranking(returns: t.DataType, duckdb: str, label: str | None = None) -> Defi
     return aggregate(takes=(), returns=returns, duckdb=duckdb, nullable=False, needs_window=True, label=label)
 
 
-_ranking(t.LONG, "row_number()@").register("long row_number")
+# For row identities, which only DuckDB computes.
+aggregate(takes=(), returns=t.LONG, duckdb="row_number()@", spark=None, nullable=False).register("long row_number")
 
 
 @_showing_ties(takes=(), returns=t.INT, duckdb="CAST(row_number()@ AS INTEGER)", nullable=False, needs_window=True)

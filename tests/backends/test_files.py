@@ -17,6 +17,7 @@ from acorn_db.backends.files import listing
 from acorn_db.backends.files.csv_tokenizer import records
 from acorn_db.backends.files.misreads import MisreadWarning
 from acorn_db.backends.files.options import Options
+from acorn_db.cache.file_index import latest
 from acorn_db.functions.csv_settings import reading_of
 from acorn_db.sql import functions as F
 
@@ -244,12 +245,13 @@ def test_old_dates_in_the_julian_calendar_are_refused(spark, tmp_path):
         spark.read.parquet(str(tmp_path)).collect()
 
 
-def test_equal_reads_are_one_node(spark, tmp_path):
+def test_equal_reads_are_one_node_for_the_cache(spark, tmp_path):
     path = put(tmp_path / "a.csv", "a,b\n1,2\n")
-    plan = spark.read.csv(path, header=True)._relation.plan
+    plan = latest(spark.read.csv(path, header=True)._relation.plan)
     put(tmp_path / "a.csv", "a,b\n3,4\n")
-    assert spark.read.options(HEADER="True", delimiter=",", unknown=1).csv(f"file://{path}")._relation.plan is plan
-    assert spark.read.csv(path, header=True, nullValue="4")._relation.plan is not plan
+    respelt = spark.read.options(HEADER="True", delimiter=",", unknown=1).csv(f"file://{path}")
+    assert latest(respelt._relation.plan) is plan
+    assert latest(spark.read.csv(path, header=True, nullValue="4")._relation.plan) is not plan
 
 
 def test_a_damaged_archive(spark, tmp_path):
