@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from acorn_db.analyzer.python_udfs import once_per_partition
 from acorn_db.analyzer.scope import Typed
-from acorn_db.errors import AnalysisException, ParseException, unsupported
+from acorn_db.errors import AnalysisException, ArithmeticException, ParseException, unsupported
 from acorn_db.functions.coercion import cast, folded
 from acorn_db.functions.registry import DEFINITIONS, apply
 from acorn_db.functions.zones import fixed_offset
@@ -81,7 +81,27 @@ def _checked(frame: Frame, order: Sequence[SortKey]) -> Frame:
             raise _bad_frame("counts days, which takes an int in SQL. Sort by unix_date()", "RANGE_FRAME_INVALID_TYPE")
         if not isinstance(order[0].type, t.NumericType):
             raise _bad_frame("is a range of values, which needs a numeric sort key", "RANGE_FRAME_INVALID_TYPE")
+        _check_fit(order[0].type, frame)
     return frame
+
+
+def _check_fit(key_type: t.DataType, frame: Frame) -> None:
+    """Spark casts the bounds of a range to the type of the sort key, where DuckDB would widen the key."""
+    if isinstance(key_type, t.IntegralType):
+        highest = 2 ** (key_type.bits - 1) - 1
+        lowest, condition = -highest - 1, "CAST_OVERFLOW"
+    elif isinstance(key_type, t.DecimalType):
+        highest = 10 ** (key_type.precision - key_type.scale) - 1
+        lowest, condition = -highest, "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION"
+    else:
+        return
+    for offset in (frame.start, frame.end):
+        if offset is not None and not lowest <= offset <= highest:
+            raise ArithmeticException(
+                f'The bound {offset} of a window does not fit its sort key, a "{t.sql_name(key_type)}".'
+                " Cast the key to a wider type.",
+                condition,
+            )
 
 
 def frame_of(
