@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -24,6 +25,12 @@ def copied(value: T) -> T:
     """What a worker would receive for `value`. Neither side sees a change that the other makes."""
     copy: T = copy_like_spark(lambda: value)()
     return copy
+
+
+def _as_a_worker(function: Callable[[Any], T], argument: Any) -> T:
+    """Call users' code outside the caller's context, which holds the settings of `decimal` and of NumPy."""
+    with user_code("of an RDD"):
+        return contextvars.Context().run(function, argument)
 
 
 def slices(values: Sequence[T], count: int) -> list[Sequence[T]]:
@@ -70,8 +77,7 @@ class Partitions:
         for at in range(self.count):
             with tasks.task():
                 elements, own_task = source(at), copied(task)
-                with user_code("of an RDD"):
-                    result = own_task(iter(elements))
+                result = _as_a_worker(own_task, iter(elements))
             yield result
 
 
@@ -125,6 +131,5 @@ class Kept:
     def fill(self) -> Sequence[Sequence[Any]]:
         if self._elements is None:
             found = list(self._upstream.each(list))
-            with user_code("of an RDD"):
-                self._elements = self._arrange(found)
+            self._elements = _as_a_worker(self._arrange, found)
         return self._elements

@@ -10,6 +10,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, TypeAlias
 
 from acorn_db.backends.files import compression, lines, listing, s3
+from acorn_db.backends.files.option_tables import TEXT_FILE, spellings
 from acorn_db.errors import IllegalArgumentException
 from acorn_db.functions.options import Options
 from acorn_db.sql.rdd_tasks import Partitions
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 _BLOCK = 32 << 20
 _SLOP = 1.1
 """A file's last split may be this much longer than the others."""
+_RECURSIVE = ("mapreduce.input.fileinputformat.input.dir.recursive", "mapred.input.dir.recursive")
+_SKIP_FOLDERS = "mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore.subdirs"
 
 _Split: TypeAlias = Callable[[], Iterable[str]]
 
@@ -31,9 +34,12 @@ def text_partitions(session: SparkSession, paths: str, least: int) -> Partitions
 
 
 def _splits(session: SparkSession, paths: list[str], least: int) -> list[_Split]:
+    options = Options(session.conf.getAll)
+    TEXT_FILE.check(options)
     if any(listing.scheme_of(path) not in (None, "file") and not s3.url_of(path) for path in paths):
-        return [partial(_through_engine, session, file) for file in session.read.text(paths).inputFiles()]
-    files = [(path, os.path.getsize(path)) for path in _local_copies(paths, Options(session.conf.getAll))]
+        listed = session.read.text(paths, recursiveFileLookup=_is_on(options, *_RECURSIVE)).inputFiles()
+        return [partial(_through_engine, session, file) for file in listed]
+    files = [(path, os.path.getsize(path)) for path in _local_copies(paths, options)]
     length = max(min(sum(size for _, size in files) // max(least, 1), _BLOCK), 1)
     splits: list[_Split] = []
     for path, size in files:
@@ -47,10 +53,18 @@ def _splits(session: SparkSession, paths: list[str], least: int) -> list[_Split]
     return splits
 
 
+def _is_on(options: Options, *names: str) -> bool:
+    return options.flag(*(spelling for name in names for spelling in spellings(name)))
+
+
 def _local_copies(paths: list[str], options: Options) -> Iterator[str]:
+    is_recursive, skips_folders = _is_on(options, *_RECURSIVE), _is_on(options, _SKIP_FOLDERS)
     for root in listing.list_roots(paths, options):
         for file in root.files:
-            if file != root.path and os.path.dirname(file) != root.path.rstrip("/"):
+            is_nested = file != root.path and os.path.dirname(file) != root.path.rstrip("/")
+            if is_nested and not is_recursive:
+                if skips_folders:
+                    continue
                 raise IllegalArgumentException(
                     f"textFile() does not look into folders such as {os.path.dirname(file)}. Add /* to the path."
                 )

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from acorn_db.backends.files.option_tables import READING, WRITING, spellings
+from acorn_db.backends.files.option_tables import READING, TEXT_FILE, WRITING, spellings
 from acorn_db.functions.options import Options
 from tests.recorded import harness
 
@@ -110,3 +110,11 @@ def test_a_bare_path_is_not_taken_for_a_local_one_under_another_default_file_sys
 def test_to_json_refuses_what_a_write_refuses(spark, name):
     with pytest.raises(NotImplementedError, match=name):
         spark.range(1).selectExpr(f"to_json(struct(id), map('{name}', 'true'))").collect()
+
+
+@pytest.mark.parametrize("name", TEXT_FILE.allowed_values())
+def test_text_file_refuses_the_settings_that_would_change_its_lines(spark, tmp_path, name):
+    (tmp_path / "lines").write_text("a|b")
+    spark.conf.set(f"spark.hadoop.{name}", "1")
+    with pytest.raises(NotImplementedError, match=re.escape(name)):
+        spark.sparkContext.textFile(str(tmp_path)).collect()

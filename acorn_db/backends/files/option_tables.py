@@ -104,10 +104,7 @@ _JSON_WRITE = Table(
     followed="ignoreNullFields spark.sql.jsonGenerator.ignoreNullFields",
     refused="pretty=false sortKeys=false writeNonAsciiCharacterAsCodePoint=false",
 )
-_TEXT_READ = Table(
-    followed="encoding lineSep wholetext",
-    refused="textinputformat.record.delimiter",  # in Spark it ends the lines of textFile(), which reads this format
-)
+_TEXT_READ = Table(followed="encoding lineSep wholetext")
 _PARQUET_READ = Table(
     followed="""datetimeRebaseMode int96RebaseMode mergeSchema spark.sql.legacy.parquet.nanosAsLong
         spark.sql.parquet.binaryAsString spark.sql.parquet.datetimeRebaseModeInRead
@@ -165,6 +162,10 @@ WRITING = {
     "parquet": _ANY_WRITE + _PARQUET_WRITE,
     "orc": _ANY_WRITE + _ORC_WRITE,
 }
+TEXT_FILE = _LINES_READ + Table(
+    refused="mapred.input.pathFilter.class mapreduce.input.pathFilter.class textinputformat.record.delimiter"
+)
+"""The settings of Hadoop's that would change the lines of `textFile()`."""
 
 SESSION_SETTINGS = frozenset(
     spelling
