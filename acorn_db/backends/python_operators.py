@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby, pairwise
 from operator import itemgetter
@@ -50,10 +51,11 @@ def _runs(page: pa.Table) -> Iterator[tuple[int, pa.Table]]:
 
 def in_pages(results: Iterator[pa.Table], name: str, rows: int) -> Iterator[pa.Table]:
     """What a user's operator yields, gathered into tables of about `rows` rows."""
+    context = contextvars.Context()  # not the caller's, which holds the settings of `decimal` and of NumPy
     while True:
         gathered, count, size = [], 0, 0
         with user_code(name):
-            for table in results:
+            while (table := context.run(next, results, None)) is not None:
                 gathered.append(_detached(table))
                 count, size = count + table.num_rows, size + gathered[-1].get_total_buffer_size()
                 if count >= rows or size >= _PAGE_BYTES:
