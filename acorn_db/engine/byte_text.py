@@ -29,13 +29,18 @@ _CARRY_BYTES = (p.Select, p.Aggregate, p.Sort, p.Limit, p.Window, p.Generate, p.
 
 def with_exact_bytes(plan: p.Plan, *, for_files: bool) -> p.Plan:
     """`plan` with no use of text in which different bytes could pass for the same. Files would keep the bytes too."""
+    return _as_text(with_text_as_bytes(plan), plan, checked=for_files) if plan.traits & Trait.BYTE_TEXT else plan
+
+
+def with_text_as_bytes(plan: p.Plan) -> p.Plan:
+    """Like `with_exact_bytes`, but the columns of such text are left as bytes."""
     if not plan.traits & Trait.BYTE_TEXT:
         return plan
     done: dict[p.Plan, p.Plan] = {}
     for operator in p.operators(plan, Trait.BYTE_TEXT):
         current = operator.with_subqueries(lambda inner: _as_text(done.get(inner, inner), inner, checked=True))
         done[operator] = _carrying_bytes(current, [done.get(source, source) for source in operator.inputs])
-    return _as_text(done[plan], plan, checked=for_files)
+    return done[plan]
 
 
 def _carrying_bytes(operator: p.Plan, inputs: Sequence[p.Plan]) -> p.Plan:

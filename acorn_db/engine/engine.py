@@ -21,7 +21,7 @@ from acorn_db.cache.ledger import Policy
 from acorn_db.cache.shelf import Entry
 from acorn_db.cache.snapshots import SharedSnapshots
 from acorn_db.cache.visit import Visit
-from acorn_db.engine.byte_text import with_exact_bytes
+from acorn_db.engine.byte_text import with_exact_bytes, with_text_as_bytes
 from acorn_db.engine.current_database import with_database
 from acorn_db.engine.engines import open_backend
 from acorn_db.engine.event_log import EventLog
@@ -47,7 +47,7 @@ from acorn_db.engine.totals import Totals
 from acorn_db.errors import PySparkRuntimeError
 from acorn_db.ir.expr import Dialect
 from acorn_db.ir.plan import Checkpoint, Limit, Plan, Scan, Stored, operators
-from acorn_db.ir.types import StructType
+from acorn_db.ir.types import BINARY, STRING, StructType
 from acorn_db.optimizer.canonical import canonical
 from acorn_db.optimizer.pruning import pruned
 from acorn_db.optimizer.row_order import Storable, for_storing, with_fixed_order
@@ -88,18 +88,19 @@ class Engine:
             fixes_order = not self._backend.nature.numbers_rows_by_partition
 
             def bind(frame: Plan) -> Plan:
-                frame = with_file_names(with_database(with_late_settings(frame, self.settings), self.database))
-                return with_exact_bytes(frame, for_files=writes)
+                return with_file_names(with_database(with_late_settings(frame, self.settings), self.database))
 
             def optimise(frame: Plan) -> Plan:
                 frame = inline_udfs(frame, self._backend.nature.language, self._judge(frame, dry), record._outcomes)
                 return pruned(with_used_fields(canonical(frame)))
 
             def prepare_to_store(frame: Plan) -> Storable:
-                rows = for_storing(bind(frame)) if fixes_order else Storable(bind(frame), len(frame.columns))
-                return replace(rows, plan=optimise(rows.plan))
+                exact = with_text_as_bytes(bind(frame))
+                rows = for_storing(exact) if fixes_order else Storable(exact, len(frame.columns))
+                texts = (c.index for c in frame.columns if c.type == STRING and exact.columns[c.index].type == BINARY)
+                return replace(rows, plan=optimise(rows.plan), byte_texts=frozenset(texts))
 
-            plan = bind(cache.resume(plan, prepare_to_store))
+            plan = with_exact_bytes(bind(cache.resume(plan, prepare_to_store)), for_files=writes)
             record._plan = optimise(with_fixed_order(plan) if fixes_order else plan)
             result = deliver(cache.reuse(record._plan))
             if isinstance(result, pa.Table):

@@ -13,7 +13,7 @@ from acorn_db.functions.coercion import folded
 from acorn_db.functions.decimals import scaled, unscaled
 from acorn_db.functions.duckdb_text import fail, let, literal, type_name
 from acorn_db.functions.numbers import out_of_range, saturated, wrapped
-from acorn_db.functions.text_printing import as_text
+from acorn_db.functions.text_printing import as_text, strictly_decoded
 from acorn_db.functions.zones import MICROS_PER_DAY, from_local, to_local
 from acorn_db.ir import types as t
 from acorn_db.ir.expr import Cast, CastMode, Literal
@@ -48,6 +48,8 @@ class _Conversion:
         match source, target:
             case t.NullType(), _:
                 return bare
+            case t.BinaryType(), t.StringType() if self.depth:
+                return strictly_decoded(x)
             case _, t.StringType():
                 return as_text(x, source, self.zone, exponents=self.mode is CastMode.LEGACY)
             case t.StringType(), _:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from acorn_db.functions.coercion import cast, common_type
 from acorn_db.functions.signature import Invocation, Kind
@@ -43,18 +43,9 @@ def field_names(call: Invocation) -> list[str | None]:
     return list(map(name_of, call.args, call.names, call.labels))
 
 
-def parts(data_type: t.DataType) -> Iterator[t.DataType]:
+def parts(data_type: t.DataType) -> list[t.DataType]:
     """A type and all the types inside it."""
-    yield data_type
-    match data_type:
-        case t.ArrayType(element):
-            yield from parts(element)
-        case t.MapType(key, value):
-            yield from parts(key)
-            yield from parts(value)
-        case t.StructType(fields):
-            for field in fields:
-                yield from parts(field.dataType)
+    return [data_type, *t.parts_within(data_type)]
 
 
 def holds_map(data_type: t.DataType) -> bool:

@@ -13,6 +13,7 @@ from acorn_db.functions.nested import holes_of
 from acorn_db.functions.python_forms import PartlyInPython, strict
 from acorn_db.functions.registry import Definition, InPython, scalar
 from acorn_db.functions.signature import TEXT_OR_BYTES, Invocation, Many, Optional, fitted
+from acorn_db.functions.text_printing import strictly_decoded
 from acorn_db.ir import types as t
 from acorn_db.ir.expr import Call, Cast, Expr, Literal, Nulls
 from acorn_db.ir.types import BINARY, BOOLEAN, INT, STRING
@@ -181,16 +182,10 @@ def validate_utf8(str: ColumnOrName) -> Column:
     return call("validate_utf8", str)
 
 
-_WOULD_BE_LOST = fail(
-    "NOT_IMPLEMENTED",
-    "Acorn DB does not support computing with, or writing, text cast from the bytes {}, which are not UTF-8. "
-    "Mend them with make_valid_utf8(), or use decode() with their character set.",
-    "left(hex($1), 80)",
-)
 scalar(
     takes=(BINARY,),
     returns=STRING,
-    duckdb=f"CASE WHEN $1 IS NOT NULL THEN coalesce(try(decode($1)), {_WOULD_BE_LOST}) END",
+    duckdb=strictly_decoded("$1"),
     spark="CAST($1 AS STRING)",
     fails=True,
 ).register("text of bytes")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from acorn_db.errors import unsupported
-from acorn_db.functions.duckdb_text import let, quote
+from acorn_db.functions.duckdb_text import fail, let, quote
 from acorn_db.functions.zones import MICROS_PER_DAY, to_local
 from acorn_db.ir import types as t
 
@@ -26,7 +26,7 @@ def as_text(x: str, source: t.DataType, zone: str, exponents: bool = False, dept
         case t.DecimalType():
             return _decimal(x, source, exponents)
         case t.BinaryType():
-            return _decoded(x)
+            return strictly_decoded(x) if depth else _decoded(x)
         case t.DateType() | t.TimestampNTZType():
             return _with_any_year(x)
         case t.TimestampType():
@@ -48,6 +48,17 @@ def as_text(x: str, source: t.DataType, zone: str, exponents: bool = False, dept
             texts = ", ".join(part(f"({x}).f{n}", field.dataType) for n, field in enumerate(fields))
             return f"CASE WHEN {x} IS NOT NULL THEN '{{' || concat_ws(', ', {texts}) || '}}' END"
     return f"CAST({x} AS VARCHAR)"
+
+
+def strictly_decoded(x: str) -> str:
+    """Bytes as text, or an error where U+FFFD would take the place of some."""
+    lost = fail(
+        "NOT_IMPLEMENTED",
+        "Acorn DB does not support computing with, or writing, text cast from the bytes {}, which are not UTF-8. "
+        "Mend them with make_valid_utf8(), or use decode() with their character set.",
+        f"left(hex({x}), 80)",
+    )
+    return f"CASE WHEN {x} IS NOT NULL THEN coalesce(try(decode({x})), {lost}) END"
 
 
 def _decoded(x: str) -> str:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Final
 
 from acorn_db.ir.node import Node, node
-from acorn_db.ir.types import BINARY, BOOLEAN, LONG, STRING, TIMESTAMP, DataType, StructType
+from acorn_db.ir.types import BINARY, BOOLEAN, LONG, STRING, TIMESTAMP, DataType, StructType, parts_within
 from acorn_db.ir.walk import postorder
 
 if TYPE_CHECKING:
@@ -143,10 +143,14 @@ class Cast(Expr):
     """Spark declares some casts nullable even where they would raise."""
 
     def infer(self) -> dict[str, Any]:
-        traits = self.traits | (Trait.FALLIBLE if self.mode is CastMode.ANSI else 0)
+        traits = self.traits | (Trait.FALLIBLE if self.mode is CastMode.ANSI or self._decodes_a_part() else 0)
         traits |= Trait.UNREPEATABLE if self._is_a_time_today() else 0
         traits |= Trait.BYTE_TEXT if self.child.type == BINARY and self.type == STRING else 0
         return {"nullable": self.child.nullable or self.declared_nullable, "traits": traits}
+
+    def _decodes_a_part(self) -> bool:
+        """Whether it may make text of bytes inside an array, a map or a struct. That raises unless they are UTF-8."""
+        return BINARY in parts_within(self.child.type) and STRING in (self.type, *parts_within(self.type))
 
     def _is_a_time_today(self) -> bool:
         """Whether it reads constant text that may be a bare time of day, such as `12:30`."""

@@ -649,6 +649,14 @@ def _checked(t: DataType, argument: str) -> DataType:
     raise too_deep()
 
 
+def parts_within(t: DataType) -> list[DataType]:
+    """The types of the elements, keys, values and fields of `t`, at every level."""
+    found = list(_parts(t))
+    for part in found:
+        found += _parts(part)
+    return found
+
+
 def _parts(t: DataType) -> Iterable[DataType]:
     if isinstance(t, ArrayType):
         return (t.elementType,)

@@ -23,10 +23,12 @@ from dataclasses import dataclass
 from functools import wraps
 from typing import NamedTuple, TypeGuard, TypeVar
 
+from acorn_db.errors import unsupported
 from acorn_db.functions.registry import apply
 from acorn_db.ir import types as t
 from acorn_db.ir.expr import (
     FALSE,
+    Cast,
     Compare,
     Dialect,
     Expr,
@@ -104,10 +106,15 @@ class Storable:
     keys: Keys = ()
     """Without keys, the rows must be stored in the order that they come."""
     is_local: bool = False
+    byte_texts: frozenset[int] = frozenset()
+    """The columns of text that are stored as the bytes that they were cast from."""
 
     def stand_in(self, table: Plan) -> Plan:
         """The frame, read from a table of these rows."""
-        return Identified(table, self.width, self.keys, self.is_local) if self.keys or self.is_local else table
+        rows = Identified(table, self.width, self.keys, self.is_local) if self.keys or self.is_local else table
+        if not self.byte_texts:
+            return rows
+        return project(rows, [Cast(c, t.STRING) if c.index in self.byte_texts else c for c in rows.columns])
 
 
 def for_storing(frame: Plan) -> Storable:
@@ -142,6 +149,12 @@ def _stable(plan: Plan) -> Step[Plan]:
         return project((yield _identity(plan)).rows, plan.columns)
     own: Plan = yield _with_stable_subqueries(plan)
     if _reads_in_order(plan):
+        if isinstance(plan, Select) and plan.traits & Trait.CORRELATED:
+            # Each outer row would get the same draws.
+            raise unsupported(
+                "a random value or an id in a subquery, where it reads the query around it",
+                "Give the value a column of its own in the outer query, or in the table that the subquery reads.",
+            )
         return own.with_input(0, (yield _in_order(plan.inputs[0])))
     if isinstance(own, Aggregate) and traits_of(own.measures) & _NEEDS_ORDER:
         return _aggregate_in_order(own, (yield _identity(own.child)))

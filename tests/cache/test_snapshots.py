@@ -133,3 +133,12 @@ def test_a_stale_union_is_dropped_while_unions_are_looked_through(session, tmp_p
     assert first.union(second).collect() == [(1, 2), (1, 2)]
     (tmp_path / "a.csv").write_text("5,6\n")
     assert seen(first.union(second))() == [1, 5]
+
+
+def test_text_file_reads_the_files_and_not_a_cached_frame(spark, tmp_path):
+    path = tmp_path / "a.txt"
+    path.write_text("old\n")
+    cached = computed(spark.read.text(str(path)))
+    path.write_text("new\nlines\n")
+    assert spark.sparkContext.textFile(str(path)).collect() == ["new", "lines"]
+    assert cached.collect() == [("old",)]

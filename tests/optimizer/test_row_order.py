@@ -6,6 +6,7 @@ import pytest
 
 from acorn_db.backends import numbering
 from acorn_db.backends.duckdb import backend
+from acorn_db.errors import PySparkNotImplementedError
 from acorn_db.sql import SparkSession, Window
 from acorn_db.sql import functions as F
 
@@ -123,3 +124,11 @@ def test_a_correlated_limit_keeps_the_first_rows_of_each_outer_row(spark, folder
     assert ids(lateral) == [n for kept in wanted for n in kept]
     scalar = spark.sql(f"SELECT (SELECT sum(id) FROM ({inner})) AS id FROM range(3) AS codes(code) ORDER BY code")
     assert ids(scalar) == list(map(sum, wanted))
+
+
+@pytest.mark.parametrize(
+    "inner", ["SELECT concat(code, uuid())", "SELECT id FROM range(9) WHERE id > code ORDER BY rand() LIMIT 1"]
+)
+def test_draws_that_each_outer_row_would_repeat_are_refused(spark, inner):
+    with pytest.raises(PySparkNotImplementedError, match="a random value or an id in a subquery"):
+        spark.sql(f"SELECT ({inner}) FROM range(3) AS codes(code)").collect()
