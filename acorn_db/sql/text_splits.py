@@ -72,7 +72,8 @@ def _local_copies(paths: list[str], options: Options) -> Iterator[str]:
 
 
 def _through_engine(session: SparkSession, path: str) -> Iterator[str]:
-    return (line for (line,) in session.read.text(path).toLocalIterator())
+    # An option of its own sets this read apart from one that the user has cached.
+    return (line for (line,) in session.read.option("forTextFile", True).text(path).toLocalIterator())
 
 
 def _unpacked_lines(path: str) -> Iterator[str]:

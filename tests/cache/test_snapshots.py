@@ -8,6 +8,7 @@ import pytest
 from acorn_db.cache.file_index import latest
 from acorn_db.errors import PySparkException
 from acorn_db.sql import functions as F
+from acorn_db.sql.text_splits import _through_engine
 from tests.recorded.cached_frames import computed, put, read, seen, write
 
 
@@ -141,4 +142,5 @@ def test_text_file_reads_the_files_and_not_a_cached_frame(spark, tmp_path):
     cached = computed(spark.read.text(str(path)))
     path.write_text("new\nlines\n")
     assert spark.sparkContext.textFile(str(path)).collect() == ["new", "lines"]
+    assert list(_through_engine(spark, str(path))) == ["new", "lines"], "as a path on HDFS is read"
     assert cached.collect() == [("old",)]
