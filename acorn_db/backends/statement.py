@@ -52,14 +52,20 @@ class Statement(ABC):
         return text
 
     def query(self, plan: p.Plan) -> str:
-        for operator in postorder([plan], self._inputs):
-            is_leaf = not self._inputs(operator)
-            self._tables[operator] = self._leaf(operator) if is_leaf else self.cte(self._operator(operator))
+        self._define(plan)
         if not self._inputs(plan):
             return f"SELECT * FROM {self._tables[plan]}"
         *earlier, (_, last) = self._ctes
         definitions = ",\n".join(f"{name} AS ({sql})" for name, sql in earlier)
         return f"WITH {definitions}\n{last}" if earlier else last
+
+    def _define(self, plan: p.Plan) -> str:
+        """The table with the rows of `plan`. Each operator that has none yet gets one."""
+        for operator in postorder([plan], lambda operator: () if operator in self._tables else self._inputs(operator)):
+            if operator not in self._tables:
+                is_leaf = not self._inputs(operator)
+                self._tables[operator] = self._leaf(operator) if is_leaf else self.cte(self._operator(operator))
+        return self._tables[plan]
 
     def _inputs(self, operator: p.Plan) -> Sequence[p.Plan]:
         """The inputs that get a table of their own."""

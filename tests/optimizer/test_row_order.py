@@ -132,3 +132,10 @@ def test_a_correlated_limit_keeps_the_first_rows_of_each_outer_row(spark, folder
 def test_draws_that_each_outer_row_would_repeat_are_refused(spark, inner):
     with pytest.raises(PySparkNotImplementedError, match="a random value or an id in a subquery"):
         spark.sql(f"SELECT ({inner}) FROM range(3) AS codes(code)").collect()
+
+
+def test_a_sample_of_sorted_rows_is_the_same_inside_a_correlated_subquery(spark):
+    sample = spark.range(200).withColumn("k", F.col("id") * 7 % 5).orderBy(F.desc("k")).sample(0.5, 1)
+    query = "SELECT id, (SELECT sum(id) FROM {rows} inside WHERE inside.k = outside.id) FROM range(5) outside"
+    rows = sample.collect()
+    assert dict(spark.sql(query, rows=sample).collect()) == {k: sum(r.id for r in rows if r.k == k) for k in range(5)}

@@ -13,9 +13,11 @@ from acorn_db.functions.duckdb_text import fill, type_name
 from acorn_db.functions.registry import InPython
 from acorn_db.ir import plan as p
 from acorn_db.ir import types as t
-from acorn_db.ir.expr import Expr, Subquery
+from acorn_db.ir.expr import Expr, Subquery, Trait
 from acorn_db.ir.order import is_streaming, read_in_order, row_positions, streaming_into
 from acorn_db.ir.udf import Sealed, UdfCall
+
+_DEPENDS_ON_ORDER = Trait.POSITIONAL | Trait.ORDER_DEPENDENT | Trait.NUMBERED
 
 
 class Resources(Protocol):
@@ -36,6 +38,7 @@ class Statement(statement.Statement):
         self.calls: Calls = outer.calls if outer else Calls()
         self.python_form = resources.python_form
         self._in_order: set[p.Plan] = set()
+        self._outermost: Statement = outer._outermost if outer else self
 
     def query(self, plan: p.Plan, *, in_order: bool = False) -> str:
         """With `in_order`, rows that stream from the plan's inputs keep their order, even if it has no sort."""
@@ -63,7 +66,13 @@ class Statement(statement.Statement):
         return self._resources.python_udf(call)
 
     def subquery(self, query: Subquery, args: Sequence[str]) -> str:
-        return Statement(self._resources, args, self).query(query.plan)
+        nested = Statement(self._resources, args, self)
+        # Inside a correlated subquery DuckDB may drop a sort, so rows that depend on one are computed outside it.
+        for operator in p.operators(query.plan, Trait.CORRELATED):
+            for source in operator.inputs:
+                if source.traits & _DEPENDS_ON_ORDER and not source.traits & Trait.CORRELATED:
+                    nested._tables[source] = self._outermost._define(source)
+        return nested.query(query.plan)
 
     def _leaf(self, leaf: p.Plan) -> str:
         if isinstance(leaf, p.Range):
