@@ -12,12 +12,12 @@ from pathlib import PurePath
 from types import FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
-from acorn_db import errors
+from acorn_db import errors, translators
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _PURE_MARK = "_acorn_pure"
-_TRANSLATORS = os.path.dirname(os.path.realpath(__file__))
+_TRANSLATORS = os.path.dirname(os.path.realpath(translators.__file__))
 _LIBRARY_FOLDERS = (
     os.path.realpath(sysconfig.get_path("stdlib")),
     os.path.dirname(os.path.realpath(errors.__file__)),

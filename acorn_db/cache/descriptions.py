@@ -31,7 +31,7 @@ from acorn_db.ir.zones import time_zone
 Json = Any
 
 _NODES: dict[str, type[Node]] = {
-    cls.__name__: cls
+    cls.tag: cls
     for cls in (
         *(p.Range, p.Select, p.Join, p.Aggregate, p.Window, p.Generate, p.Sort, p.Limit, p.Union, p.SetOperation),
         p.Numbered,
@@ -40,7 +40,10 @@ _NODES: dict[str, type[Node]] = {
     )
 }
 _ENUMS: dict[str, type[enum.Enum]] = {cls.__name__: cls for cls in (e.CastMode, e.Nulls, e.SubqueryKind, p.JoinKind)}
-_RECORDS: dict[str, type] = {cls.__name__: cls for cls in (e.Dialect, e.Frame)}
+_RECORDS: dict[str, type] = {cls.tag: cls for cls in (e.Dialect, e.Frame)}
+_STORED_NAMES: dict[str, str] = {}
+"""The fields that have another name on disk."""
+_FIELD_NAMES = {stored: name for name, stored in _STORED_NAMES.items()}
 _COMPARISONS = ("=", "!=", "<", "<=", ">", ">=", "<=>")
 _HIGHEST_COLUMN = 1 << 20
 _LITERALS: dict[type[t.DataType], type] = {
@@ -113,7 +116,8 @@ def _node(node: Node, numbers: Mapping[Node, int]) -> Json:
             return {"is": "Values", "rows": _rows_key(node)}
         case UdfCall(udf, args, keywords) | Sealed(udf, args, keywords):
             return {"is": "UdfCall", "function": function_key(udf), "args": _value(args, numbers), "named": keywords}
-    return {"is": type(node).__name__} | {name: _value(vars(node)[name], numbers) for name in node.__dataclass_fields__}
+    fields = {_STORED_NAMES.get(name, name): _value(vars(node)[name], numbers) for name in node.__dataclass_fields__}
+    return {"is": node.tag, **fields}
 
 
 def _value(value: Any, numbers: Mapping[Node, int]) -> Json:
@@ -127,7 +131,7 @@ def _value(value: Any, numbers: Mapping[Node, int]) -> Json:
         case enum.Enum():
             return {type(value).__name__: value.name}
         case e.Dialect() | e.Frame():
-            return {type(value).__name__: dataclasses.asdict(value)}
+            return {value.tag: dataclasses.asdict(value)}
         case bytes():
             return {"bytes": value.hex()}
         case float() | Decimal():
@@ -170,7 +174,7 @@ class Reader:
             case "Values" | "UdfCall":
                 raise Foreign
             case kind:
-                values = {name: _read(value, earlier) for name, value in fields.items()}
+                values = {_FIELD_NAMES.get(name, name): _read(value, earlier) for name, value in fields.items()}
                 _check(_NODES[kind], values)
                 return _NODES[kind](**values)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Final
 
-from acorn_db.ir.node import Node, node
+from acorn_db.ir.node import Node, Record, node
 from acorn_db.ir.types import BINARY, BOOLEAN, LONG, STRING, TIMESTAMP, DataType, StructType, parts_within
 from acorn_db.ir.walk import postorder
 
@@ -51,8 +51,10 @@ class Trait:
 
 
 @dataclass(frozen=True)
-class Dialect:
+class Dialect(Record):
     """The session settings that change what an expression means. A plan binds them when it is built."""
+
+    tag = "Dialect"
 
     ansi: bool = True
     zone: str = "UTC"
@@ -305,6 +307,8 @@ class RowPosition(Expr):
 class Measure(Expr):
     """An aggregate or window function, defined under `name` in `functions/`."""
 
+    tag = "Measure"
+
     name: str
     args: tuple[Expr, ...]
     type: DataType
@@ -331,8 +335,10 @@ class SortKey(Expr):
 
 
 @dataclass(frozen=True)
-class Frame:
+class Frame(Record):
     """Offsets from the current row, in rows or in the sort key's stored units. None is unbounded."""
+
+    tag = "Frame"
 
     by_rows: bool
     start: int | None

@@ -6,6 +6,7 @@ import dataclasses
 import threading
 import weakref
 from collections.abc import Callable
+from functools import cached_property
 from hashlib import blake2b
 from operator import attrgetter
 from typing import Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
@@ -25,7 +26,7 @@ class _Interned(type):
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         fresh = super().__call__(*args, **kwargs)
         state = fresh.__dict__
-        text = f"{cls.__module__}.{cls.__name__}{[_encode(value) for value in state.values()]}"
+        text = f"{fresh.tag}{[_encode(value) for value in state.values()]}"
         digest = blake2b(text.encode(errors="surrogatepass"), digest_size=16).hexdigest()
         twin = _live.get(digest)
         if twin is not None:
@@ -39,7 +40,7 @@ class _Interned(type):
 
 def _encode(value: object) -> str:
     # repr() keeps 1, 1.0 and True apart, and 0.0 from -0.0.
-    if isinstance(value, Node):
+    if isinstance(value, Node | Record):
         return value.digest
     if type(value) is tuple:
         if value and isinstance(value[0], Node):
@@ -49,7 +50,24 @@ def _encode(value: object) -> str:
     return value.json() if isinstance(value, StructType | ArrayType | MapType) else repr(value)
 
 
-class Node(metaclass=_Interned):
+class Tagged:
+    """A class that digests and the disk format know by its `tag`, which is its name unless the class sets another."""
+
+    tag: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        cls.tag = vars(cls).get("tag", cls.__name__)
+
+
+class Record(Tagged):
+    """A frozen dataclass of scalars that a node can hold."""
+
+    @cached_property
+    def digest(self) -> str:
+        return f"{self.tag}{list(vars(self).values())}"
+
+
+class Node(Tagged, metaclass=_Interned):
     """Fields are nodes, tuples, enums, data types, scalars and payloads. A tuple holds only nodes, or none."""
 
     __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]

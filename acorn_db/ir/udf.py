@@ -108,6 +108,8 @@ class NativeSql:
 class Twin(Node):
     """A translation in ordinary expressions, in which column n is argument n. Only the cache reads it."""
 
+    tag = "Twin"
+
     guard: Expr
     """Python returns `value` where this is TRUE, and raises on every other row."""
     value: Expr
@@ -116,6 +118,8 @@ class Twin(Node):
 @node
 class Sealed(Expr):
     """A call with a proved translation. Its SQL is emitted verbatim; rows outside its guard go to Python."""
+
+    tag = "Sealed"
 
     udf: Udf
     args: tuple[Expr, ...]

@@ -21,8 +21,14 @@ from acorn_db.ir.types import StructType
 if TYPE_CHECKING:
     from acorn_db.backends.duckdb.database import Database
 
-FORMATS = ("parquet", "csv", "json", "text", "orc")
-"""Each is a module beside this one, imported when it is first used."""
+FORMATS = {
+    "parquet": "acorn_db.backends.duckdb.formats.parquet",
+    "csv": "acorn_db.backends.duckdb.formats.csv",
+    "json": "acorn_db.backends.duckdb.formats.json",
+    "text": "acorn_db.backends.duckdb.formats.text",
+    "orc": "acorn_db.backends.duckdb.formats.orc",
+}
+"""The module of each format, which is imported when it is first used."""
 _BITS_FOR_ROW = 36
 
 
@@ -145,7 +151,7 @@ def _check_file_system(paths: Sequence[str], options: Options) -> None:
 def _format(name: str) -> Format:
     if name.lower() not in FORMATS:
         raise unsupported(f"the format {name}", f"It reads and writes {', '.join(FORMATS)}.")
-    return cast(Format, importlib.import_module(f"{__package__}.{name.lower()}"))
+    return cast(Format, importlib.import_module(FORMATS[name.lower()]))
 
 
 def _stamps(files: Sequence[DataFile], settings: Settings) -> list[tuple[listing.Stamp, DataFile]]:
