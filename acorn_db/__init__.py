@@ -7,12 +7,16 @@ from acorn_db._activation import activate
 
 if TYPE_CHECKING:
     from acorn_db.sql.proofs import translate, verify
-    from acorn_db.translators.origin import pure
+    from acorn_db.translators.capture.origin import pure
 
 __all__ = ["activate", "pure", "translate", "verify"]
 
 # Loaded on first use, so that `import acorn_db` costs nothing.
-_HOMES = {"pure": "acorn_db.translators.origin", "translate": "acorn_db.sql.proofs", "verify": "acorn_db.sql.proofs"}
+_HOMES = {
+    "pure": "acorn_db.translators.capture.origin",
+    "translate": "acorn_db.sql.proofs",
+    "verify": "acorn_db.sql.proofs",
+}
 
 
 def __getattr__(name: str) -> Any:

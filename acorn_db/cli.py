@@ -185,23 +185,23 @@ def _run(options: argparse.Namespace) -> None:
 
 
 def _scan(options: argparse.Namespace) -> None:
-    from acorn_db.scan.findings import findings, lines_of
+    from acorn_db.scanner.findings import findings, lines_of
 
     found = findings(options.path)
     print(json.dumps(found, indent=2) if options.json else "\n".join(lines_of(found)))
 
 
 def _cache(options: argparse.Namespace) -> None:
-    from acorn_db.cache.folder import Folder
+    from acorn_db.cache.store.directory import Folder
     from acorn_db.reports.cache_listing import listing
-    from acorn_db.reports.page import count
+    from acorn_db.reports.html import count
 
     folder = Folder(options.folder)
     print(listing(folder) if options.action == "ls" else f"Removed {count(folder.clear(), 'entry', 'entries')}.")
 
 
 def _profile(options: argparse.Namespace) -> None:
-    from acorn_db.reports.page import page
+    from acorn_db.reports.html import page
     from acorn_db.reports.profile import profile
     from acorn_db.reports.profile_text import print_profile
 

@@ -75,7 +75,7 @@ def runs(library, workload, style, settings):
                 spark, 10 if library == "sqlframe" else 3_000_000 if library == "acorn" and not settings else 500_000
             )
             if library == "acorn":
-                from acorn_db.engine.translation import attempt
+                from acorn_db.engine.udfs.translation import attempt
 
                 attempt.cache_clear()  # each run pays for its proofs
             yield lambda spark=spark: getattr(programs, workload)(spark, programs.Style(**style))

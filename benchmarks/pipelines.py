@@ -16,10 +16,10 @@ from measure import session, timed
 
 from acorn_db.backends.duckdb.backend import DuckDB
 from acorn_db.engine.engine import Engine
-from acorn_db.engine.inlining import BySetting, inline_udfs
+from acorn_db.engine.udfs.inlining import BySetting, inline_udfs
 from acorn_db.ir.plan import operators
-from acorn_db.optimizer.canonical import canonical
-from acorn_db.optimizer.pruning import pruned
+from acorn_db.optimizer.canonicalize import canonical
+from acorn_db.optimizer.rules.prune_columns import pruned
 
 sys.path.insert(0, str(ROOT))
 sys.path.insert(0, str(ROOT / "examples"))

@@ -15,7 +15,7 @@ from datasets import spark_views, tpc, tpc_query
 from measure import assert_same, best_of, finish, session, timed
 from sqlglot import exp
 
-from acorn_db.engine.translation import attempt
+from acorn_db.engine.udfs.translation import attempt
 
 OPERATORS = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.And: "and", exp.Or: "or", exp.EQ: "==", exp.NEQ: "!="}
 OPERATORS |= {exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}

@@ -18,7 +18,7 @@ from datasets import DATA, tpc
 from measure import assert_same, best_of, finish, report, session, timed
 from plain import plain_duckdb
 
-from acorn_db.engine.translation import attempt
+from acorn_db.engine.udfs.translation import attempt
 
 PROOF = 0.05
 SAMPLED = 10

@@ -10,22 +10,22 @@ from pathlib import Path
 
 from acorn_db._activation import LACKING_MODULES
 from acorn_db.functions.column import Column
-from acorn_db.functions.lacking import LACKING_IN_PYTHON, LACKING_IN_SQL
 from acorn_db.functions.registry import DEFINITIONS
+from acorn_db.functions.unsupported import LACKING_IN_PYTHON, LACKING_IN_SQL
 from acorn_db.functions.window_spec import Window
 from acorn_db.sql import functions, types
 from acorn_db.sql.catalog import Catalog
+from acorn_db.sql.context import SQLContext
+from acorn_db.sql.core.context import SparkContext
+from acorn_db.sql.core.rdd import RDD
 from acorn_db.sql.dataframe import DataFrame
+from acorn_db.sql.frame.na import DataFrameNaFunctions
+from acorn_db.sql.frame.stat import DataFrameStatFunctions
 from acorn_db.sql.group import GroupedData
-from acorn_db.sql.missing import LACKING_MEMBERS
-from acorn_db.sql.na import DataFrameNaFunctions
-from acorn_db.sql.rdd import RDD
 from acorn_db.sql.readwriter import DataFrameReader, DataFrameWriter
 from acorn_db.sql.session import SparkSession
-from acorn_db.sql.spark_context import SparkContext
-from acorn_db.sql.sql_context import SQLContext
-from acorn_db.sql.stat import DataFrameStatFunctions
 from acorn_db.sql.tvf import TableValuedFunction
+from acorn_db.sql.unsupported import LACKING_MEMBERS
 
 PAGE = Path(__file__).with_suffix(".md")
 
@@ -60,7 +60,7 @@ def members(cls: type) -> set[str]:
 def text() -> str:
     families = defaultdict(list)
     for name in functions.__all__:
-        families[getattr(functions, name).__module__.rpartition(".")[2].replace("_", " ")].append(name)
+        families[getattr(functions, name).__module__.split(".")[2].replace("_", " ")].append(name)
     lines = [INTRODUCTION, "## Lacking", "", listed("Modules", LACKING_MODULES)]
     lines += [listed("Functions", LACKING_IN_PYTHON), listed("SQL functions", LACKING_IN_SQL - LACKING_IN_PYTHON)]
     lines += [listed(owner, names.split()) for owner, names in LACKING_MEMBERS.items()]

@@ -11,9 +11,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import BuiltinFunctionType
 
-import acorn_db.translators.intrinsics.families  # noqa: F401
+import acorn_db.translators.intrinsics.load  # noqa: F401
 from acorn_db.translators.intrinsics import registry
-from acorn_db.translators.operators import SYMBOLS
+from acorn_db.translators.symbolic.operators import SYMBOLS
 
 PAGE = Path(__file__).with_suffix(".md")
 

@@ -9,8 +9,8 @@ import pytest
 import acorn_db
 from acorn_db.cli import main
 from acorn_db.engine import settings
-from acorn_db.engine.records import CacheHit, CacheMiss, Obstacle, QueryRecord, Translation
-from acorn_db.engine.verification import Verification
+from acorn_db.engine.history.records import CacheHit, CacheMiss, Obstacle, QueryRecord, Translation
+from acorn_db.engine.verify.rewrite import Verification
 from acorn_db.sql.acorn import CacheEntry
 
 RECORDS = {

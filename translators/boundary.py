@@ -7,23 +7,34 @@ import struct
 from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
 from types import NoneType
 
-from acorn_db.functions.duckdb_text import type_name
-from acorn_db.ir import types as t
-from acorn_db.ir.python import Argument, Constant, Term
-from acorn_db.ir.row import Row
+from acorn_db.datatypes import classes as t
+from acorn_db.datatypes.row import Row
+from acorn_db.ir.program import Argument, Constant, Term
 from acorn_db.ir.udf import Convention
-from acorn_db.translators import spark_sql
-from acorn_db.translators.intrinsics.columns import has_none
-from acorn_db.translators.intrinsics.decimals import rescaled
-from acorn_db.translators.intrinsics.instants import instant_of, local_reading
-from acorn_db.translators.intrinsics.numbers import as_float, as_int, is_zero
+from acorn_db.sqlgen.duckdb import type_name
+from acorn_db.translators.codegen import spark_sql
+from acorn_db.translators.intrinsics.containers.sql_lists import has_none
+from acorn_db.translators.intrinsics.datetime.instants import instant_of, local_reading
+from acorn_db.translators.intrinsics.numeric.decimals import rescaled
+from acorn_db.translators.intrinsics.numeric.numbers import as_float, as_int, is_zero
 from acorn_db.translators.intrinsics.registry import Primitive
-from acorn_db.translators.loops import as_column, mapped
-from acorn_db.translators.packing import WIDENING, as_items, pack, paired, retyped, shape_of, struct_of, unpack
-from acorn_db.translators.path import DeadEnd, Path
 from acorn_db.translators.refusal import Reason, Untranslatable
-from acorn_db.translators.terms import NO, choose, is_none, negation, op
-from acorn_db.translators.values import NONE, Choice, Items, Known, Marker, Method, Shape, Symbolic, Value, term_of
+from acorn_db.translators.symbolic.loops import as_column, mapped
+from acorn_db.translators.symbolic.packing import WIDENING, as_items, pack, paired, retyped, shape_of, struct_of, unpack
+from acorn_db.translators.symbolic.path import DeadEnd, Path
+from acorn_db.translators.symbolic.terms import NO, choose, is_none, negation, op
+from acorn_db.translators.symbolic.values import (
+    NONE,
+    Choice,
+    Items,
+    Known,
+    Marker,
+    Method,
+    Shape,
+    Symbolic,
+    Value,
+    term_of,
+)
 
 NARROW = Primitive(
     "rounding a float to single precision",

@@ -17,12 +17,12 @@ from typing import Any
 from acorn_db.ir.udf import Location
 from acorn_db.translators.bytecode.decoder import decode
 from acorn_db.translators.bytecode.instructions import Instruction, Op
-from acorn_db.translators.calls import blocker_for
-from acorn_db.translators.folding import is_plain
+from acorn_db.translators.capture.origin import is_shared, is_user_code
 from acorn_db.translators.intrinsics.registry import METHODS, MUTATORS
-from acorn_db.translators.members import intrinsic_for, qualified_name
-from acorn_db.translators.origin import is_shared, is_user_code
 from acorn_db.translators.refusal import Blocker
+from acorn_db.translators.symbolic.calls import blocker_for
+from acorn_db.translators.symbolic.folding import is_plain
+from acorn_db.translators.symbolic.members import intrinsic_for, qualified_name
 
 _UNKNOWN: Any = object()
 

@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from acorn_db.ir.python import Argument, Program, Term
-from acorn_db.ir.row import Row
+from acorn_db.datatypes.row import Row
+from acorn_db.ir.program import Argument, Program, Term
 from acorn_db.ir.udf import Udf
 from acorn_db.translators.boundary import argument_value, result_terms
-from acorn_db.translators.object_model import forget_classes
-from acorn_db.translators.path import DeadEnd, Heap, Path
 from acorn_db.translators.refusal import Blocker, Reason, Refused, Untranslatable
-from acorn_db.translators.semantics import Python
-from acorn_db.translators.terms import NO, both, either, negation
-from acorn_db.translators.values import Items, Known, Place, Symbolic, Value, cases_of, is_none
+from acorn_db.translators.symbolic.object_model import forget_classes
+from acorn_db.translators.symbolic.path import DeadEnd, Heap, Path
+from acorn_db.translators.symbolic.semantics import Python
+from acorn_db.translators.symbolic.terms import NO, both, either, negation
+from acorn_db.translators.symbolic.values import Items, Known, Place, Symbolic, Value, cases_of, is_none
 
 
 @dataclass(frozen=True)

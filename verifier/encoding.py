@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from acorn_db.ir import types as t
+from acorn_db.datatypes import classes as t
 from acorn_db.verifier import smt
 from acorn_db.verifier.smt import BOOL, FALSE, INT, STRING, TRUE, Prover, all_, any_, ite, not_
 

@@ -10,18 +10,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from acorn_db.ir import types as t
-from acorn_db.ir.python import Argument, Lowered, Operation, Program, Term, subterms
+from acorn_db.datatypes import classes as t
+from acorn_db.ir.program import Argument, Lowered, Operation, Program, Term, subterms
 from acorn_db.verifier import encoding as enc
 from acorn_db.verifier import smt
-from acorn_db.verifier.duckdb_model import DuckDBModel
 from acorn_db.verifier.encoding import Nullable
-from acorn_db.verifier.python_model import PythonModel
+from acorn_db.verifier.models.duckdb import DuckDBModel
+from acorn_db.verifier.models.python import PythonModel
+from acorn_db.verifier.models.spark import SparkModel
+from acorn_db.verifier.models.sql import Typed
 from acorn_db.verifier.smt import FALSE, Answer, NoModel, Prover, all_, any_, equal, not_
-from acorn_db.verifier.spark_model import SparkModel
-from acorn_db.verifier.sql_model import Typed
-from acorn_db.verifier.sql_tree import Sql
-from acorn_db.verifier.sql_types import alike
+from acorn_db.verifier.syntax.tree import Sql
+from acorn_db.verifier.syntax.types import alike
 
 SECONDS = 1.5
 _MODELS: dict[str, type[DuckDBModel | SparkModel]] = {"duckdb": DuckDBModel, "spark": SparkModel}

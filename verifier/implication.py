@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from acorn_db.ir.expr import Expr
 from acorn_db.verifier import smt
-from acorn_db.verifier.detailed_plan_model import DetailedPlanModel
 from acorn_db.verifier.encoding import define_substrings
+from acorn_db.verifier.models.plan_functions import DetailedPlanModel
 from acorn_db.verifier.smt import Answer, NoModel, all_, not_
 
 SECONDS = 0.1

@@ -8,16 +8,16 @@ from __future__ import annotations
 
 import math
 
-from acorn_db.ir import types as t
+from acorn_db.datatypes import classes as t
 from acorn_db.ir.expr import Expr, Literal, subexpressions
-from acorn_db.ir.python import Constant, Operation, Program, Term, subterms
+from acorn_db.ir.program import Constant, Operation, Program, Term, subterms
 from acorn_db.ir.walk import postorder
 from acorn_db.verifier import encoding as enc
 from acorn_db.verifier import smt
-from acorn_db.verifier.detailed_plan_model import DetailedPlanModel
 from acorn_db.verifier.encoding import EXACT_IN_A_DOUBLE, Nullable
 from acorn_db.verifier.equivalence import GAVE_UP, Proved, Refuted, Unknown, Verdict, counterexample, same_result
-from acorn_db.verifier.python_model import PythonModel
+from acorn_db.verifier.models.plan_functions import DetailedPlanModel
+from acorn_db.verifier.models.python import PythonModel
 from acorn_db.verifier.smt import BOOL, TRUE, Answer, NoModel, Prover, all_, any_, between, equal, ite, not_
 
 SECONDS = 5.0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from acorn_db.functions.maps import with_sorted_maps
+from acorn_db.functions.collection.maps import with_sorted_maps
 from acorn_db.ir.expr import And, Call, Compare, Expr, In, Measure, Or, rewrite
 from acorn_db.ir.walk import memoised
 

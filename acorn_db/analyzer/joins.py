@@ -7,14 +7,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
-from acorn_db.analyzer.exposure import Joining, Place
+from acorn_db.analyzer.hidden_columns import Joining, Place
 from acorn_db.analyzer.projection import allowed
 from acorn_db.analyzer.relation import Attribute, Relation
 from acorn_db.analyzer.resolver import Resolver
 from acorn_db.analyzer.scope import Context, Scope
 from acorn_db.errors import AnalysisException
 from acorn_db.functions.registry import apply
-from acorn_db.ir import syntax as s
+from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import Expr, conjuncts
 from acorn_db.ir.plan import Join, JoinKind, Plan, Select, joined_columns, project, right_join
 from acorn_db.ir.walk import Step, each, run

@@ -14,11 +14,12 @@ from acorn_db.analyzer.relation import Attribute, Relation
 from acorn_db.analyzer.resolver import Resolver
 from acorn_db.analyzer.scope import Context, Scope, Typed
 from acorn_db.analyzer.time_windows import extract_time_window
+from acorn_db.datatypes import classes as t
+from acorn_db.datatypes.value_printing import to_text
 from acorn_db.errors import AnalysisException, unsupported
-from acorn_db.functions.coercion import cast, folded, has_order
+from acorn_db.functions.common.coercion import cast, folded, has_order
 from acorn_db.functions.registry import apply
-from acorn_db.ir import syntax as s
-from acorn_db.ir import types as t
+from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import (
     Case,
     Compare,
@@ -35,7 +36,6 @@ from acorn_db.ir.expr import (
     subexpressions,
 )
 from acorn_db.ir.plan import Plan, project
-from acorn_db.ir.value_text import to_text
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ from acorn_db.analyzer.resolver import Resolver
 from acorn_db.analyzer.scope import Context, Scope, Typed
 from acorn_db.analyzer.time_windows import extract_time_window
 from acorn_db.analyzer.windows import extract_windows
+from acorn_db.datatypes import classes as t
 from acorn_db.errors import AnalysisException
-from acorn_db.functions.coercion import cast
-from acorn_db.functions.nested import holds_variant
+from acorn_db.functions.common.coercion import cast
+from acorn_db.functions.common.nested_types import holds_variant
 from acorn_db.functions.registry import apply
-from acorn_db.ir import syntax as s
-from acorn_db.ir import types as t
+from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import (
     TRUE,
     And,

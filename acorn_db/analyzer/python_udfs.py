@@ -9,10 +9,10 @@ from __future__ import annotations
 import uuid
 from collections.abc import Sequence
 
+from acorn_db.datatypes import classes as t
 from acorn_db.errors import AnalysisException
 from acorn_db.functions.registry import apply
-from acorn_db.ir import syntax as s
-from acorn_db.ir import types as t
+from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import (
     FALSE,
     TRUE,

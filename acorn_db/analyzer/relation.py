@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from acorn_db.datatypes.classes import StructField, StructType
 from acorn_db.errors import AnalysisException, unsupported
 from acorn_db.ir.plan import Plan, project
-from acorn_db.ir.types import StructField, StructType
 
 if TYPE_CHECKING:
-    from acorn_db.analyzer.exposure import Input, Joining
+    from acorn_db.analyzer.hidden_columns import Input, Joining
     from acorn_db.analyzer.projection import Projection
 
 MAX_PLAN_DEPTH = 20_000

@@ -6,29 +6,27 @@ import difflib
 from collections.abc import Collection, Generator, Sequence
 from dataclasses import replace
 
-import acorn_db.functions.families  # noqa: F401  (fills the registry)
+import acorn_db.functions.load  # noqa: F401  (fills the registry)
 from acorn_db.analyzer.python_udfs import by_keyword, udf_call
 from acorn_db.analyzer.relation import Attribute, Relation
 from acorn_db.analyzer.scope import AwaitsOuterQuery, Context, Enclosing, Scope, Typed
 from acorn_db.analyzer.stars import without
 from acorn_db.analyzer.windows import frame_of, over
+from acorn_db.datatypes import classes as t
 from acorn_db.errors import AnalysisException, PySparkException, unsupported
-from acorn_db.functions import draws
-from acorn_db.functions.coercion import cast, comparable, has_order, unify
-from acorn_db.functions.duckdb_text import fill
-from acorn_db.functions.java_regex import for_python
-from acorn_db.functions.labels import case_label, literal_label, order_label, window_label
-from acorn_db.functions.lacking import LACKING_IN_SQL
-from acorn_db.functions.literals import literal_of
-from acorn_db.functions.nested import holds_map, holds_variant
+from acorn_db.functions.collection.structs import field_position
+from acorn_db.functions.column_names import case_label, literal_label, order_label, window_label
+from acorn_db.functions.common import draws
+from acorn_db.functions.common.coercion import cast, comparable, has_order, unify
+from acorn_db.functions.common.literals import literal_of
+from acorn_db.functions.common.nested_types import holds_map, holds_variant
+from acorn_db.functions.core.session import OF_DATABASE
+from acorn_db.functions.datetime.windows import TimeWindow
 from acorn_db.functions.registry import DEFINITIONS, Definition, apply
-from acorn_db.functions.session_names import OF_DATABASE
+from acorn_db.functions.semistructured.variant_casts import cast_with_variants
 from acorn_db.functions.signature import Invocation
-from acorn_db.functions.structs import field_position
-from acorn_db.functions.time_windows import TimeWindow
-from acorn_db.functions.variant_casts import cast_with_variants
-from acorn_db.ir import syntax as s
-from acorn_db.ir import types as t
+from acorn_db.functions.unsupported import LACKING_IN_SQL
+from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import (
     Case,
     Explode,
@@ -50,6 +48,8 @@ from acorn_db.ir.expr import (
 from acorn_db.ir.plan import project
 from acorn_db.ir.udf import Udf
 from acorn_db.ir.walk import Step, each, run
+from acorn_db.jvm.regex import for_python
+from acorn_db.sqlgen.duckdb import fill
 
 MAX_EXPRESSION_DEPTH = 2_000
 

@@ -9,11 +9,11 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, NoReturn
 
-from acorn_db.analyzer.exposure import Input, Level, Place, exposing, levels
+from acorn_db.analyzer.hidden_columns import Input, Level, Place, exposing, levels
 from acorn_db.analyzer.relation import Attribute, Relation
+from acorn_db.datatypes import classes as t
 from acorn_db.errors import AnalysisException
-from acorn_db.ir import syntax as s
-from acorn_db.ir import types as t
+from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import Dialect, Expr, GetField, Parameter, rewrite
 from acorn_db.ir.plan import Plan
 from acorn_db.ir.udf import Udf

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from itertools import permutations
 
 from acorn_db.analyzer.scope import Typed, match_name
+from acorn_db.datatypes import classes as t
 from acorn_db.errors import AnalysisException
+from acorn_db.functions.collection.structs import field_position
 from acorn_db.functions.registry import apply
-from acorn_db.functions.structs import field_position
-from acorn_db.ir import syntax as s
-from acorn_db.ir import types as t
+from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import Dialect, Expr, GetField, Literal
 
 _Path = tuple[int, ...]

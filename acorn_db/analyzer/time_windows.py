@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from acorn_db.analyzer.scope import Typed
 from acorn_db.analyzer.windows import extract_windows
-from acorn_db.functions.coercion import cast
+from acorn_db.datatypes import classes as t
+from acorn_db.functions.common.coercion import cast
+from acorn_db.functions.datetime.windows import TimeWindow
 from acorn_db.functions.registry import apply
-from acorn_db.functions.time_windows import TimeWindow
-from acorn_db.ir import types as t
 from acorn_db.ir.expr import (
     Case,
     Compare,

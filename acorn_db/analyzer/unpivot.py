@@ -8,11 +8,11 @@ from acorn_db.analyzer.projection import allowed
 from acorn_db.analyzer.relation import Attribute, Relation
 from acorn_db.analyzer.resolver import Resolver
 from acorn_db.analyzer.scope import Context, Scope
+from acorn_db.datatypes import classes as t
 from acorn_db.errors import AnalysisException
-from acorn_db.functions.coercion import cast, common_type
+from acorn_db.functions.common.coercion import cast, common_type
 from acorn_db.functions.registry import apply
-from acorn_db.ir import syntax as s
-from acorn_db.ir import types as t
+from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import Literal, columns_read
 from acorn_db.ir.plan import Generate, project
 

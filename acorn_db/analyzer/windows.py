@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 
 from acorn_db.analyzer.python_udfs import once_per_partition
 from acorn_db.analyzer.scope import Typed
+from acorn_db.datatypes import classes as t
 from acorn_db.errors import AnalysisException, ArithmeticException, ParseException, unsupported
-from acorn_db.functions.coercion import cast, folded
+from acorn_db.functions.common.coercion import cast, folded
 from acorn_db.functions.registry import DEFINITIONS, apply
-from acorn_db.functions.zones import fixed_offset
-from acorn_db.ir import syntax as s
-from acorn_db.ir import types as t
+from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import Dialect, Expr, Frame, Literal, Measure, Over, SortKey, Trait, rewrite, subexpressions
 from acorn_db.ir.plan import Plan, Window
+from acorn_db.sqlgen.time_zones import fixed_offset
 
 _DAY = 86_400_000_000
 _WHOLE_PARTITION = Frame(True, None, None)

@@ -14,23 +14,18 @@ from typing import TYPE_CHECKING, TypeVar
 
 import pyarrow as pa
 
-from acorn_db.backends.interrupts import is_awaited_by_user_code
-from acorn_db.backends.python_calls import inside_user_code
-from acorn_db.cache.cache import Cache
-from acorn_db.cache.ledger import Policy
-from acorn_db.cache.shelf import Entry
-from acorn_db.cache.snapshots import SharedSnapshots
-from acorn_db.cache.visit import Visit
-from acorn_db.engine.byte_text import with_exact_bytes, with_text_as_bytes
-from acorn_db.engine.current_database import with_database
-from acorn_db.engine.engines import open_backend
-from acorn_db.engine.event_log import EventLog
-from acorn_db.engine.file_names import with_file_names
-from acorn_db.engine.inlining import BySetting, Judge, inline_udfs
+from acorn_db.cache.manager import Cache
+from acorn_db.cache.query import Visit
+from acorn_db.cache.store.memory import Entry
+from acorn_db.cache.store.snapshots import SharedSnapshots
+from acorn_db.cache.usage import Policy
+from acorn_db.datatypes.classes import BINARY, STRING, StructType
+from acorn_db.engine.backend_factory import open_backend
+from acorn_db.engine.history.event_log import EventLog
+from acorn_db.engine.history.records import QueryRecord
+from acorn_db.engine.history.totals import Totals
 from acorn_db.engine.late_settings import with_late_settings
 from acorn_db.engine.path_reads import PathRead
-from acorn_db.engine.payoff import Experience, Payoff
-from acorn_db.engine.records import QueryRecord
 from acorn_db.engine.settings import (
     ADMISSION,
     APP_NAME,
@@ -43,18 +38,23 @@ from acorn_db.engine.settings import (
     Settings,
     size_in_bytes,
 )
-from acorn_db.engine.totals import Totals
+from acorn_db.engine.udfs.cost_model import Experience, Payoff
+from acorn_db.engine.udfs.inlining import BySetting, Judge, inline_udfs
 from acorn_db.errors import PySparkRuntimeError
 from acorn_db.ir.expr import Dialect
 from acorn_db.ir.plan import Checkpoint, Limit, Plan, Scan, Stored, operators
-from acorn_db.ir.types import BINARY, STRING, StructType
-from acorn_db.optimizer.canonical import canonical
-from acorn_db.optimizer.pruning import pruned
+from acorn_db.optimizer.canonicalize import canonical
 from acorn_db.optimizer.row_order import Storable, for_storing, with_fixed_order
-from acorn_db.optimizer.used_fields import with_used_fields
+from acorn_db.optimizer.rules.byte_text import with_exact_bytes, with_text_as_bytes
+from acorn_db.optimizer.rules.current_database import with_database
+from acorn_db.optimizer.rules.input_file_name import with_file_names
+from acorn_db.optimizer.rules.prune_columns import pruned
+from acorn_db.optimizer.rules.used_fields import with_used_fields
+from acorn_db.udf_runtime.interrupts import is_awaited_by_user_code
+from acorn_db.udf_runtime.scalar import inside_user_code
 
 if TYPE_CHECKING:
-    from acorn_db.backends.files.target import Target
+    from acorn_db.sources.files.write.target import Target
 
 T = TypeVar("T")
 

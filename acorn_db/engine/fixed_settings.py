@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from acorn_db.backends.files.option_tables import SESSION_SETTINGS
+from acorn_db.sources.files.option_tables import SESSION_SETTINGS
 
 _DEFAULTS = """
     allowNamedFunctionArguments=true analyzer.allowSubqueryExpressionsInLambdasOrHigherOrderFunctions=false

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from acorn_db.backends.files import action_settings
 from acorn_db.engine.settings import CORRUPT_COLUMN, JSON_OMITS_NULLS, REPEATED_KEYS, Settings
-from acorn_db.functions.options import Options
-from acorn_db.functions.text_formats import rebound_options
+from acorn_db.formats.options import Options
+from acorn_db.functions.semistructured.common import rebound_options
 from acorn_db.ir.expr import Call, Dialect, Expr, subexpressions
 from acorn_db.ir.plan import Plan, operators, replace_operators
+from acorn_db.sources.files import action_settings
 
 _OF_EXPRESSIONS = frozenset([REPEATED_KEYS, CORRUPT_COLUMN, JSON_OMITS_NULLS])
 

@@ -6,11 +6,11 @@ import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
-from acorn_db.backends.files import listing
-from acorn_db.cache.file_index import FileIndex
+from acorn_db.datatypes.classes import StructType
 from acorn_db.errors import AnalysisException, PySparkException
 from acorn_db.ir.plan import Plan, Scan, project
-from acorn_db.ir.types import StructType
+from acorn_db.sources.files import listing
+from acorn_db.sources.files.file_index import FileIndex
 
 Describe = Callable[[str, Sequence[str], StructType | None, Mapping[str, str]], Scan]
 

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from acorn_db.backends.files.listing import local_path
+from acorn_db.datatypes.time_zones import time_zone
 from acorn_db.engine.fixed_settings import FIXED, is_honoured
 from acorn_db.errors import AnalysisException, DateTimeException, IllegalArgumentException, unsupported
 from acorn_db.ir.expr import Dialect
-from acorn_db.ir.zones import time_zone
+from acorn_db.sources.files.listing import local_path
 
 TRANSLATE = "spark.acorn.udf.translate"
 ADMISSION = "spark.acorn.cache.admission"

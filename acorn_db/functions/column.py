@@ -8,12 +8,12 @@ import itertools
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
+from acorn_db.datatypes.classes import DataType
+from acorn_db.datatypes.ddl import parse_type
 from acorn_db.errors import IllegalArgumentException, PySparkTypeError, PySparkValueError
-from acorn_db.functions.labels import sketch
-from acorn_db.ir import syntax as s
-from acorn_db.ir.ddl import parse_type
+from acorn_db.functions.column_names import sketch
+from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import SubqueryKind
-from acorn_db.ir.types import DataType
 
 if TYPE_CHECKING:
     from acorn_db.functions.window_spec import WindowSpec

@@ -18,9 +18,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
+from acorn_db.datatypes.classes import DataType
 from acorn_db.functions.signature import Invocation, Takes, fitted
 from acorn_db.ir.expr import Call, Dialect, Expr, Measure, Nulls, Trait
-from acorn_db.ir.types import DataType
 
 F = TypeVar("F", bound=Callable[..., Any])
 

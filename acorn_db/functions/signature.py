@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeAlias
 
+from acorn_db.datatypes import classes as t
 from acorn_db.errors import AnalysisException, unsupported
-from acorn_db.functions.coercion import folded, implicit_cast
-from acorn_db.ir import types as t
+from acorn_db.functions.common.coercion import folded, implicit_cast
 from acorn_db.ir.expr import Dialect, Expr, Literal
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from acorn_db.errors import AnalysisException
 from acorn_db.functions.column import ColumnOrName, as_columns, spread
-from acorn_db.ir import syntax as s
+from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import Frame
 
 _LARGEST = 2**63 - 1

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Final
 
+from acorn_db.datatypes.classes import BINARY, BOOLEAN, LONG, STRING, TIMESTAMP, DataType, StructType, parts_within
 from acorn_db.ir.node import Node, Record, node
-from acorn_db.ir.types import BINARY, BOOLEAN, LONG, STRING, TIMESTAMP, DataType, StructType, parts_within
 from acorn_db.ir.walk import postorder
 
 if TYPE_CHECKING:

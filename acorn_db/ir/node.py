@@ -11,7 +11,7 @@ from hashlib import blake2b
 from operator import attrgetter
 from typing import Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
 
-from acorn_db.ir.types import ArrayType, MapType, StructType
+from acorn_db.datatypes.classes import ArrayType, MapType, StructType
 
 T = TypeVar("T")
 N = TypeVar("N", bound="Node")

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
 
+from acorn_db.datatypes.classes import LONG, ArrayType, StructField, StructType
 from acorn_db.ir.expr import (
     Expr,
     Measure,
@@ -27,7 +28,6 @@ from acorn_db.ir.expr import (
     traits_of,
 )
 from acorn_db.ir.node import Node, Payload, node
-from acorn_db.ir.types import LONG, ArrayType, StructField, StructType
 from acorn_db.ir.walk import postorder
 
 

@@ -7,10 +7,10 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
+from acorn_db.datatypes.classes import DataType
 from acorn_db.ir.expr import Expr, Trait, rewrite, subexpressions, traits_of
 from acorn_db.ir.node import Node, Payload, node
 from acorn_db.ir.plan import Plan, operators
-from acorn_db.ir.types import DataType
 
 Language: TypeAlias = Literal["duckdb", "spark"]
 """Whose SQL some text is."""

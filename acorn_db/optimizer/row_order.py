@@ -23,9 +23,9 @@ from dataclasses import dataclass
 from functools import wraps
 from typing import NamedTuple, TypeGuard, TypeVar
 
+from acorn_db.datatypes import classes as t
 from acorn_db.errors import unsupported
 from acorn_db.functions.registry import apply
-from acorn_db.ir import types as t
 from acorn_db.ir.expr import (
     FALSE,
     Cast,

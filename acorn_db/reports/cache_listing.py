@@ -6,8 +6,8 @@ import datetime as dt
 import textwrap
 from contextlib import suppress
 
-from acorn_db.cache.folder import Damaged, Folder, OnDisk
-from acorn_db.reports.page import count, duration, size
+from acorn_db.cache.store.directory import Damaged, Folder, OnDisk
+from acorn_db.reports.html import count, duration, size
 
 
 def listing(folder: Folder) -> str:

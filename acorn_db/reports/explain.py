@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import textwrap
 
-from acorn_db.engine.records import QueryRecord, Translation
-from acorn_db.ir.plan_text import plan_text
+from acorn_db.engine.history.records import QueryRecord, Translation
+from acorn_db.ir.printing import plan_text
 
 
 def explanation(record: QueryRecord, sql: str) -> str:

@@ -9,8 +9,8 @@ from typing import Any
 
 import duckdb
 
-from acorn_db.backends.duckdb.database import track_progress
-from acorn_db.engine.event_log import FORMAT, VERSION
+from acorn_db.backends.duckdb.connection import track_progress
+from acorn_db.engine.history.event_log import FORMAT, VERSION
 from acorn_db.errors import IllegalArgumentException
 
 Json = dict[str, Any]

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from acorn_db.reports.page import count, duration
+from acorn_db.reports.html import count, duration
 from acorn_db.reports.profile import Json
 
 _MOST_ROWS = 10

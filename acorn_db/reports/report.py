@@ -9,7 +9,7 @@ from pathlib import Path
 
 from acorn_db.engine.engine import Engine
 from acorn_db.errors import IllegalArgumentException
-from acorn_db.reports.contents import contents
+from acorn_db.reports.data import contents
 
 
 def destination(path: str | os.PathLike[str]) -> Path:
@@ -31,7 +31,7 @@ def write_report(engines: Sequence[Engine], file: Path, title: str | None = None
     if file.suffix.lower() == ".json":
         text = json.dumps(report, indent=2) + "\n"
     else:
-        from acorn_db.reports.page import page
+        from acorn_db.reports.html import page
 
         text = page("page.html", report, title=title)
     # A Python string, or a file's name, may hold a lone surrogate.

@@ -1,17 +1,17 @@
 """The PySpark-shaped API: it mirrors `pyspark.sql`."""
 
+from acorn_db.datatypes.row import Row
 from acorn_db.functions.column import Column
 from acorn_db.functions.window_spec import Window, WindowSpec
-from acorn_db.ir.row import Row
 from acorn_db.sql.catalog import Catalog
+from acorn_db.sql.context import HiveContext, SQLContext
 from acorn_db.sql.dataframe import DataFrame
+from acorn_db.sql.frame.na import DataFrameNaFunctions
+from acorn_db.sql.frame.stat import DataFrameStatFunctions
 from acorn_db.sql.group import GroupedData
-from acorn_db.sql.na import DataFrameNaFunctions
 from acorn_db.sql.observation import Observation
 from acorn_db.sql.readwriter import DataFrameReader, DataFrameWriter
 from acorn_db.sql.session import SparkSession
-from acorn_db.sql.sql_context import HiveContext, SQLContext
-from acorn_db.sql.stat import DataFrameStatFunctions
 from acorn_db.sql.udf import UDFRegistration
 
 __all__ = [

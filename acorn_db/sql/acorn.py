@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from acorn_db.engine.engine import Engine
-from acorn_db.engine.records import QueryRecord
-from acorn_db.ir.plan_text import plan_text
+from acorn_db.engine.history.records import QueryRecord
+from acorn_db.ir.printing import plan_text
 
 _collectors: list[list[Engine]] = []
 

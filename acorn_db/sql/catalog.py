@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from acorn_db.analyzer import commands as c
+from acorn_db.analyzer.parse import parse_name
 from acorn_db.analyzer.relation import Relation
 from acorn_db.analyzer.scope import Context
-from acorn_db.analyzer.text import parse_name
+from acorn_db.catalog import entries
+from acorn_db.catalog.namespace import Namespace, Place, matching
+from acorn_db.datatypes.classes import DataType, StructType, VarcharType
 from acorn_db.errors import AnalysisException, ParseException, PySparkTypeError, unsupported
-from acorn_db.functions.session_names import CATALOG
-from acorn_db.ir.types import DataType, StructType, VarcharType
-from acorn_db.sql.persistence import StorageLevel
-from acorn_db.sql.warehouse import entries
-from acorn_db.sql.warehouse.namespace import Namespace, Place, matching
+from acorn_db.functions.core.session import CATALOG
+from acorn_db.parser import commands as c
+from acorn_db.sql.frame.persistence import StorageLevel
 
 if TYPE_CHECKING:
     from acorn_db.sql.dataframe import DataFrame
@@ -77,7 +77,7 @@ class Catalog:
         self._session = names.session
 
     def _run(self, command: c.Command, context: Context | None = None) -> Relation:
-        from acorn_db.sql.warehouse import running  # a job without tables never loads it
+        from acorn_db.engine.commands import dispatch as running  # a job without tables never loads it
 
         return running.run(self._names, context or self._session._context, command)
 

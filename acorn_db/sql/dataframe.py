@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from acorn_db.analyzer import combining, joins, steps
+from acorn_db.analyzer import joins, set_operations
+from acorn_db.analyzer import operators as steps
 from acorn_db.analyzer.projection import Projection
 from acorn_db.analyzer.relation import Attribute, Relation
 from acorn_db.analyzer.resolver import Resolver
 from acorn_db.analyzer.scope import Context, Scope, match_name
+from acorn_db.datatypes import classes as t
 from acorn_db.errors import (
     AnalysisException,
     IllegalArgumentException,
@@ -21,28 +23,28 @@ from acorn_db.errors import (
     PySparkValueError,
 )
 from acorn_db.functions.column import Column, ColumnOrName, as_column, as_columns, as_type, call, spread
-from acorn_db.ir import syntax as s
-from acorn_db.ir import types as t
+from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import GetField
 from acorn_db.ir.plan import Select, keep_rows, project
 from acorn_db.ir.udf import Convention, UdfCall
-from acorn_db.sql import frame_functions, introspection, observation, reshaping, sampling, subqueries
-from acorn_db.sql import stat as statistics
-from acorn_db.sql.display import show_text
+from acorn_db.sql import observation
+from acorn_db.sql.core.rdd import RDD, of_frame
+from acorn_db.sql.frame import introspection, map_functions, reshaping, sampling, subqueries
+from acorn_db.sql.frame import stat as statistics
+from acorn_db.sql.frame.display import show_text
+from acorn_db.sql.frame.na import NOT_GIVEN, DataFrameNaFunctions, Scalar, Subset
+from acorn_db.sql.frame.persistence import Persistence
+from acorn_db.sql.frame.stat import DataFrameStatFunctions
+from acorn_db.sql.frame.subqueries import may_read_outer
 from acorn_db.sql.group import GroupedData, ordinal
-from acorn_db.sql.missing import lacking
-from acorn_db.sql.na import NOT_GIVEN, DataFrameNaFunctions, Scalar, Subset
-from acorn_db.sql.persistence import Persistence
-from acorn_db.sql.rdd import RDD, of_frame
 from acorn_db.sql.readwriter import DataFrameWriter
-from acorn_db.sql.stat import DataFrameStatFunctions
-from acorn_db.sql.subqueries import may_read_outer
 from acorn_db.sql.udf import captured
 from acorn_db.sql.udtf import TableArg
+from acorn_db.sql.unsupported import lacking
 
 if TYPE_CHECKING:
-    from acorn_db.ir.row import Row
-    from acorn_db.sql.sql_context import SQLContext
+    from acorn_db.datatypes.row import Row
+    from acorn_db.sql.context import SQLContext
 
 T = TypeVar("T")
 
@@ -68,7 +70,7 @@ class DataFrame(Persistence):
 
     @property
     def sql_ctx(self) -> SQLContext:
-        from acorn_db.sql.sql_context import SQLContext
+        from acorn_db.sql.context import SQLContext
 
         return SQLContext(self.sparkSession.sparkContext, self.sparkSession)
 
@@ -235,13 +237,13 @@ class DataFrame(Persistence):
         self, func: Callable[..., Any], schema: t.StructType | str, barrier: bool = False, profile: object = None
     ) -> DataFrame:
         """Pass an iterator of pandas frames through `func`, which yields frames of `schema`."""
-        return frame_functions.map_in_pandas(self, func, schema)
+        return map_functions.map_in_pandas(self, func, schema)
 
     def mapInArrow(
         self, func: Callable[..., Any], schema: t.StructType | str, barrier: bool = False, profile: object = None
     ) -> DataFrame:
         """Pass an iterator of Arrow record batches through `func`, which yields batches of `schema`."""
-        return frame_functions.map_in_arrow(self, func, schema)
+        return map_functions.map_in_arrow(self, func, schema)
 
     def foreach(self, f: Callable[[Row], object]) -> None:
         """Call a copy of `f` on each row, for its effects outside the program."""
@@ -435,13 +437,13 @@ class DataFrame(Persistence):
 
     def union(self, other: DataFrame) -> DataFrame:
         """The rows of both, duplicates included. Columns pair up by position."""
-        return self._next(combining.union(self._context, self._relation, _relation_of(other)))
+        return self._next(set_operations.union(self._context, self._relation, _relation_of(other)))
 
     unionAll = union
 
     def unionByName(self, other: DataFrame, allowMissingColumns: bool = False) -> DataFrame:
         return self._next(
-            combining.union_by_name(self._context, self._relation, _relation_of(other), allowMissingColumns)
+            set_operations.union_by_name(self._context, self._relation, _relation_of(other), allowMissingColumns)
         )
 
     def intersect(self, other: DataFrame) -> DataFrame:
@@ -457,7 +459,7 @@ class DataFrame(Persistence):
         return self._set_operation(other, intersect=False, keep_duplicates=True)
 
     def _set_operation(self, other: DataFrame, **kind: bool) -> DataFrame:
-        return self._next(combining.set_operation(self._context, self._relation, _relation_of(other), **kind))
+        return self._next(set_operations.set_operation(self._context, self._relation, _relation_of(other), **kind))
 
     # Advice about partitions
 

@@ -1,7 +1,8 @@
 """Column functions: it mirrors `pyspark.sql.functions`."""
 
 # ruff: noqa: F401
-from acorn_db.functions.aggregates import (
+from acorn_db.functions.aggregate.approximate import approx_count_distinct, approx_percentile, percentile_approx
+from acorn_db.functions.aggregate.basic import (
     any_value,
     array_agg,
     avg,
@@ -37,19 +38,55 @@ from acorn_db.functions.aggregates import (
     try_avg,
     try_sum,
 )
-from acorn_db.functions.arithmetic import (
-    abs,
-    negate,
-    negative,
-    pmod,
-    positive,
-    try_add,
-    try_divide,
-    try_mod,
-    try_multiply,
-    try_subtract,
+from acorn_db.functions.aggregate.histograms import (
+    bitmap_and_agg,
+    bitmap_construct_agg,
+    bitmap_or_agg,
+    histogram_numeric,
+    vector_avg,
+    vector_sum,
 )
-from acorn_db.functions.arrays import (
+from acorn_db.functions.aggregate.ordered import listagg, listagg_distinct, mode, string_agg, string_agg_distinct
+from acorn_db.functions.aggregate.regression import (
+    regr_avgx,
+    regr_avgy,
+    regr_count,
+    regr_intercept,
+    regr_r2,
+    regr_slope,
+    regr_sxx,
+    regr_sxy,
+    regr_syy,
+)
+from acorn_db.functions.aggregate.statistics import (
+    corr,
+    covar_pop,
+    covar_samp,
+    kurtosis,
+    median,
+    percentile,
+    skewness,
+    std,
+    stddev,
+    stddev_pop,
+    stddev_samp,
+    var_pop,
+    var_samp,
+    variance,
+)
+from acorn_db.functions.aggregate.window_functions import (
+    counter_diff,
+    cume_dist,
+    dense_rank,
+    lag,
+    lead,
+    nth_value,
+    ntile,
+    percent_rank,
+    rank,
+    row_number,
+)
+from acorn_db.functions.collection.arrays import (
     array,
     array_append,
     array_compact,
@@ -75,7 +112,44 @@ from acorn_db.functions.arrays import (
     slice,
     sort_array,
 )
-from acorn_db.functions.basic import (
+from acorn_db.functions.collection.elements import element_at, get, try_element_at
+from acorn_db.functions.collection.generators import (
+    explode,
+    explode_outer,
+    inline,
+    inline_outer,
+    posexplode,
+    posexplode_outer,
+    stack,
+)
+from acorn_db.functions.collection.higher_order import (
+    aggregate,
+    array_sort,
+    exists,
+    filter,
+    forall,
+    map_filter,
+    map_zip_with,
+    reduce,
+    transform,
+    transform_keys,
+    transform_values,
+    zip_with,
+)
+from acorn_db.functions.collection.maps import (
+    create_map,
+    map_concat,
+    map_contains_key,
+    map_entries,
+    map_from_arrays,
+    map_from_entries,
+    map_keys,
+    map_values,
+    str_to_map,
+)
+from acorn_db.functions.collection.sequences import sequence
+from acorn_db.functions.collection.structs import named_struct, struct
+from acorn_db.functions.core.columns import (
     asc,
     asc_nulls_first,
     asc_nulls_last,
@@ -90,18 +164,7 @@ from acorn_db.functions.basic import (
     expr,
     lit,
 )
-from acorn_db.functions.bits import (
-    bit_get,
-    bitmap_bit_position,
-    bitmap_bucket_number,
-    bitmap_count,
-    conv,
-    getbit,
-    width_bucket,
-)
-from acorn_db.functions.calendar_intervals import make_dt_interval, make_interval, make_ym_interval, try_make_interval
-from acorn_db.functions.ciphers import aes_decrypt, aes_encrypt, hmac, try_aes_decrypt
-from acorn_db.functions.conditional import (
+from acorn_db.functions.core.conditional import (
     assert_true,
     coalesce,
     collation,
@@ -118,21 +181,32 @@ from acorn_db.functions.conditional import (
     when,
     zeroifnull,
 )
-from acorn_db.functions.count_min import count_min_sketch
-from acorn_db.functions.csv_text import from_csv, schema_of_csv, to_csv
-from acorn_db.functions.datetime_text import (
-    date_format,
-    from_unixtime,
-    to_date,
-    to_timestamp,
-    to_timestamp_ltz,
-    to_timestamp_ntz,
-    to_unix_timestamp,
-    try_to_date,
-    try_to_timestamp,
-    unix_timestamp,
+from acorn_db.functions.core.input_files import input_file_name
+from acorn_db.functions.core.operators import (
+    bit_count,
+    bitwise_not,
+    bitwiseNOT,
+    equal_null,
+    isnan,
+    isnotnull,
+    isnull,
+    shiftLeft,
+    shiftleft,
+    shiftRight,
+    shiftright,
+    shiftRightUnsigned,
+    shiftrightunsigned,
 )
-from acorn_db.functions.datetimes import (
+from acorn_db.functions.core.session import (
+    current_catalog,
+    current_database,
+    current_schema,
+    current_user,
+    session_user,
+    user,
+    version,
+)
+from acorn_db.functions.datetime.fields import (
     add_months,
     curdate,
     current_date,
@@ -179,70 +253,62 @@ from acorn_db.functions.datetimes import (
     weekofyear,
     year,
 )
-from acorn_db.functions.elements import element_at, get, try_element_at
-from acorn_db.functions.generators import (
-    explode,
-    explode_outer,
-    inline,
-    inline_outer,
-    posexplode,
-    posexplode_outer,
-    stack,
+from acorn_db.functions.datetime.intervals import make_dt_interval, make_interval, make_ym_interval, try_make_interval
+from acorn_db.functions.datetime.parse_format import (
+    date_format,
+    from_unixtime,
+    to_date,
+    to_timestamp,
+    to_timestamp_ltz,
+    to_timestamp_ntz,
+    to_unix_timestamp,
+    try_to_date,
+    try_to_timestamp,
+    unix_timestamp,
 )
-from acorn_db.functions.hashes import hash, xxhash64
-from acorn_db.functions.higher_order import (
-    aggregate,
-    array_sort,
-    exists,
-    filter,
-    forall,
-    map_filter,
-    map_zip_with,
-    reduce,
-    transform,
-    transform_keys,
-    transform_values,
-    zip_with,
+from acorn_db.functions.datetime.timestamps import (
+    convert_timezone,
+    make_timestamp,
+    make_timestamp_ltz,
+    make_timestamp_ntz,
+    try_make_timestamp,
+    try_make_timestamp_ltz,
+    try_make_timestamp_ntz,
 )
-from acorn_db.functions.hll_sketches import hll_sketch_agg, hll_sketch_estimate, hll_union, hll_union_agg
-from acorn_db.functions.input_files import input_file_name
-from acorn_db.functions.json_paths import get_json_object, json_array_length, json_object_keys, json_tuple
-from acorn_db.functions.json_text import from_json, schema_of_json, to_json
-from acorn_db.functions.kll_sketches import (
-    kll_merge_agg_bigint,
-    kll_merge_agg_double,
-    kll_merge_agg_float,
-    kll_sketch_agg_bigint,
-    kll_sketch_agg_double,
-    kll_sketch_agg_float,
-    kll_sketch_get_n_bigint,
-    kll_sketch_get_n_double,
-    kll_sketch_get_n_float,
-    kll_sketch_get_quantile_bigint,
-    kll_sketch_get_quantile_double,
-    kll_sketch_get_quantile_float,
-    kll_sketch_get_rank_bigint,
-    kll_sketch_get_rank_double,
-    kll_sketch_get_rank_float,
-    kll_sketch_merge_bigint,
-    kll_sketch_merge_double,
-    kll_sketch_merge_float,
-    kll_sketch_to_string_bigint,
-    kll_sketch_to_string_double,
-    kll_sketch_to_string_float,
+from acorn_db.functions.datetime.units import time_bucket, timestamp_add, timestamp_diff
+from acorn_db.functions.datetime.windows import session_window, window, window_time
+from acorn_db.functions.math.arithmetic import (
+    abs,
+    negate,
+    negative,
+    pmod,
+    positive,
+    try_add,
+    try_divide,
+    try_mod,
+    try_multiply,
+    try_subtract,
 )
-from acorn_db.functions.maps import (
-    create_map,
-    map_concat,
-    map_contains_key,
-    map_entries,
-    map_from_arrays,
-    map_from_entries,
-    map_keys,
-    map_values,
-    str_to_map,
+from acorn_db.functions.math.bits import (
+    bit_get,
+    bitmap_bit_position,
+    bitmap_bucket_number,
+    bitmap_count,
+    conv,
+    getbit,
+    width_bucket,
 )
-from acorn_db.functions.math import (
+from acorn_db.functions.math.random import (
+    monotonically_increasing_id,
+    rand,
+    randn,
+    randstr,
+    shuffle,
+    spark_partition_id,
+    uniform,
+    uuid,
+)
+from acorn_db.functions.math.real import (
     acos,
     acosh,
     asin,
@@ -285,87 +351,115 @@ from acorn_db.functions.math import (
     toRadians,
     unhex,
 )
-from acorn_db.functions.number_pictures import to_char, to_number, to_varchar, try_to_number
-from acorn_db.functions.operators import (
-    bit_count,
-    bitwise_not,
-    bitwiseNOT,
-    equal_null,
-    isnan,
-    isnotnull,
-    isnull,
-    shiftLeft,
-    shiftleft,
-    shiftRight,
-    shiftright,
-    shiftRightUnsigned,
-    shiftrightunsigned,
+from acorn_db.functions.math.rounding import bround, ceil, ceiling, floor, round
+from acorn_db.functions.math.vectors import (
+    vector_cosine_similarity,
+    vector_inner_product,
+    vector_l2_distance,
+    vector_norm,
+    vector_normalize,
 )
-from acorn_db.functions.ordered_aggregates import listagg, listagg_distinct, mode, string_agg, string_agg_distinct
-from acorn_db.functions.randomness import (
-    monotonically_increasing_id,
-    rand,
-    randn,
-    randstr,
-    shuffle,
-    spark_partition_id,
-    uniform,
-    uuid,
+from acorn_db.functions.semistructured.csv import from_csv, schema_of_csv, to_csv
+from acorn_db.functions.semistructured.json import from_json, schema_of_json, to_json
+from acorn_db.functions.semistructured.json_paths import (
+    get_json_object,
+    json_array_length,
+    json_object_keys,
+    json_tuple,
 )
-from acorn_db.functions.regex import (
-    ilike,
-    like,
-    regexp,
-    regexp_count,
-    regexp_extract,
-    regexp_extract_all,
-    regexp_instr,
-    regexp_like,
-    regexp_replace,
-    regexp_substr,
-    rlike,
-    split,
+from acorn_db.functions.semistructured.variant import (
+    is_valid_variant,
+    is_variant_null,
+    parse_json,
+    schema_of_variant,
+    schema_of_variant_agg,
+    to_variant_object,
+    try_parse_json,
 )
-from acorn_db.functions.regression import (
-    regr_avgx,
-    regr_avgy,
-    regr_count,
-    regr_intercept,
-    regr_r2,
-    regr_slope,
-    regr_sxx,
-    regr_sxy,
-    regr_syy,
+from acorn_db.functions.semistructured.variant_casts import try_variant_get, variant_get
+from acorn_db.functions.semistructured.variant_paths import (
+    try_variant_array_append,
+    try_variant_insert,
+    try_variant_set,
+    variant_array_append,
+    variant_delete,
+    variant_insert,
+    variant_set,
+    variant_strip_nulls,
 )
-from acorn_db.functions.rounding import bround, ceil, ceiling, floor, round
-from acorn_db.functions.sequences import sequence
-from acorn_db.functions.session_names import (
-    current_catalog,
-    current_database,
-    current_schema,
-    current_user,
-    session_user,
-    user,
-    version,
+from acorn_db.functions.semistructured.xml import from_xml, schema_of_xml, to_xml
+from acorn_db.functions.semistructured.xpath import (
+    xpath,
+    xpath_boolean,
+    xpath_double,
+    xpath_float,
+    xpath_int,
+    xpath_long,
+    xpath_number,
+    xpath_short,
+    xpath_string,
 )
-from acorn_db.functions.sketches import approx_count_distinct, approx_percentile, percentile_approx
-from acorn_db.functions.statistics import (
-    corr,
-    covar_pop,
-    covar_samp,
-    kurtosis,
-    median,
-    percentile,
-    skewness,
-    std,
-    stddev,
-    stddev_pop,
-    stddev_samp,
-    var_pop,
-    var_samp,
-    variance,
+from acorn_db.functions.sketch.count_min import count_min_sketch
+from acorn_db.functions.sketch.hll import hll_sketch_agg, hll_sketch_estimate, hll_union, hll_union_agg
+from acorn_db.functions.sketch.kll import (
+    kll_merge_agg_bigint,
+    kll_merge_agg_double,
+    kll_merge_agg_float,
+    kll_sketch_agg_bigint,
+    kll_sketch_agg_double,
+    kll_sketch_agg_float,
+    kll_sketch_get_n_bigint,
+    kll_sketch_get_n_double,
+    kll_sketch_get_n_float,
+    kll_sketch_get_quantile_bigint,
+    kll_sketch_get_quantile_double,
+    kll_sketch_get_quantile_float,
+    kll_sketch_get_rank_bigint,
+    kll_sketch_get_rank_double,
+    kll_sketch_get_rank_float,
+    kll_sketch_merge_bigint,
+    kll_sketch_merge_double,
+    kll_sketch_merge_float,
+    kll_sketch_to_string_bigint,
+    kll_sketch_to_string_double,
+    kll_sketch_to_string_float,
 )
-from acorn_db.functions.strings import (
+from acorn_db.functions.sketch.theta import (
+    theta_difference,
+    theta_intersection,
+    theta_intersection_agg,
+    theta_sketch_agg,
+    theta_sketch_estimate,
+    theta_union,
+    theta_union_agg,
+)
+from acorn_db.functions.sketch.tuple import (
+    tuple_difference_double,
+    tuple_difference_integer,
+    tuple_difference_theta_double,
+    tuple_difference_theta_integer,
+    tuple_intersection_agg_double,
+    tuple_intersection_agg_integer,
+    tuple_intersection_double,
+    tuple_intersection_integer,
+    tuple_intersection_theta_double,
+    tuple_intersection_theta_integer,
+    tuple_sketch_agg_double,
+    tuple_sketch_agg_integer,
+    tuple_sketch_estimate_double,
+    tuple_sketch_estimate_integer,
+    tuple_sketch_summary_double,
+    tuple_sketch_summary_integer,
+    tuple_sketch_theta_double,
+    tuple_sketch_theta_integer,
+    tuple_union_agg_double,
+    tuple_union_agg_integer,
+    tuple_union_double,
+    tuple_union_integer,
+    tuple_union_theta_double,
+    tuple_union_theta_integer,
+)
+from acorn_db.functions.string.basic import (
     ascii,
     bit_length,
     btrim,
@@ -406,27 +500,8 @@ from acorn_db.functions.strings import (
     ucase,
     upper,
 )
-from acorn_db.functions.structs import named_struct, struct
-from acorn_db.functions.summaries import (
-    bitmap_and_agg,
-    bitmap_construct_agg,
-    bitmap_or_agg,
-    histogram_numeric,
-    vector_avg,
-    vector_sum,
-)
-from acorn_db.functions.text_checks import (
-    elt,
-    find_in_set,
-    is_valid_utf8,
-    jaro_winkler_similarity,
-    make_valid_utf8,
-    mask,
-    quote,
-    try_validate_utf8,
-    validate_utf8,
-)
-from acorn_db.functions.text_codes import (
+from acorn_db.functions.string.ciphers import aes_decrypt, aes_encrypt, hmac, try_aes_decrypt
+from acorn_db.functions.string.encoding import (
     base64,
     crc32,
     decode,
@@ -445,103 +520,33 @@ from acorn_db.functions.text_codes import (
     try_to_binary,
     unbase64,
 )
-from acorn_db.functions.theta_sketches import (
-    theta_difference,
-    theta_intersection,
-    theta_intersection_agg,
-    theta_sketch_agg,
-    theta_sketch_estimate,
-    theta_union,
-    theta_union_agg,
+from acorn_db.functions.string.hashes import hash, xxhash64
+from acorn_db.functions.string.number_format import to_char, to_number, to_varchar, try_to_number
+from acorn_db.functions.string.regex import (
+    ilike,
+    like,
+    regexp,
+    regexp_count,
+    regexp_extract,
+    regexp_extract_all,
+    regexp_instr,
+    regexp_like,
+    regexp_replace,
+    regexp_substr,
+    rlike,
+    split,
 )
-from acorn_db.functions.time_units import time_bucket, timestamp_add, timestamp_diff
-from acorn_db.functions.time_windows import session_window, window, window_time
-from acorn_db.functions.timestamps import (
-    convert_timezone,
-    make_timestamp,
-    make_timestamp_ltz,
-    make_timestamp_ntz,
-    try_make_timestamp,
-    try_make_timestamp_ltz,
-    try_make_timestamp_ntz,
-)
-from acorn_db.functions.tuple_sketches import (
-    tuple_difference_double,
-    tuple_difference_integer,
-    tuple_difference_theta_double,
-    tuple_difference_theta_integer,
-    tuple_intersection_agg_double,
-    tuple_intersection_agg_integer,
-    tuple_intersection_double,
-    tuple_intersection_integer,
-    tuple_intersection_theta_double,
-    tuple_intersection_theta_integer,
-    tuple_sketch_agg_double,
-    tuple_sketch_agg_integer,
-    tuple_sketch_estimate_double,
-    tuple_sketch_estimate_integer,
-    tuple_sketch_summary_double,
-    tuple_sketch_summary_integer,
-    tuple_sketch_theta_double,
-    tuple_sketch_theta_integer,
-    tuple_union_agg_double,
-    tuple_union_agg_integer,
-    tuple_union_double,
-    tuple_union_integer,
-    tuple_union_theta_double,
-    tuple_union_theta_integer,
-)
-from acorn_db.functions.urls import parse_url, try_parse_url, try_url_decode, url_decode, url_encode
-from acorn_db.functions.variant_casts import try_variant_get, variant_get
-from acorn_db.functions.variant_paths import (
-    try_variant_array_append,
-    try_variant_insert,
-    try_variant_set,
-    variant_array_append,
-    variant_delete,
-    variant_insert,
-    variant_set,
-    variant_strip_nulls,
-)
-from acorn_db.functions.variant_values import (
-    is_valid_variant,
-    is_variant_null,
-    parse_json,
-    schema_of_variant,
-    schema_of_variant_agg,
-    to_variant_object,
-    try_parse_json,
-)
-from acorn_db.functions.vectors import (
-    vector_cosine_similarity,
-    vector_inner_product,
-    vector_l2_distance,
-    vector_norm,
-    vector_normalize,
-)
-from acorn_db.functions.windows import (
-    counter_diff,
-    cume_dist,
-    dense_rank,
-    lag,
-    lead,
-    nth_value,
-    ntile,
-    percent_rank,
-    rank,
-    row_number,
-)
-from acorn_db.functions.xml_text import from_xml, schema_of_xml, to_xml
-from acorn_db.functions.xpaths import (
-    xpath,
-    xpath_boolean,
-    xpath_double,
-    xpath_float,
-    xpath_int,
-    xpath_long,
-    xpath_number,
-    xpath_short,
-    xpath_string,
+from acorn_db.functions.string.urls import parse_url, try_parse_url, try_url_decode, url_decode, url_encode
+from acorn_db.functions.string.validation import (
+    elt,
+    find_in_set,
+    is_valid_utf8,
+    jaro_winkler_similarity,
+    make_valid_utf8,
+    mask,
+    quote,
+    try_validate_utf8,
+    validate_utf8,
 )
 from acorn_db.sql.pandas_udf import ArrowUDFType, PandasUDFType, arrow_udf, pandas_udf
 from acorn_db.sql.udf import UserDefinedFunction, udf
@@ -563,7 +568,7 @@ _IN_PASSING = ("ArrayType", "ByteType", "Column", "DataType", "MapType", "Numeri
 def __getattr__(name: str) -> object:
     from acorn_db.functions.column import Column
     from acorn_db.sql import types
-    from acorn_db.sql.missing import lacking_function
+    from acorn_db.sql.unsupported import lacking_function
 
     if name in _IN_PASSING:
         return Column if name == "Column" else getattr(types, name)

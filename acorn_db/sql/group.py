@@ -10,17 +10,17 @@ from acorn_db.analyzer.pivot import Pivot
 from acorn_db.analyzer.projection import Grouping, Projection
 from acorn_db.analyzer.resolver import Resolver
 from acorn_db.analyzer.scope import Scope
+from acorn_db.datatypes import classes as t
+from acorn_db.datatypes.convert.map_order import as_scala_map
 from acorn_db.errors import AnalysisException, PySparkTypeError, UnsupportedOperationException, unsupported
 from acorn_db.functions.column import Column, as_column, as_columns, as_value, call
-from acorn_db.functions.labels import sketch
-from acorn_db.ir import syntax as s
-from acorn_db.ir import types as t
+from acorn_db.functions.column_names import sketch
+from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import positions
-from acorn_db.ir.map_order import as_scala_map
 from acorn_db.ir.walk import postorder
-from acorn_db.sql import frame_functions
-from acorn_db.sql.frame_functions import Grouped, PandasCogroupedOps
-from acorn_db.sql.missing import lacking
+from acorn_db.sql.frame import map_functions
+from acorn_db.sql.frame.map_functions import Grouped, PandasCogroupedOps
+from acorn_db.sql.unsupported import lacking
 
 if TYPE_CHECKING:
     from acorn_db.sql.dataframe import DataFrame
@@ -102,11 +102,11 @@ class GroupedData:
 
     def applyInPandas(self, func: Callable[..., Any], schema: t.StructType | str) -> DataFrame:
         """Pass each group through `func` as a pandas frame, after its key if `func` takes two arguments."""
-        return frame_functions.apply_in_pandas(self._frame, self._grouping.keys or (), func, schema)
+        return map_functions.apply_in_pandas(self._frame, self._grouping.keys or (), func, schema)
 
     def applyInArrow(self, func: Callable[..., Any], schema: t.StructType | str) -> DataFrame:
         """Pass each group through `func` as an Arrow table, after its key if `func` takes two arguments."""
-        return frame_functions.apply_in_arrow(self._frame, self._grouping.keys or (), func, schema)
+        return map_functions.apply_in_arrow(self._frame, self._grouping.keys or (), func, schema)
 
     def cogroup(self, other: GroupedData) -> PandasCogroupedOps:
         """Pair up the groups of two frames that have equal keys."""
@@ -114,7 +114,7 @@ class GroupedData:
 
     def apply(self, udf: UserDefinedFunction) -> DataFrame:
         """`applyInPandas` for a pandas UDF of the type GROUPED_MAP."""
-        return frame_functions.apply_to_groups(self._frame, self._grouping.keys or (), udf)
+        return map_functions.apply_to_groups(self._frame, self._grouping.keys or (), udf)
 
     def _of_numbers(self, function: str, names: Sequence[str]) -> DataFrame:
         """`function` of the named columns, or of all the numeric ones."""

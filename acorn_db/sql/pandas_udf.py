@@ -7,10 +7,10 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from acorn_db.datatypes.classes import DataType, StructType
+from acorn_db.datatypes.convert.pandas import require_pandas
 from acorn_db.errors import PySparkNotImplementedError, PySparkTypeError, PySparkValueError, unsupported
 from acorn_db.functions.column import as_type
-from acorn_db.ir.pandas_values import require_pandas
-from acorn_db.ir.types import DataType, StructType
 from acorn_db.ir.udf import Convention
 from acorn_db.sql.udf import ARROW_EVAL_TYPES, EVAL_TYPES, UserDefinedFunction
 from acorn_db.sql.udf_hints import hinted_convention, takes_arrow

@@ -7,17 +7,17 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, get_args
 
-from acorn_db.engine.inlining import Outcome, Use
-from acorn_db.engine.records import Translation, translation_of
-from acorn_db.engine.translation import attempt
-from acorn_db.engine.verification import Verification, verification
+from acorn_db.datatypes.classes import DataType
+from acorn_db.engine.history.records import Translation, translation_of
+from acorn_db.engine.udfs.inlining import Outcome, Use
+from acorn_db.engine.udfs.translation import attempt
+from acorn_db.engine.verify.rewrite import Verification, verification
 from acorn_db.errors import IllegalArgumentException, PySparkTypeError
 from acorn_db.functions.column import as_type
 from acorn_db.ir.expr import Dialect
-from acorn_db.ir.python import Argument
-from acorn_db.ir.types import DataType
+from acorn_db.ir.program import Argument
 from acorn_db.ir.udf import Convention, Language
-from acorn_db.sql import active
+from acorn_db.sql import active_session
 from acorn_db.sql.udf import UserDefinedFunction, captured
 
 
@@ -52,7 +52,7 @@ def verify(
                 f"`inputs` must have a type for each argument of {use.udf.name}{signature}, and has {len(inputs)}.",
                 "WRONG_NUM_ARGS",
             ) from error
-    session = active.session()
+    session = active_session.session()
     return verification(use.udf, use.arguments, spark_sql, session._engine.dialect if session else Dialect())
 
 

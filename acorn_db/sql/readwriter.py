@@ -9,25 +9,25 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeAlias
 
-from acorn_db.analyzer.commands import Buckets, Insert, Layout, Save
+from acorn_db.analyzer.parse import parse_name
 from acorn_db.analyzer.relation import Relation
-from acorn_db.analyzer.text import parse_name
-from acorn_db.backends.files import s3
-from acorn_db.backends.files.option_tables import SESSION_SETTINGS
-from acorn_db.backends.files.options import Options
-from acorn_db.backends.files.partitions import visible
-from acorn_db.backends.files.target import Mode, Target
+from acorn_db.datatypes.classes import StructType
+from acorn_db.engine.commands.refresh import refreshing_after
 from acorn_db.errors import AnalysisException, IllegalArgumentException, ParseException, PySparkTypeError, unsupported
 from acorn_db.functions.column import as_type
-from acorn_db.functions.nested import holds_variant
+from acorn_db.functions.common.nested_types import holds_variant
 from acorn_db.ir.plan import Scan
-from acorn_db.ir.types import StructType
-from acorn_db.sql.text_sources import csv_lines, texts_of
-from acorn_db.sql.warehouse.refreshing import refreshing_after
+from acorn_db.parser.commands import Buckets, Insert, Layout, Save
+from acorn_db.sources.files import s3
+from acorn_db.sources.files.option_tables import SESSION_SETTINGS
+from acorn_db.sources.files.options import Options
+from acorn_db.sources.files.partitions import visible
+from acorn_db.sources.files.write.target import Mode, Target
+from acorn_db.sql.local.text_sources import csv_lines, texts_of
 
 if TYPE_CHECKING:
+    from acorn_db.sql.core.rdd import RDD
     from acorn_db.sql.dataframe import DataFrame
-    from acorn_db.sql.rdd import RDD
     from acorn_db.sql.session import SparkSession
 
 OptionValue: TypeAlias = bool | float | int | str | None

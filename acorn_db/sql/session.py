@@ -6,34 +6,34 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
-from acorn_db.analyzer import text
+from acorn_db.analyzer import parse
 from acorn_db.analyzer.relation import Attribute, Relation
 from acorn_db.analyzer.scope import Context
+from acorn_db.catalog.namespace import Namespace
+from acorn_db.datatypes.classes import DataType
 from acorn_db.engine.engine import Engine
 from acorn_db.engine.settings import Settings
 from acorn_db.errors import IllegalArgumentException, PySparkRuntimeError, PySparkTypeError
 from acorn_db.functions.column import as_value
-from acorn_db.functions.session_names import SPARK_VERSION
+from acorn_db.functions.core.session import SPARK_VERSION
 from acorn_db.ir.plan import Range, values_of
-from acorn_db.ir.types import DataType
 from acorn_db.ir.udf import Udf
-from acorn_db.sql import active
+from acorn_db.sql import active_session
 from acorn_db.sql.acorn import Acorn
 from acorn_db.sql.catalog import Catalog
 from acorn_db.sql.conf import RuntimeConfig
+from acorn_db.sql.core.context import JavaContext, SparkContext
+from acorn_db.sql.core.rdd import RDD, as_frame
 from acorn_db.sql.dataframe import DataFrame
-from acorn_db.sql.local_data import local_table
-from acorn_db.sql.missing import lacking
-from acorn_db.sql.rdd import RDD, as_frame
+from acorn_db.sql.local.data import local_table
 from acorn_db.sql.readwriter import DataFrameReader
-from acorn_db.sql.spark_context import JavaContext, SparkContext
-from acorn_db.sql.sql_format import formatted
+from acorn_db.sql.shared_state import SharedState
+from acorn_db.sql.sql_parameters import formatted
+from acorn_db.sql.sql_variables import substituted
 from acorn_db.sql.tvf import TableValuedFunction
 from acorn_db.sql.udf import UDFRegistration
 from acorn_db.sql.udtf import UDTFRegistration
-from acorn_db.sql.variables import substituted
-from acorn_db.sql.warehouse.namespace import Namespace
-from acorn_db.sql.warehouse.shared import SharedState
+from acorn_db.sql.unsupported import lacking
 
 
 class Builder:
@@ -65,8 +65,8 @@ class Builder:
 
     def getOrCreate(self) -> SparkSession:
         """The running session, with these settings added, or else a new one."""
-        with active.lock:
-            session = active.session()
+        with active_session.lock:
+            session = active_session.session()
             if session is None:
                 return self.create()
             for key, value in self._options.items():
@@ -75,7 +75,7 @@ class Builder:
 
     def create(self) -> SparkSession:
         session = SparkSession(_options=SparkSession._launch_options | self._options)
-        active.started.append(session)
+        active_session.started.append(session)
         return session
 
 
@@ -86,7 +86,7 @@ class _FreshBuilder:
 
 class _Running:
     def __get__(self, instance: object, owner: type) -> SparkSession | None:
-        return active.session()
+        return active_session.session()
 
 
 class SparkSession:
@@ -123,7 +123,7 @@ class SparkSession:
 
     @classmethod
     def getActiveSession(cls) -> SparkSession | None:
-        return active.session()
+        return active_session.session()
 
     @classmethod
     def active(cls) -> SparkSession:
@@ -142,9 +142,9 @@ class SparkSession:
         return session
 
     def stop(self) -> None:
-        with active.lock:
-            if self in active.started:
-                active.started.remove(self)
+        with active_session.lock:
+            if self in active_session.started:
+                active_session.started.remove(self)
         self._engine.close()
 
     def __enter__(self) -> Self:
@@ -191,7 +191,7 @@ class SparkSession:
         return self.createDataFrame([], schema)
 
     def table(self, tableName: str) -> DataFrame:
-        return self._frame(self._names.relation(text.parse_name(tableName)))
+        return self._frame(self._names.relation(parse.parse_name(tableName)))
 
     def sql(self, sqlQuery: str, args: Mapping[str, Any] | Sequence[Any] | None = None, **kwargs: Any) -> DataFrame:
         """A query or a command. `args` fill `:name` or `?`; keywords fill `{name}` with frames, columns or values."""
@@ -201,7 +201,7 @@ class SparkSession:
         given: Iterable[tuple[str | int, Any]] = args.items() if isinstance(args, Mapping) else enumerate(args or ())
         context = replace(context, markers={key: as_value(value) for key, value in given})
         statement = substituted(sqlQuery, self._engine.settings)
-        return self._frame(text.analyse_sql(context, statement, self.catalog._run))
+        return self._frame(parse.analyse_sql(context, statement, self.catalog._run))
 
     @property
     def _context(self) -> Context:
@@ -210,8 +210,8 @@ class SparkSession:
             dialect,
             names.relation,
             self._udfs,
-            lambda sql: text.parse_expression(substituted(sql, self._engine.settings)),
-            text.analyse_query,
+            lambda sql: parse.parse_expression(substituted(sql, self._engine.settings)),
+            parse.analyse_query,
             database=names.current,
             table_functions=self.udtf._functions,
         )

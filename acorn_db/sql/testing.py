@@ -9,10 +9,10 @@ from decimal import Decimal
 from itertools import zip_longest
 from typing import Any
 
+from acorn_db.datatypes import classes as t
+from acorn_db.datatypes.row import Row
 from acorn_db.errors import PySparkAssertionError, PySparkTypeError, unsupported
-from acorn_db.functions.conditional import when
-from acorn_db.ir import types as t
-from acorn_db.ir.row import Row
+from acorn_db.functions.core.conditional import when
 from acorn_db.sql.dataframe import DataFrame
 
 __all__ = ["assertDataFrameEqual", "assertSchemaEqual"]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from acorn_db.analyzer.spark_sql.tables import ONE
+from acorn_db.analyzer.sql.table_functions import ONE
 from acorn_db.functions.column import Column, call
-from acorn_db.sql.missing import lacking
+from acorn_db.sql.unsupported import lacking
 
 if TYPE_CHECKING:
     from acorn_db.sql.dataframe import DataFrame

@@ -2,9 +2,7 @@
 
 import json
 
-from acorn_db.ir.ddl import parse_type
-from acorn_db.ir.row import Row
-from acorn_db.ir.types import (
+from acorn_db.datatypes.classes import (
     ArrayType,
     AtomicType,
     BinaryType,
@@ -35,7 +33,9 @@ from acorn_db.ir.types import (
     VariantType,
     YearMonthIntervalType,
 )
-from acorn_db.ir.variant import VariantVal
+from acorn_db.datatypes.ddl import parse_type
+from acorn_db.datatypes.row import Row
+from acorn_db.datatypes.variant import VariantVal
 
 __all__ = [
     "ArrayType",

@@ -6,16 +6,16 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from acorn_db.datatypes.classes import STRING, DataType
 from acorn_db.engine.settings import ARROW_UDFS, process_zone
 from acorn_db.errors import PySparkTypeError
 from acorn_db.functions.column import Column, ColumnOrName, as_columns, as_type
-from acorn_db.ir import syntax as s
+from acorn_db.ir import unresolved as s
 from acorn_db.ir.node import Payload
-from acorn_db.ir.types import STRING, DataType
 from acorn_db.ir.udf import Convention, Udf
-from acorn_db.sql import active
+from acorn_db.sql import active_session
 from acorn_db.sql.udf_hints import takes_arrow, vectorised_convention
-from acorn_db.translators.capture import capture
+from acorn_db.translators.capture.capture import capture
 
 if TYPE_CHECKING:
     from acorn_db.sql.session import SparkSession
@@ -123,7 +123,7 @@ def udf(
     if useArrow is None:
         if callable(f) and (vectorised := vectorised_convention(f)):
             return UserDefinedFunction(f, returnType, _convention=vectorised, _in_arrow=takes_arrow(f))
-        session = active.session()
+        session = active_session.session()
         useArrow = session is not None and session._engine.settings.enabled(ARROW_UDFS)
     return UserDefinedFunction(f, returnType, _convention=Convention.ARROW if useArrow else Convention.PICKLE)
 

@@ -12,12 +12,12 @@ from acorn_db.analyzer.python_udfs import by_keyword
 from acorn_db.analyzer.relation import Relation
 from acorn_db.analyzer.resolver import Resolver
 from acorn_db.analyzer.scope import Context, Scope
-from acorn_db.analyzer.spark_sql.tables import ONE
+from acorn_db.analyzer.sql.table_functions import ONE
+from acorn_db.datatypes import classes as t
 from acorn_db.errors import PySparkAttributeError, PySparkRuntimeError, PySparkTypeError, unsupported
-from acorn_db.functions.coercion import folded
 from acorn_db.functions.column import Column, ColumnOrName, as_column, as_type, call, spread
-from acorn_db.ir import syntax as s
-from acorn_db.ir import types as t
+from acorn_db.functions.common.coercion import folded
+from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import Expr, Literal, Trait
 from acorn_db.ir.udf import Convention
 from acorn_db.sql.udf import captured

@@ -4,8 +4,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from acorn_db.backends.duckdb.database import Database
-from acorn_db.ir import arrow_sizes
+from acorn_db.backends.duckdb.connection import Database
+from acorn_db.datatypes.convert import arrow_sizes
 from acorn_db.sql import SparkSession
 from acorn_db.sql import functions as F
 

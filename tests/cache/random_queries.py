@@ -15,10 +15,12 @@ from functools import partial
 from pathlib import Path
 from unittest import mock
 
-from acorn_db.cache import admission, lookup, visit
+from acorn_db.cache import query as visit
+from acorn_db.cache.matching import lookup
+from acorn_db.cache.policy import admission
+from acorn_db.datatypes.classes import BOOLEAN, INT, LONG
 from acorn_db.errors import PySparkException
 from acorn_db.ir.node import Payload
-from acorn_db.ir.types import BOOLEAN, INT, LONG
 from acorn_db.ir.udf import with_udf_calls
 from acorn_db.sql import SparkSession
 from acorn_db.sql import functions as F

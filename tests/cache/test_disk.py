@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from acorn_db.cache import folder as folders
+from acorn_db.cache.store import directory as folders
 from acorn_db.cli import main
 from acorn_db.sql import functions as F
 

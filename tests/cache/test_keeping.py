@@ -9,9 +9,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import acorn_db
-from acorn_db.cache import admission, visit
-from acorn_db.cache.domains import Domain
-from acorn_db.cache.freshness import Files, settle
+from acorn_db.cache import query as visit
+from acorn_db.cache.policy import admission
+from acorn_db.cache.predicates.intervals import Domain
+from acorn_db.cache.store.freshness import Files, settle
 from acorn_db.errors import PySparkRuntimeError
 from acorn_db.sql import functions as F
 from tests.cache.conftest import AGES
@@ -122,7 +123,7 @@ def test_check_finds_an_unsound_match(session, people_file, monkeypatch):
     people.filter("age > 18").collect()
     assert ages(people.filter("age > 30")) == [31, 50, 64]
     monkeypatch.setattr(Domain, "__le__", lambda self, other: True)
-    monkeypatch.setattr("acorn_db.cache.matching.Request.reaches_beyond", lambda self, view: False)
+    monkeypatch.setattr("acorn_db.cache.matching.subsumption.Request.reaches_beyond", lambda self, view: False)
     with pytest.raises(PySparkRuntimeError, match="CACHE_CHECK_FAILED"):
         people.filter("age > 11").collect()
 

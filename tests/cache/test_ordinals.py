@@ -6,10 +6,10 @@ from decimal import Decimal
 
 import pytest
 
-from acorn_db.cache.domains import constraint_of
-from acorn_db.cache.ordinals import ordinal
+from acorn_db.cache.predicates.intervals import constraint_of
+from acorn_db.cache.predicates.ordinals import ordinal
 from acorn_db.ir.expr import Ref
-from acorn_db.optimizer.canonical import canonical
+from acorn_db.optimizer.canonicalize import canonical
 from acorn_db.sql import functions as F
 
 NEAR = [math.nextafter(x, to) for x in (0.0, 0.1, 0.3, 1.0, 3.0) for to in (-math.inf, x, math.inf)]

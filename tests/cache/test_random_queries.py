@@ -2,8 +2,8 @@
 
 import pytest
 
-from acorn_db.cache import rollup
-from acorn_db.cache.domains import Domain
+from acorn_db.cache.matching import rollup
+from acorn_db.cache.predicates.intervals import Domain
 from tests.cache.random_queries import Difference, Tally, differences, episode, failure
 
 

@@ -5,10 +5,10 @@ import time
 
 import pytest
 
-from acorn_db.cache.file_index import latest
 from acorn_db.errors import PySparkException
+from acorn_db.sources.files.file_index import latest
 from acorn_db.sql import functions as F
-from acorn_db.sql.text_splits import _through_engine
+from acorn_db.sql.core.text_splits import _through_engine
 from tests.recorded.cached_frames import computed, put, read, seen, write
 
 

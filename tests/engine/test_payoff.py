@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from acorn_db.engine import payoff
+from acorn_db.engine.udfs import cost_model
 from acorn_db.sql import functions as F
 
 FEW_ROWS = """
@@ -45,7 +45,7 @@ def test_a_parquet_files_rows_are_known(spark, tmp_path):
 
 
 def test_a_function_that_proves_dear_is_translated_next_time(session, monkeypatch):
-    monkeypatch.setattr(payoff, "SECONDS_TO_LOAD", 0)
+    monkeypatch.setattr(cost_model, "SECONDS_TO_LOAD", 0)
     spark, count = session(admission="never"), F.udf(lambda n: ("ab" * 500_000).count("a") + n, "long")
     for translated in (False, True):
         assert spark.range(200).agg(F.max(count("id"))).first()[0] == 500_199
@@ -54,8 +54,8 @@ def test_a_function_that_proves_dear_is_translated_next_time(session, monkeypatc
 
 @pytest.mark.parametrize(("native_below", "translated"), [(99, True), (1, False)])
 def test_a_guard_that_most_rows_fail_is_not_worth_testing(spark, monkeypatch, native_below, translated):
-    monkeypatch.setattr(payoff, "SECONDS_TO_LOAD", 0)
-    monkeypatch.setattr(payoff, "WORTH_A_SAMPLE", 0)
+    monkeypatch.setattr(cost_model, "SECONDS_TO_LOAD", 0)
+    monkeypatch.setattr(cost_model, "WORTH_A_SAMPLE", 0)
     mixed = F.udf(lambda n: n if n % 100 < native_below else int.from_bytes(n.to_bytes(4, "big"), "big"), "long")
     assert spark.range(100_000).agg(F.sum(mixed("id"))).first()[0] == sum(range(100_000))
     assert (the_udf(spark).proved, the_udf(spark).python_rows) == (translated, 1_000 if translated else 100_000)

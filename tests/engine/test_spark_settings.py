@@ -4,9 +4,9 @@ from fnmatch import fnmatchcase
 
 import pytest
 
-from acorn_db.backends.files.option_tables import SESSION_SETTINGS
 from acorn_db.engine import settings
 from acorn_db.engine.fixed_settings import FIXED, is_honoured
+from acorn_db.sources.files.option_tables import SESSION_SETTINGS
 from acorn_db.sql import SparkSession
 from tests.recorded import harness
 

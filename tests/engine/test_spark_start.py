@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from acorn_db.backends.spark import backend, link
+from acorn_db.backends.spark import backend, driver_client
 from acorn_db.errors import AnalysisException, PySparkImportError, PySparkNotImplementedError, PySparkRuntimeError
 from acorn_db.sql import SparkSession
 
@@ -25,8 +25,8 @@ def test_no_pyspark(monkeypatch, tmp_path):
     python.write_text(f'#!/bin/sh\nexec "{sys.executable}" -S -E "$@"\n')
     python.chmod(0o755)
     monkeypatch.setattr(sys, "executable", str(python))
-    monkeypatch.setattr(link, "_check_java", lambda: None)
-    monkeypatch.setattr(link, "_processes", {})
+    monkeypatch.setattr(driver_client, "_check_java", lambda: None)
+    monkeypatch.setattr(driver_client, "_processes", {})
     with pytest.raises(PySparkImportError, match="its `spark` extra"):
         on_spark().create()
 

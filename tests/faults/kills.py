@@ -20,10 +20,10 @@ processes.set_forkserver_preload(
     [
         "tests.faults.worker",
         "filelock",
-        "acorn_db.analyzer.spark_sql.statements",
-        "acorn_db.backends.duckdb.formats.parquet",
-        "acorn_db.sql.warehouse.metastore",
-        "acorn_db.sql.warehouse.running",
+        "acorn_db.parser.statements",
+        "acorn_db.backends.duckdb.io.parquet",
+        "acorn_db.catalog.metastore",
+        "acorn_db.engine.commands.dispatch",
     ]
 )
 

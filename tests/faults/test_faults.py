@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from acorn_db.backends.files import disk_commit, moves
-from acorn_db.backends.files.scratch import JOURNAL, Scratch
 from acorn_db.errors import IllegalArgumentException, PythonException
+from acorn_db.sources.files.scratch import JOURNAL, Scratch
+from acorn_db.sources.files.write import local_commit, moves
 from acorn_db.sql import SparkSession
 from acorn_db.sql import functions as F
 from tests.faults import kills, worker
@@ -33,9 +33,9 @@ class Killed(BaseException):
 @pytest.mark.parametrize("how", ["killed", "interrupted"])
 @pytest.mark.parametrize("where", ["dynamic", "no exchange", "only inside"])
 def test_an_overwrite_stopped_at_each_rename_leaves_old_or_new(spark, tmp_path, monkeypatch, where, how):
-    monkeypatch.setattr(disk_commit, "exchange", lambda *paths: False)
+    monkeypatch.setattr(local_commit, "exchange", lambda *paths: False)
     monkeypatch.setattr(moves, "exchange", lambda *paths: False)
-    monkeypatch.setattr(disk_commit, "_can_replace", lambda folder: where != "only inside")
+    monkeypatch.setattr(local_commit, "_can_replace", lambda folder: where != "only inside")
     mode, replace, seen = "dynamic" if where == "dynamic" else "static", Path.replace, set()
 
     def write(generation):
@@ -169,7 +169,7 @@ def test_a_udf_that_uses_the_session_gets_an_error(spark, function):
 
 FORKED = """
 import os, pathlib, signal, sys
-from acorn_db.backends.files.scratch import Scratch
+from acorn_db.sources.files.scratch import Scratch
 from acorn_db.sql import SparkSession
 scratch = Scratch(pathlib.Path(sys.argv[1]))
 if not os.fork():

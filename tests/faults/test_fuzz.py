@@ -6,10 +6,11 @@ from contextlib import suppress
 
 import pytest
 
-from acorn_db.cache.folder import _checksum
+from acorn_db.cache.store.directory import _checksum
+from acorn_db.datatypes.ddl import parse_type
 from acorn_db.errors import PySparkException
-from acorn_db.functions import java_regex, java_time
-from acorn_db.ir.ddl import parse_type
+from acorn_db.jvm import datetime_patterns
+from acorn_db.jvm import regex as java_regex
 from acorn_db.sql import functions as F
 from tests.faults.texts import PIECES, SCALE, draws
 from tests.support.plain_duckdb import connect
@@ -62,7 +63,10 @@ def test_date_patterns(database):
     """DuckDB accepts the SQL, and text that does not fit is NULL."""
     ran = 0
     for pattern in [*draws(60, TIME), *draws(10), "[" * 2000 + "y"]:
-        for convert, value in ((java_time.printed, "TIMESTAMPTZ '2024-03-01'"), (java_time.parsed, "'2024'")):
+        for convert, value in (
+            (datetime_patterns.printed, "TIMESTAMPTZ '2024-03-01'"),
+            (datetime_patterns.parsed, "'2024'"),
+        ):
             with suppress(PySparkException):
                 ran += len(database.execute(f"SELECT {convert(value, pattern, 'Europe/Paris')}").fetchall())
     assert ran > 30

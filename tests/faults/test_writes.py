@@ -3,12 +3,13 @@ import threading
 
 import pytest
 
-from acorn_db.backends.files import locks, staging
-from acorn_db.backends.files.locks import FolderLocks
-from acorn_db.backends.files.target import Mode, Target
+from acorn_db.datatypes.classes import StructType
 from acorn_db.errors import QueryExecutionException
 from acorn_db.ir.expr import Dialect
-from acorn_db.ir.types import StructType
+from acorn_db.sources.files import locks
+from acorn_db.sources.files.locks import FolderLocks
+from acorn_db.sources.files.write import staging
+from acorn_db.sources.files.write.target import Mode, Target
 from tests.faults import writes
 
 

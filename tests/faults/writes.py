@@ -11,9 +11,10 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from acorn_db.backends.files import disk_commit, listing, moves
-from acorn_db.backends.files.options import Options
 from acorn_db.errors import AnalysisException
+from acorn_db.sources.files import listing
+from acorn_db.sources.files.options import Options
+from acorn_db.sources.files.write import local_commit, moves
 from acorn_db.sql import SparkSession
 from tests.faults.kills import processes
 
@@ -79,7 +80,7 @@ def litter(root):
 def _write_until_killed(table, write, generation, last_step, can_exchange, started):
     """Kills itself before that step of the commit. If it has no such step, it waits to be killed."""
     tempfile.tempdir = str(table.parents[1] / "tmp")
-    steps, commit = itertools.count(), disk_commit.DiskWrite.commit
+    steps, commit = itertools.count(), local_commit.DiskWrite.commit
 
     def counted(step):
         def run(*args):
@@ -90,11 +91,11 @@ def _write_until_killed(table, write, generation, last_step, can_exchange, start
         return run
 
     def commit_in_steps(*args):
-        moves.exchange = disk_commit.exchange = counted(moves.exchange if can_exchange else lambda *paths: False)
+        moves.exchange = local_commit.exchange = counted(moves.exchange if can_exchange else lambda *paths: False)
         Path.replace, Path.rename, Path.unlink = map(counted, (Path.replace, Path.rename, Path.unlink))
         commit(*args)
 
-    disk_commit.DiskWrite.commit = commit_in_steps
+    local_commit.DiskWrite.commit = commit_in_steps
     spark = SparkSession.builder.create()
     spark.range(1).collect()
     started.send(None)

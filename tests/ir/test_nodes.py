@@ -5,7 +5,7 @@ import weakref
 
 import pytest
 
-from acorn_db.ir import types as t
+from acorn_db.datatypes import classes as t
 from acorn_db.ir.expr import Literal, Not, ref, rewrite, subexpressions, substitute
 from acorn_db.ir.plan import Limit, Range, Union, operators, replace_operators
 

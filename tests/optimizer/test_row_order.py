@@ -4,9 +4,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from acorn_db.backends import numbering
 from acorn_db.backends.duckdb import backend
 from acorn_db.errors import PySparkNotImplementedError
+from acorn_db.optimizer.physical import numbering
 from acorn_db.sql import SparkSession, Window
 from acorn_db.sql import functions as F
 

@@ -3,9 +3,9 @@
 import pytest
 
 from acorn_db.backends.duckdb.backend import DuckDB
-from acorn_db.ir.plan_text import plan_text
-from acorn_db.optimizer.canonical import canonical
-from acorn_db.optimizer.pruning import pruned
+from acorn_db.ir.printing import plan_text
+from acorn_db.optimizer.canonicalize import canonical
+from acorn_db.optimizer.rules.prune_columns import pruned
 
 SAME = [
     ("SELECT a FROM (SELECT * FROM t WHERE a > 1) WHERE b < 5", "SELECT a AS x FROM t WHERE 5 > b AND a > 1"),

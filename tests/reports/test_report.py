@@ -16,8 +16,8 @@ from pyspark.errors import IllegalArgumentException
 from pyspark.sql import functions as F
 
 import acorn_db
-from acorn_db.engine import totals
-from acorn_db.reports.listings import sql_lines
+from acorn_db.engine.history import totals
+from acorn_db.reports.highlighting import sql_lines
 from tests.reports.browser import measured, needs_chromium
 
 MARKUP = "<img src=x onerror=alert(1)>"

@@ -6,19 +6,19 @@ import re
 import pytest
 
 import acorn_db
+from acorn_db.datatypes import classes as t
+from acorn_db.datatypes.convert.python import to_python
+from acorn_db.datatypes.ddl import parse_type
 from acorn_db.errors import ArithmeticException
-from acorn_db.functions.duckdb_text import fill
-from acorn_db.functions.spark_text import quote_name
-from acorn_db.ir import types as t
-from acorn_db.ir.ddl import parse_type
-from acorn_db.ir.values import to_python
+from acorn_db.sqlgen.duckdb import fill
+from acorn_db.sqlgen.spark import quote_name
 from acorn_db.verifier import smt
-from acorn_db.verifier.python_model import PythonModel
-from acorn_db.verifier.spark_model import SparkModel
-from acorn_db.verifier.spark_syntax import parse_one
-from acorn_db.verifier.sql_model import Typed
-from tests import real_spark
-from tests.differential import edge_rows, exactly
+from acorn_db.verifier.models.python import PythonModel
+from acorn_db.verifier.models.spark import SparkModel
+from acorn_db.verifier.models.sql import Typed
+from acorn_db.verifier.syntax.spark import parse_one
+from tests.support import real_spark
+from tests.support.differential import edge_rows, exactly
 from tests.verifier.admission import RELATIONS, assert_admits, constant, outcome_is, rows_of
 
 COMPARISONS = [f"$1 {op} $2" for op in RELATIONS]

@@ -4,12 +4,12 @@ import sys
 
 import pytest
 
-import acorn_db.translators.intrinsics.families  # noqa: F401
-from acorn_db.functions.duckdb_text import fill
-from acorn_db.functions.spark_text import by_position, literal
+import acorn_db.translators.intrinsics.load  # noqa: F401
+from acorn_db.sqlgen.duckdb import fill
+from acorn_db.sqlgen.spark import by_position, literal
 from acorn_db.translators.intrinsics.registry import Primitive
-from tests import real_spark
-from tests.differential import edge_rows
+from tests.support import real_spark
+from tests.support.differential import edge_rows
 
 MODULES = [module for name, module in sys.modules.items() if name.startswith("acorn_db.translators.")]
 FORMS = {each.name: each for m in MODULES for each in vars(m).values() if isinstance(each, Primitive) and each.spark}

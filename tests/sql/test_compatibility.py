@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 from acorn_db.errors import AnalysisException
-from acorn_db.functions.lacking import LACKING_IN_PYTHON, LACKING_IN_SQL
 from acorn_db.functions.registry import DEFINITIONS
+from acorn_db.functions.unsupported import LACKING_IN_PYTHON, LACKING_IN_SQL
 from acorn_db.sql import functions as F
-from acorn_db.sql.missing import LACKING_MEMBERS
+from acorn_db.sql.unsupported import LACKING_MEMBERS
 
 SCRIPT = Path(__file__).parents[2] / "docs" / "compatibility.py"
 

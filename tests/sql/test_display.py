@@ -1,8 +1,8 @@
 import pytest
 
-from acorn_db.sql.display import html_text, show_text
-from acorn_db.sql.local_data import local_table
-from tests.ir import value_cases as cases
+from acorn_db.sql.frame.display import html_text, show_text
+from acorn_db.sql.local.data import local_table
+from tests.datatypes import value_cases as cases
 
 
 @pytest.mark.parametrize("source", cases.frames(accepted=True))

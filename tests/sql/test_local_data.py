@@ -6,12 +6,12 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from acorn_db.ir import types as T
-from acorn_db.ir.pandas_values import to_pandas
-from acorn_db.ir.values import storage_type, to_public, to_rows
-from acorn_db.sql.local_data import local_table
-from tests.ir import value_cases as cases
-from tests.ir.value_cases import SESSION_ZONE, outcome, raised
+from acorn_db.datatypes import classes as T
+from acorn_db.datatypes.convert.pandas import to_pandas
+from acorn_db.datatypes.convert.python import storage_type, to_public, to_rows
+from acorn_db.sql.local.data import local_table
+from tests.datatypes import value_cases as cases
+from tests.datatypes.value_cases import SESSION_ZONE, outcome, raised
 
 
 @pytest.fixture(autouse=True)
@@ -64,9 +64,9 @@ def test_a_required_column_never_holds_null():
 def test_plain_rows_do_not_import_pandas():
     program = """
 import datetime, decimal, sys
-from acorn_db.ir.values import to_public, to_rows
-from acorn_db.sql.display import show_text
-from acorn_db.sql.local_data import local_table
+from acorn_db.datatypes.convert.python import to_public, to_rows
+from acorn_db.sql.frame.display import show_text
+from acorn_db.sql.local.data import local_table
 row = (1, "a", [1.5], {"k": (True,)}, datetime.datetime.now(), datetime.date.today(), decimal.Decimal(1))
 table, schema = local_table([row, (None,) * 7], None, verify=True, zone="UTC")
 to_rows(table, schema), to_public(table, schema, "UTC")

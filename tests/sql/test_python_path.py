@@ -12,7 +12,7 @@ from acorn_db.backends.duckdb import backend
 from acorn_db.errors import PySparkException, PythonException
 from acorn_db.sql import SparkSession, Window
 from acorn_db.sql import functions as F
-from acorn_db.sql.pyspark import SparkConf, SparkContext
+from acorn_db.sql.core.pyspark import SparkConf, SparkContext
 
 ROWS = 5_000
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from acorn_db.cache.folder import RESULTS
+from acorn_db.cache.store.directory import RESULTS
 from acorn_db.cli import main
 from acorn_db.sql import functions as F
 

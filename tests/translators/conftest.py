@@ -1,6 +1,6 @@
 import pytest
 
-from tests import differential
+from tests.support import differential
 
 
 @pytest.fixture(autouse=True)

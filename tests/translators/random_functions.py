@@ -10,10 +10,10 @@ import sys
 import types
 import warnings
 
+from acorn_db.datatypes.ddl import parse_type
 from acorn_db.errors import PySparkPicklingError
-from acorn_db.ir.ddl import parse_type
-from acorn_db.translators.capture import capture
-from tests.differential import disagreements, edge_rows, translated
+from acorn_db.translators.capture.capture import capture
+from tests.support.differential import disagreements, edge_rows, translated
 from tests.translators import random_objects
 
 TYPES = {"int": ["int", "bigint"], "float": ["double"], "str": ["string"], "bool": ["boolean"]}

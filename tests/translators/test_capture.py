@@ -19,17 +19,17 @@ import types
 import numpy as np
 import pytest
 
+from acorn_db.datatypes.row import Row
 from acorn_db.errors import PySparkPicklingError, PySparkTypeError
-from acorn_db.ir.row import Row
-from acorn_db.translators.capture import capture, is_user_code, pure
+from acorn_db.translators.capture.capture import capture, is_user_code, pure
 
 PRELUDE = """
 import bisect, calendar, collections, dataclasses, datetime, decimal, enum, fractions, functools, hashlib, heapq
 import itertools, json, logging, math, operator, os, random, re, statistics, string, time, typing, urllib.parse
 import uuid, zlib, zoneinfo
 import numpy as np
-from acorn_db.ir.row import Row
-from acorn_db.translators.capture import pure
+from acorn_db.datatypes.row import Row
+from acorn_db.translators.capture.capture import pure
 """
 
 
@@ -294,7 +294,7 @@ def test_every_value_is_pure_and_has_a_key_of_its_own():
 
 
 def test_keys_are_the_same_in_another_process():
-    program = f"{PRELUDE}{HOLDERS}\nfrom acorn_db.translators.capture import capture\n"
+    program = f"{PRELUDE}{HOLDERS}\nfrom acorn_db.translators.capture.capture import capture\n"
     program += "for f in functions: print(capture(f).key)"
     here = [capture(function).key for function in script(HOLDERS)["functions"]]
     for seed in "12":

@@ -12,9 +12,9 @@ from collections import Counter, namedtuple
 
 import pytest
 
-from acorn_db.ir.ddl import parse_type
+from acorn_db.datatypes.ddl import parse_type
 from acorn_db.sql import Row, SparkSession
-from tests.differential import assert_translates, edge_rows, translated
+from tests.support.differential import assert_translates, edge_rows, translated
 
 INTS, FLOATS, TEXTS, LONGS = "array<int>", "array<double>", "array<string>", "array<bigint>"
 COUNTS, PERSON = "map<string,int>", "struct<name:string,age:int>"

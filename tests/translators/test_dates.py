@@ -7,10 +7,10 @@ from itertools import pairwise
 
 import pytest
 
-from acorn_db.engine.native_text import as_query
+from acorn_db.engine.udfs.sql_text import as_query
 from acorn_db.ir.udf import Convention
-from acorn_db.translators.intrinsics import instants
-from tests.differential import assert_translates, database, only_on_duckdb, translated
+from acorn_db.translators.intrinsics.datetime import instants
+from tests.support.differential import assert_translates, database, only_on_duckdb, translated
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*utcfromtimestamp:DeprecationWarning")
 

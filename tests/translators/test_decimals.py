@@ -4,9 +4,9 @@ from decimal import ROUND_DOWN, ROUND_HALF_UP, Decimal
 
 import pytest
 
-from acorn_db.ir.ddl import parse_type
+from acorn_db.datatypes.ddl import parse_type
 from acorn_db.ir.udf import Convention
-from tests.differential import assert_translates, translated
+from tests.support.differential import assert_translates, translated
 
 KINDS = ["decimal(10,2)", "decimal(3,3)", "decimal(18,0)", "decimal(24,4)", "decimal(38,18)"]
 CENT = Decimal("0.01")

@@ -9,8 +9,8 @@ from urllib.parse import quote, quote_plus, unquote, unquote_plus, urlparse, url
 
 import pytest
 
-from acorn_db.translators.intrinsics.alphabet import COMMON, EUROPEAN, characters
-from tests.differential import assert_translates, translated
+from acorn_db.translators.intrinsics.text.character_classes import COMMON, EUROPEAN, characters
+from tests.support.differential import assert_translates, translated
 
 
 def random_texts(pieces, count=600, longest=7):

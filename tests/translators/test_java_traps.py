@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from tests.differential import assert_translates
+from tests.support.differential import assert_translates
 
 chance = random.Random(5)
 LONG = [(piece * 30_000,) for piece in ("ab", "1", "1_1", "a😀", "Ab ", "%41")] + [("abab",), ("12",), ("Ab Cd",)]

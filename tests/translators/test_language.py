@@ -3,7 +3,7 @@ import functools
 import pytest
 
 import acorn_db
-from tests.differential import assert_translates, translated
+from tests.support.differential import assert_translates, translated
 
 LIMIT = 18
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.differential import assert_translates, disagreements, translated
+from tests.support.differential import assert_translates, disagreements, translated
 
 
 def total(xs):

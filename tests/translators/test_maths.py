@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from tests.differential import assert_translates, translated
+from tests.support.differential import assert_translates, translated
 
 chance = random.Random(7)
 SPREAD = [(chance.uniform(-1, 1) * 10 ** chance.randint(-3, 3),) for _ in range(300)]

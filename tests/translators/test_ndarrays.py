@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from acorn_db.ir.udf import Convention
-from tests.differential import assert_translates, only_on_duckdb, translated
+from tests.support.differential import assert_translates, only_on_duckdb, translated
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 

@@ -3,7 +3,7 @@ import operator
 import pytest
 
 from acorn_db.ir.udf import Convention
-from tests.differential import assert_translates
+from tests.support.differential import assert_translates
 
 PAIRS = [("bigint", "bigint"), ("int", "int"), ("double", "double"), ("bigint", "double"), ("float", "boolean")]
 ARITHMETIC = {

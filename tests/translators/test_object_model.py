@@ -6,8 +6,8 @@ from textwrap import dedent
 import pytest
 
 import acorn_db
-from acorn_db.translators.capture import capture
-from tests.differential import assert_translates, translated
+from acorn_db.translators.capture.capture import capture
+from tests.support.differential import assert_translates, translated
 
 IMPORTS = """
 import abc, collections, dataclasses, enum, functools, itertools, statistics, sys, typing

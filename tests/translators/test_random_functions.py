@@ -1,6 +1,6 @@
 import pytest
 
-from acorn_db.engine.translation import attempt
+from acorn_db.engine.udfs.translation import attempt
 from acorn_db.translators.intrinsics.registry import OPERATORS
 from tests.translators.random_functions import outcome
 

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from acorn_db.translators.intrinsics.alphabet import COMMON, characters
-from tests.differential import assert_translates, disagreements, translated
+from acorn_db.translators.intrinsics.text.character_classes import COMMON, characters
+from tests.support.differential import assert_translates, disagreements, translated
 
 SAMPLES = [
     "ab12 cd",

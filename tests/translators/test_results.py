@@ -2,10 +2,10 @@
 
 import pytest
 
+from acorn_db.datatypes import classes as t
 from acorn_db.errors import PythonException
-from acorn_db.ir import types as t
 from acorn_db.sql import functions as F
-from tests.differential import translated
+from tests.support.differential import translated
 
 NOT_NULL = {
     "field": (lambda s: (s,), t.StructType([t.StructField("a", t.STRING, False)])),

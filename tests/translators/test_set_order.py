@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 
 from acorn_db.translators.refusal import Reason
-from tests.differential import assert_translates, translated
+from tests.support.differential import assert_translates, translated
 
 INTS, FLOATS, TEXTS = "array<int>", "array<double>", "array<string>"
 WORDS = {"a", "ab", "1"}

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pytest
 
-from tests.differential import assert_translates, translated
+from tests.support.differential import assert_translates, translated
 
 PATHS = [("".join(parts),) for size in range(6) for parts in itertools.product("/.é\n", repeat=size)]
 

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from acorn_db.ir.ddl import parse_type
-from tests.differential import assert_translates, edge_rows
+from acorn_db.datatypes.ddl import parse_type
+from tests.support.differential import assert_translates, edge_rows
 
 S, SS, SN, SNN = ["string"], ["string", "string"], ["string", "bigint"], ["string", "bigint", "bigint"]
 LIST = "array<string>"

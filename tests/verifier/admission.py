@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from acorn_db.ir import types as t
+from acorn_db.datatypes import classes as t
 from acorn_db.verifier import encoding as enc
 from acorn_db.verifier import smt
 

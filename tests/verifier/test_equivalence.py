@@ -2,11 +2,11 @@
 
 import pytest
 
-from acorn_db.engine.translation import attempt
-from acorn_db.translators.forms import FORMS, SPARK_FORMS, Form
+from acorn_db.engine.udfs.translation import attempt
+from acorn_db.translators.codegen.operations import FORMS, SPARK_FORMS, Form
 from acorn_db.verifier import equivalence, smt
-from tests import differential
-from tests.differential import disagreements, run_native, translated
+from tests.support import differential
+from tests.support.differential import disagreements, run_native, translated
 
 
 @pytest.fixture
@@ -65,8 +65,8 @@ def test_a_form_that_is_partial_on_spark_keeps_its_guard_there(monkeypatch):
 
 
 def test_sql_that_can_overflow_is_refuted(plant):
+    from acorn_db.datatypes.classes import LONG
     from acorn_db.errors import ArithmeticException
-    from acorn_db.ir.types import LONG
 
     plant("int.add", "$1 + $2")
     result = translated(lambda n: n + 1, ["bigint"], "bigint")

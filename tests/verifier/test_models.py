@@ -7,23 +7,23 @@ import pyarrow as pa
 import pytest
 
 from acorn_db.backends.duckdb.backend import DuckDB
-from acorn_db.engine.replay import sql_results
-from acorn_db.engine.verification import resolved
-from acorn_db.functions.duckdb_text import fill, type_name
-from acorn_db.ir import types as t
-from acorn_db.ir.ddl import parse_type
+from acorn_db.datatypes import classes as t
+from acorn_db.datatypes.convert.python import from_python, storage_table, to_python
+from acorn_db.datatypes.ddl import parse_type
+from acorn_db.engine.verify.replay import sql_results
+from acorn_db.engine.verify.rewrite import resolved
 from acorn_db.ir.expr import Dialect
-from acorn_db.ir.python import Constant, Operation
-from acorn_db.ir.values import from_python, storage_table, to_python
+from acorn_db.ir.program import Constant, Operation
+from acorn_db.sqlgen.duckdb import fill, type_name
 from acorn_db.verifier import encoding as enc
 from acorn_db.verifier import smt
-from acorn_db.verifier.detailed_plan_model import DetailedPlanModel
-from acorn_db.verifier.duckdb_model import DuckDBModel
-from acorn_db.verifier.duckdb_syntax import parse_one
-from acorn_db.verifier.python_model import PythonModel
-from acorn_db.verifier.sql_model import Typed
-from acorn_db.verifier.sql_types import HUGEINT
-from tests.differential import database
+from acorn_db.verifier.models.duckdb import DuckDBModel
+from acorn_db.verifier.models.plan_functions import DetailedPlanModel
+from acorn_db.verifier.models.python import PythonModel
+from acorn_db.verifier.models.sql import Typed
+from acorn_db.verifier.syntax.duckdb import parse_one
+from acorn_db.verifier.syntax.types import HUGEINT
+from tests.support.differential import database
 from tests.verifier.admission import RELATIONS, assert_admits, cases, constant, outcome_is, rows_of
 
 

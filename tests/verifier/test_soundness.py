@@ -9,23 +9,23 @@ from pathlib import Path
 
 import pytest
 
-from acorn_db.engine.samples import rows_to_try
-from acorn_db.engine.translation import attempt
-from acorn_db.ir import types as t
-from acorn_db.ir.ddl import parse_type
-from acorn_db.ir.python import Argument, Constant, Lowered, Operation, Pairing, Program, subterms
+from acorn_db.datatypes import classes as t
+from acorn_db.datatypes.ddl import parse_type
+from acorn_db.engine.udfs.translation import attempt
+from acorn_db.engine.verify.samples import rows_to_try
+from acorn_db.ir.program import Argument, Constant, Lowered, Operation, Pairing, Program, subterms
 from acorn_db.ir.udf import Convention, NativeSql
 from acorn_db.sql.udf import captured
+from acorn_db.translators.codegen.lowering import lower
 from acorn_db.translators.intrinsics.registry import OPERATORS
-from acorn_db.translators.lowering import lower
 from acorn_db.translators.program import execute
-from acorn_db.translators.terms import NO, YES
+from acorn_db.translators.symbolic.terms import NO, YES
 from acorn_db.verifier import encoding as enc
 from acorn_db.verifier import equivalence, smt
-from acorn_db.verifier.duckdb_syntax import parse_one
 from acorn_db.verifier.equivalence import Proved, Refuted, check
-from acorn_db.verifier.python_model import PythonModel
-from tests.differential import disagreements, edge_rows, translated
+from acorn_db.verifier.models.python import PythonModel
+from acorn_db.verifier.syntax.duckdb import parse_one
+from tests.support.differential import disagreements, edge_rows, translated
 
 
 def bucket(age):

@@ -18,12 +18,12 @@ from dataclasses import dataclass
 from types import NoneType
 from typing import Any, TypeAlias, TypeVar
 
-from acorn_db.ir.python import Meaning, Operation, Pairing, Term
-from acorn_db.ir.types import DataType
-from acorn_db.translators.packing import unpack
-from acorn_db.translators.path import Path
+from acorn_db.datatypes.classes import DataType
+from acorn_db.ir.program import Meaning, Operation, Pairing, Term
 from acorn_db.translators.refusal import Untranslatable
-from acorn_db.translators.values import Known, Shape, Value, term_of
+from acorn_db.translators.symbolic.packing import unpack
+from acorn_db.translators.symbolic.path import Path
+from acorn_db.translators.symbolic.values import Known, Shape, Value, term_of
 
 Intrinsic: TypeAlias = Callable[..., Value]
 Classes: TypeAlias = type | str | tuple[type | str, ...]

@@ -11,29 +11,20 @@ from typing import TYPE_CHECKING, TypeVar
 
 import pyarrow as pa
 
-from acorn_db.backends import tasks
-from acorn_db.backends.backend import Nature, Usage
-from acorn_db.backends.decorrelation import decorrelated
-from acorn_db.backends.duckdb.counting import Calls, native_rows
-from acorn_db.backends.duckdb.database import Database
-from acorn_db.backends.duckdb.formats import files
-from acorn_db.backends.duckdb.formats.format import file_list
-from acorn_db.backends.duckdb.local_rows import as_table, is_plain, written_out
-from acorn_db.backends.duckdb.per_value import compute_per_value
-from acorn_db.backends.duckdb.profiles import MAX_PROFILED_CTES, parsed, usage_of
-from acorn_db.backends.duckdb.statement import Statement
-from acorn_db.backends.files import sizes
-from acorn_db.backends.files.listing import stamp
-from acorn_db.backends.files.partition_pruning import with_fewer_files
-from acorn_db.backends.numbering import PREFIX_ROWS, number_at_leaves, over_first_rows
-from acorn_db.backends.python_calls import batch_function
-from acorn_db.backends.python_operators import groups, in_groups, in_pages
+from acorn_db.backends.duckdb.connection import Database
+from acorn_db.backends.duckdb.dynamic_patterns import compute_per_value
+from acorn_db.backends.duckdb.inline_values import as_table, is_plain, written_out
+from acorn_db.backends.duckdb.io import dispatch as files
+from acorn_db.backends.duckdb.io.protocol import file_list
+from acorn_db.backends.duckdb.profiling import MAX_PROFILED_CTES, Calls, native_rows, parsed, usage_of
+from acorn_db.backends.duckdb.sql_query import Statement
+from acorn_db.backends.protocol import Nature, Usage
+from acorn_db.datatypes import classes as t
+from acorn_db.datatypes.convert.arrow_sizes import column_in_pieces
+from acorn_db.datatypes.convert.python import from_python, to_python
 from acorn_db.errors import PySparkException
-from acorn_db.functions.duckdb_text import quote, type_name
-from acorn_db.functions.python_forms import OnArrow, SqlPerValue
+from acorn_db.functions.common.python_fallback import OnArrow, SqlPerValue
 from acorn_db.functions.registry import InPython
-from acorn_db.ir import types as t
-from acorn_db.ir.arrow_sizes import column_in_pieces
 from acorn_db.ir.expr import Dialect, Expr, Trait
 from acorn_db.ir.plan import (
     Aggregate,
@@ -52,10 +43,18 @@ from acorn_db.ir.plan import (
     stored_like,
 )
 from acorn_db.ir.udf import Sealed, UdfCall
-from acorn_db.ir.values import from_python, to_python
+from acorn_db.optimizer.physical.decorrelate import decorrelated
+from acorn_db.optimizer.physical.numbering import PREFIX_ROWS, number_at_leaves, over_first_rows
+from acorn_db.optimizer.physical.prune_partitions import with_fewer_files
+from acorn_db.sources.files import row_estimates
+from acorn_db.sources.files.listing import stamp
+from acorn_db.sqlgen.duckdb import quote, type_name
+from acorn_db.udf_runtime import tasks
+from acorn_db.udf_runtime.batching import groups, in_groups, in_pages
+from acorn_db.udf_runtime.scalar import batch_function
 
 if TYPE_CHECKING:
-    from acorn_db.backends.files.target import Target
+    from acorn_db.sources.files.write.target import Target
 
 T = TypeVar("T")
 
@@ -164,7 +163,7 @@ class DuckDB:
         return files.describe(self._database, format, paths, schema, options, dialect)
 
     def expected_rows(self, scan: Scan) -> int:
-        return sizes.expected_rows(scan)
+        return row_estimates.expected_rows(scan)
 
     def memory_limit(self) -> int:
         ((limit,),) = self._database.rows("SELECT parse_formatted_bytes(current_setting('memory_limit'))")

@@ -1,1 +1,1 @@
-"""What Spark does with paths and folders, whichever engine reads the bytes."""
+"""Warns of files that look misread."""

@@ -6,10 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from acorn_db.backends.files.csv_tokenizer import Record
 from acorn_db.backends.files.misreads import FORMAT_OPTIONS, shown
-from acorn_db.functions.csv_syntax import Syntax
-from acorn_db.ir import types as t
+from acorn_db.datatypes import classes as t
+from acorn_db.formats.csv.options import Syntax
+from acorn_db.formats.csv.reader import Record
 
 _SEPARATORS = ("\t", ";", "|", ",")
 

@@ -6,10 +6,10 @@ import dataclasses
 from collections.abc import Iterable
 from typing import Any
 
-from acorn_db.backends.files.json_records import Reading, Record, record_of, records
 from acorn_db.backends.files.misreads import FORMAT_OPTIONS, shown
-from acorn_db.functions.json_syntax import LENIENCY_OPTIONS, Object
-from acorn_db.ir import types as t
+from acorn_db.datatypes import classes as t
+from acorn_db.formats.json.reader import Reading, Record, record_of, records
+from acorn_db.formats.json.tokenizer import LENIENCY_OPTIONS, Object
 
 _LARGEST_TRIED_WHOLE = 1 << 20
 

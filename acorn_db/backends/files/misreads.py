@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import warnings
 
-from acorn_db.ir import types as t
+from acorn_db.datatypes import classes as t
 
 FORMAT_OPTIONS = {t.DATE: "dateFormat", t.TIMESTAMP: "timestampFormat", t.TIMESTAMP_NTZ: "timestampNTZFormat"}
 

@@ -13,24 +13,24 @@ from typing import Protocol, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from acorn_db.backends.backend import Nature, Usage
-from acorn_db.backends.decorrelation import decorrelated
-from acorn_db.backends.files import sizes
-from acorn_db.backends.files.partition_pruning import with_fewer_files
-from acorn_db.backends.files.target import Target
-from acorn_db.backends.spark import dialects, lineage, wire
+from acorn_db.backends.protocol import Nature, Usage
+from acorn_db.backends.spark import arrow_conversion, lineage, statement_settings
+from acorn_db.backends.spark.driver_client import REMOTE, Link
 from acorn_db.backends.spark.files import Files
-from acorn_db.backends.spark.link import REMOTE, Link
 from acorn_db.backends.spark.resources import Resources, estimated_bytes, new_name
-from acorn_db.backends.spark.statement import OUTSIDE_GUARD, Statement
+from acorn_db.backends.spark.sql_query import OUTSIDE_GUARD, Statement
+from acorn_db.datatypes import classes as t
 from acorn_db.errors import PySparkException, unsupported
-from acorn_db.ir import types as t
 from acorn_db.ir.expr import Dialect, Trait
 from acorn_db.ir.plan import MapBatches, Plan, Scan, Stored, Values, operators, stored_like, values_like
 from acorn_db.ir.udf import Sealed, Udf, udf_calls
+from acorn_db.optimizer.physical.decorrelate import decorrelated
+from acorn_db.optimizer.physical.prune_partitions import with_fewer_files
+from acorn_db.sources.files import row_estimates
+from acorn_db.sources.files.write.target import Target
 
 T = TypeVar("T")
-RunStage = Callable[[Plan, dialects.Needs, Callable[[str], str]], str]
+RunStage = Callable[[Plan, statement_settings.Needs, Callable[[str], str]], str]
 """From a stage, the settings that it needs and what makes a view of its SQL, to the name of that view."""
 
 STAGE_HEIGHT, STAGE_OPERATORS = 48, 400
@@ -87,7 +87,7 @@ class Spark:
         if isinstance(plan, Values):
             return plan.table.value
         rows = self._run(plan, lambda sql: self._link.call("collect", _for_the_wire(sql, plan)))
-        return wire.in_storage_form(rows, plan.columns)
+        return arrow_conversion.in_storage_form(rows, plan.columns)
 
     def write(self, plan: Plan, target: Target) -> None:
         # Only a local folder is left as it was by a write that fails.
@@ -114,7 +114,7 @@ class Spark:
 
     def load(self, table: Stored, file: Path) -> None:
         with pq.ParquetFile(file) as saved:
-            self._store(table.name, values_like(table, wire.in_storage_form(saved.read(), table.columns)))
+            self._store(table.name, values_like(table, arrow_conversion.in_storage_form(saved.read(), table.columns)))
 
     def size_of(self, table: Stored) -> int:
         return estimated_bytes(table)
@@ -137,7 +137,7 @@ class Spark:
         for low, high in zip([0, *ends], ends, strict=False):
             # A table that is made again may be split otherwise, and its pages would then miss or repeat rows.
             if rows := ask(partial(page, low, high), _RECOVERIES if len(ends) == 1 else 0):
-                yield wire.in_storage_form(rows, table.columns)
+                yield arrow_conversion.in_storage_form(rows, table.columns)
 
     def drop(self, name: str) -> None:
         self._recipes.pop(name, None)
@@ -168,7 +168,7 @@ class Spark:
         return self._files.describe(format, paths, schema, options, dialect)
 
     def expected_rows(self, scan: Scan) -> int:
-        return sizes.expected_rows(scan)
+        return row_estimates.expected_rows(scan)
 
     def memory_limit(self) -> int:
         """Blocks that do not fit go to the executors' disks, so this need not be exact."""
@@ -183,9 +183,9 @@ class Spark:
             key: value for key, value in self._conf.given().items() if not key.startswith("spark.acorn.")
         } | _OUR_SQL
 
-    def _configure(self, needs: dialects.Needs) -> None:
-        zone = {dialects.ZONE: self._conf.dialect.zone}
-        self._link.call("configure", self._passed_on() | zone | dialects.as_settings(needs))
+    def _configure(self, needs: statement_settings.Needs) -> None:
+        zone = {statement_settings.ZONE: self._conf.dialect.zone}
+        self._link.call("configure", self._passed_on() | zone | statement_settings.as_settings(needs))
 
     def _is_hopeful(self, plan: Plan) -> bool:
         """Whether to bet that no row is outside a guard. A second run must not call a Python function again."""
@@ -220,7 +220,7 @@ class Spark:
             self._execute(recipe.plan, partial(self._link.call, "store", recipe.name), hopeful=False)
 
     def _execute(self, plan: Plan, execute: Callable[[str], T], hopeful: bool) -> T:
-        def run_stage(stage: Plan, needs: dialects.Needs, define: Callable[[str], str]) -> str:
+        def run_stage(stage: Plan, needs: statement_settings.Needs, define: Callable[[str], str]) -> str:
             self._scratch.append(self._send(stage, needs, hopeful, define))
             return self._scratch[-1]
 
@@ -242,10 +242,10 @@ class Spark:
 
     def _quietly(self, local: Plan) -> pa.Table:
         """The rows of a plan that is no part of the user's query."""
-        self._configure(dialects.needs_of(local))
+        self._configure(statement_settings.needs_of(local))
         return self._link.call("collect", Statement(self._resources, False).query(local))
 
-    def _send(self, plan: Plan, needs: dialects.Needs, hopeful: bool, execute: Callable[[str], T]) -> T:
+    def _send(self, plan: Plan, needs: statement_settings.Needs, hopeful: bool, execute: Callable[[str], T]) -> T:
         self._configure(needs)
         sql = self._compile(plan, hopeful)
         started = time.perf_counter()
@@ -254,7 +254,7 @@ class Spark:
         finally:
             self._usage.seconds += time.perf_counter() - started
 
-    def _last_of_stages(self, whole: Plan, run_stage: RunStage) -> tuple[Plan, dialects.Needs]:
+    def _last_of_stages(self, whole: Plan, run_stage: RunStage) -> tuple[Plan, statement_settings.Needs]:
         """Give a name to each part that one statement cannot hold, and return the rest, with the settings it needs."""
         root = decorrelated(whole)
         rest: dict[Plan, Plan] = {}
@@ -271,9 +271,9 @@ class Spark:
             return name
 
         for operator in operators(root):
-            own = dict(dialects.needs_of(operator))
+            own = dict(statement_settings.needs_of(operator))
             for child in operator.children:
-                if not dialects.agree(own, needs[rest[child]]):
+                if not statement_settings.agree(own, needs[rest[child]]):
                     rest[child] = named(rest[child], child, partial(define, "define_view"))
                 own |= needs[rest[child]]
             plan = operator.with_children(rest.__getitem__)
@@ -293,7 +293,7 @@ class Spark:
 
 
 def _for_the_wire(sql: str, plan: Plan) -> str:
-    return f"SELECT {', '.join(wire.select_list(plan.columns, wire.outgoing))} FROM ({sql})"
+    return f"SELECT {', '.join(arrow_conversion.select_list(plan.columns, arrow_conversion.outgoing))} FROM ({sql})"
 
 
 def _page_ends(partitions: Sequence[int], counts: Sequence[int]) -> Iterator[int]:

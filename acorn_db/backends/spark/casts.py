@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from acorn_db.functions.nested import parts
-from acorn_db.functions.spark_text import by_position, converted, from_micros, let, literal, to_micros, type_name
-from acorn_db.ir import types as t
+from acorn_db.datatypes import classes as t
+from acorn_db.functions.common.nested_types import parts
 from acorn_db.ir.expr import Cast, CastMode, Trait
+from acorn_db.sqlgen.spark import by_position, converted, from_micros, let, literal, to_micros, type_name
 
 
 def cast_sql(cast: Cast, value: str) -> str:

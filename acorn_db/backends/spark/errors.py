@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from acorn_db import errors
-from acorn_db.functions.spark_text import RAISED_BY_US
+from acorn_db.sqlgen.spark import RAISED_BY_US
 
 _CONDITION = re.compile(r"\[([A-Z_][A-Z_0-9.]*)\] ")
 _MARKED = re.compile(rf"{RAISED_BY_US}(\w+): (.*?)(?: SQLSTATE|$)", re.MULTILINE)

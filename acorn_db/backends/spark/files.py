@@ -11,18 +11,19 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
-from acorn_db.backends.files import action_settings, listing, partitions, staging
-from acorn_db.backends.files.options import Options
-from acorn_db.backends.files.target import Target
-from acorn_db.backends.spark.link import Link
+from acorn_db.backends.spark.driver_client import Link
+from acorn_db.datatypes import classes as t
+from acorn_db.datatypes.printing import from_json
 from acorn_db.errors import AnalysisException, QueryExecutionException, SparkRuntimeException, unsupported
-from acorn_db.functions.nested import parts
-from acorn_db.functions.spark_text import literal, quote_name
-from acorn_db.ir import types as t
+from acorn_db.functions.common.nested_types import parts
 from acorn_db.ir.expr import Dialect
 from acorn_db.ir.node import Payload
 from acorn_db.ir.plan import DataFile, ObjectVersion, Scan
-from acorn_db.ir.type_text import from_json
+from acorn_db.sources.files import action_settings, listing, partitions
+from acorn_db.sources.files.options import Options
+from acorn_db.sources.files.write import staging
+from acorn_db.sources.files.write.target import Target
+from acorn_db.sqlgen.spark import literal, quote_name
 
 _FORMATS = ("parquet", "csv", "json", "text", "orc")
 _FOR_LISTING = ("basepath", "modifiedafter", "modifiedbefore", "pathglobfilter", "recursivefilelookup")

@@ -6,15 +6,15 @@ import itertools
 from collections.abc import Mapping
 from functools import partial
 
-from acorn_db.backends.backend import Usage
-from acorn_db.backends.files import sizes
-from acorn_db.backends.spark import executors, wire
+from acorn_db.backends.protocol import Usage
+from acorn_db.backends.spark import arrow_conversion, executor_udfs
+from acorn_db.backends.spark.driver_client import Link
 from acorn_db.backends.spark.files import Files, states
-from acorn_db.backends.spark.link import Link
-from acorn_db.functions.spark_text import literal
-from acorn_db.ir import types as t
+from acorn_db.datatypes import classes as t
 from acorn_db.ir.plan import MapBatches, Plan, Range, Scan, Select, Stored, Values, operators
 from acorn_db.ir.udf import Sealed, Udf, UdfCall
+from acorn_db.sources.files import row_estimates
+from acorn_db.sqlgen.spark import literal
 
 MOST_VIEWS = 64
 _UNNAMED = "Python functions"
@@ -65,38 +65,52 @@ class Resources:
 
     def _define(self, name: str, leaf: Plan) -> None:
         if isinstance(leaf, Values):
-            rows, schema = wire.table_for_spark(leaf.table.value, leaf.columns), wire.wire_schema(leaf.columns)
-            self._link.call("define_rows", name, wire.select_list(leaf.columns, wire.incoming), rows, schema.json())
+            rows, schema = (
+                arrow_conversion.table_for_spark(leaf.table.value, leaf.columns),
+                arrow_conversion.wire_schema(leaf.columns),
+            )
+            self._link.call(
+                "define_rows",
+                name,
+                arrow_conversion.select_list(leaf.columns, arrow_conversion.incoming),
+                rows,
+                schema.json(),
+            )
         elif isinstance(leaf, Scan) and (reading := self._files.reading(leaf)):
             self._link.call("define_scan", name, reading[0], *reading[1])
         else:
-            nulls = wire.select_list(leaf.columns, lambda _, data_type: literal(None, data_type))
+            nulls = arrow_conversion.select_list(leaf.columns, lambda _, data_type: literal(None, data_type))
             self._link.call("define_view", name, f"SELECT {', '.join(nulls)} LIMIT 0")
 
     def python_udf(self, call: UdfCall | Sealed) -> str:
         udf, types = call.udf, tuple(arg.type for arg in call.args)
         if (key := (udf, types, call.keywords)) not in self._functions:
-            name, work = self._ship(udf, partial(executors.Function, udf, types, call.keywords))
-            self._link.call("define_function", name, work, wire.wire_type(udf.returns).json(), udf.deterministic)
+            name, work = self._ship(udf, partial(executor_udfs.Function, udf, types, call.keywords))
+            self._link.call(
+                "define_function", name, work, arrow_conversion.wire_type(udf.returns).json(), udf.deterministic
+            )
             self._functions[key] = name
         return self._functions[key]
 
     def operator(self, plan: MapBatches, source_sql: str) -> str:
         """The name of a view."""
-        work = partial(executors.Operator, plan.function.value, plan.name, plan.child.columns, plan.columns)
+        work = partial(executor_udfs.Operator, plan.function.value, plan.name, plan.child.columns, plan.columns)
         name, pickled = self._ship(plan.name, work)
         keys = None if plan.group_by is None else [f"c{at}" for at in plan.group_by]
-        columns, schema = wire.select_list(plan.columns, wire.incoming), wire.wire_schema(plan.columns).json()
+        columns, schema = (
+            arrow_conversion.select_list(plan.columns, arrow_conversion.incoming),
+            arrow_conversion.wire_schema(plan.columns).json(),
+        )
         self._link.call("define_operator", name, columns, source_sql, pickled, schema, keys)
         return name
 
     def _ship(self, counted_as: Udf | str, work: object) -> tuple[str, bytes]:
         if not self._has_shipped:
-            self._link.call("ship", executors.archive())
+            self._link.call("ship", executor_udfs.archive())
             self._has_shipped = True
         name = new_name("python")
         self._counted[name] = counted_as
-        return name, executors.pickled(work)
+        return name, executor_udfs.pickled(work)
 
     def expected_size(self, plan: Plan) -> int:
         """The rows of its largest leaf."""
@@ -140,4 +154,4 @@ def _rows_of_leaf(plan: Plan) -> int:
             return int(table.value.num_rows)
         case Range(start, stop, step):
             return (stop - start) // step
-    return sizes.expected_rows(plan) if isinstance(plan, Scan) else 0
+    return row_estimates.expected_rows(plan) if isinstance(plan, Scan) else 0

@@ -1,0 +1,1 @@
+"""Turns parsed SQL queries into relations."""

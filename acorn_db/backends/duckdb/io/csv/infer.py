@@ -1,0 +1,90 @@
+"""`inferSchema`. Each value has a narrowest type, and a column's type widens as its values go by.
+
+A sample settles most columns. One pass over the files then looks only for values that do not fit.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from acorn_db.datatypes import classes as t
+from acorn_db.formats.csv.options import Reading
+from acorn_db.formats.csv.parse_sql import NUMBER, matches, parsed, strict_date, strict_timestamp
+
+if TYPE_CHECKING:
+    from acorn_db.backends.duckdb.connection import Database
+
+_DIGITS: dict[t.DataType, int] = {t.INT: 10, t.LONG: 20}
+_ISO_DATE_FORMAT = re.compile("(yyyy(-MM?(-dd?)?)?)?")
+_DECIMAL = t.DecimalType(38, 0)
+_LADDER: tuple[t.DataType, ...] = (t.INT, t.LONG, _DECIMAL, t.DOUBLE, t.DATE, t.TIMESTAMP, t.BOOLEAN, t.STRING)
+
+
+class Inference:
+    def __init__(self, database: Database, width: int, reading: Reading, prefers_dates: bool) -> None:
+        self._database, self._reading, self._prefers_dates = database, reading, prefers_dates
+        self._types: list[t.DataType] = [t.NULL] * width
+
+    def types(self) -> list[t.DataType]:
+        return [t.STRING if found == t.NULL else found for found in self._types]
+
+    def is_open(self) -> bool:
+        """Whether more rows could change anything."""
+        return any(found != t.STRING for found in self._types)
+
+    def see(self, table: str, *, in_order: bool) -> None:
+        """Widen the types to hold a table of fields. Order matters in odd mixes, but takes all cores but one."""
+        columns = [at for at, found in enumerate(self._types) if found != t.STRING]
+        fit = " AND ".join(f"(s{at} IS NULL OR {self._fits(f's{at}', self._types[at])})" for at in columns)
+        values = (
+            f"SELECT unnest({columns}) AS at_column, unnest([{', '.join(f's{at}' for at in columns)}]) AS field,"
+            f" {'row_number() OVER ()' if in_order else '0'} AS at_row FROM {table} WHERE NOT ({fit})"
+        )
+        rungs = " ".join(f"WHEN {self._is('field', rung)} THEN {number}" for number, rung in enumerate(_LADDER))
+        # A year alone is a timestamp in a column that has held one.
+        year = "false" if self._reading.timestamp_format else matches("field", "[+-]?[0-9]{4,6}")
+        kinds = self._database.rows(
+            f"SELECT at_column, CASE {rungs} END AS rung, least({_digits('field')}, 38), {year}"
+            f" FROM ({values}) WHERE field <> '' GROUP BY ALL ORDER BY min(at_row), rung"
+        )
+        for column, rung, digits, is_year in kinds:
+            self._types[column] = self._widened(self._types[column], _LADDER[rung], digits, is_year)
+
+    def _fits(self, field: str, so_far: t.DataType) -> str:
+        return "false" if so_far == t.NULL or isinstance(so_far, t.DecimalType) else self._is(field, so_far)
+
+    def _is(self, field: str, candidate: t.DataType) -> str:
+        match candidate:
+            case t.DecimalType():
+                fraction = rf"length(regexp_extract({field}, '\.(\d*)', 1))"
+                exponent = f"coalesce(TRY_CAST(regexp_extract({field}, '[eE](.*)', 1) AS HUGEINT), 0)"
+                return f"({matches(field, NUMBER)} AND {fraction} = {exponent} AND {_digits(field)} <= 38)"
+            case t.DateType():
+                return f"{strict_date(field, self._reading)} IS NOT NULL" if self._prefers_dates else "false"
+            case t.TimestampType():
+                return f"{strict_timestamp(field, self._reading)} IS NOT NULL"
+        return f"{parsed(field, candidate, self._reading)} IS NOT NULL"
+
+    def _widened(self, so_far: t.DataType, found: t.DataType, digits: int, is_year: bool) -> t.DataType:
+        if found == _DECIMAL or (isinstance(so_far, t.DecimalType) and found in _DIGITS):
+            found = t.DecimalType(max(digits, 1), 0)
+        elif is_year and isinstance(so_far, t.DatetimeType):
+            found = t.TIMESTAMP
+        pair = {so_far, found}
+        if so_far in (t.NULL, found):
+            return found
+        if pair == {t.DATE, t.TIMESTAMP}:
+            reading = self._reading
+            reads_dates = not reading.timestamp_format and _ISO_DATE_FORMAT.fullmatch(reading.date_format)
+            return t.TIMESTAMP if reads_dates else t.STRING
+        if not all(isinstance(each, t.NumericType) for each in pair):
+            return t.STRING
+        if t.DOUBLE in pair or pair == {t.INT, t.LONG}:
+            return t.DOUBLE if t.DOUBLE in pair else t.LONG
+        return t.DecimalType(max(each.precision if isinstance(each, t.DecimalType) else _DIGITS[each] for each in pair))
+
+
+def _digits(field: str) -> str:
+    """The significant digits of a number."""
+    return f"length(ltrim(replace(split_part(lower({field}), 'e', 1), '.', ''), '+-0'))"

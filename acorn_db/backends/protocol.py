@@ -1,0 +1,117 @@
+"""What the layers above ask of an engine."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from acorn_db.datatypes.classes import StructType
+from acorn_db.ir.expr import Dialect
+from acorn_db.ir.plan import Plan, Scan, Stored
+from acorn_db.ir.udf import Language, Udf
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    import pyarrow as pa
+
+    from acorn_db.sources.files.write.target import Target
+
+
+class OperatorUsage(NamedTuple):
+    """One of the engine's own operators, as its profile has it."""
+
+    statement: int
+    depth: int
+    kind: str
+    rows: int
+    seconds: float
+    """Summed over threads."""
+
+
+@dataclass
+class Usage:
+    """What really ran during one action."""
+
+    statements: list[str] = field(default_factory=list)
+    """As they ran, but without the rows of local frames: all that is shown or logged of them comes from here."""
+    files_read: dict[str, None] = field(default_factory=dict)
+    python_rows: Counter[Udf | str] = field(default_factory=Counter)
+    """By UDF, or by the name of a user-defined operator."""
+    native_rows: dict[Udf, int | None] = field(default_factory=dict)
+    """The rows that each translation answered. None if some statement's could not be counted."""
+    python_seconds: defaultdict[Udf | str, float] = field(default_factory=lambda: defaultdict(float))
+    """Likewise by function. Turning values into Python's and back is included."""
+    seconds: float = 0.0
+    profiled: bool = False
+    operators: list[OperatorUsage] = field(default_factory=list)
+    """Only if `profiled`."""
+
+    @property
+    def sql(self) -> str:
+        return ";\n".join(self.statements)
+
+    def add_files_of(self, plan: Plan) -> None:
+        self.files_read |= dict.fromkeys(sorted(file.path for scan in plan.scans for file in scan.files.value))
+
+
+@dataclass(frozen=True)
+class Nature:
+    """What the layers above must know of an engine to plan for it."""
+
+    language: Language
+    overhead: float = 1
+    """What one more statement costs, however few its rows, as a multiple of that cost on DuckDB."""
+    seconds_to_reach_python: float = 0.0
+    """What a query pays for having a Python function in it at all."""
+    numbers_rows_by_partition: bool = False
+    """If so, `rand()` depends on how its input was split up, and not only on the order."""
+
+
+class Backend(Protocol):
+    """Callers take turns: none of this is thread-safe."""
+
+    nature: Nature
+
+    def action(self, *, profiled: bool = False) -> AbstractContextManager[Usage]:
+        """Count what runs inside, and drop its scratch tables afterwards."""
+
+    def collect(self, plan: Plan) -> pa.Table:
+        """The rows, in storage form."""
+
+    def write(self, plan: Plan, target: Target) -> None: ...
+
+    def store(self, plan: Plan) -> Stored:
+        """Keep the rows, in their order, until `drop`."""
+
+    def save(self, table: Plan, file: Path) -> None:
+        """Write a stored table, or local rows, to one Parquet file with the columns c0..cn."""
+
+    def load(self, table: Stored, file: Path) -> None:
+        """Make `table` of what `save` wrote."""
+
+    def size_of(self, table: Stored) -> int:
+        """The bytes that a stored table takes."""
+
+    def pages(self, table: Stored) -> Iterator[pa.Table]:
+        """A stored table in pieces. Other calls may come between two pieces."""
+
+    def drop(self, name: str) -> None: ...
+
+    def text(self, plan: Plan) -> str:
+        """The statements that `collect` would run, as `Usage.sql` would then have them. None is run."""
+
+    def describe(
+        self, format: str, paths: Sequence[str], schema: StructType | None, options: Mapping[str, str], dialect: Dialect
+    ) -> Scan:
+        """List files, and find or check their schema."""
+
+    def expected_rows(self, scan: Scan) -> int:
+        """An estimate that reads no data."""
+
+    def memory_limit(self) -> int: ...
+
+    def close(self) -> None: ...

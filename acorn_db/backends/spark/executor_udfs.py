@@ -1,0 +1,128 @@
+"""Users' functions on Spark's executors, where they run by the same rules as beside DuckDB.
+
+The executors get this package as an archive, so they need only what PySpark's own Arrow UDFs need.
+"""
+
+from __future__ import annotations
+
+import importlib
+import io
+import pickle
+import sys
+import time
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+import pyarrow as pa
+
+from acorn_db.backends.spark import arrow_conversion
+from acorn_db.datatypes.classes import DataType
+from acorn_db.datatypes.convert.python import storage_type
+from acorn_db.errors import PySparkPicklingError, unsupported
+from acorn_db.ir.expr import Ref
+from acorn_db.ir.node import Node
+from acorn_db.ir.udf import Udf
+from acorn_db.sources.files.scratch import Scratch
+from acorn_db.udf_runtime.batching import in_pages
+from acorn_db.udf_runtime.scalar import batch_function
+
+_SHIPPED = ("acorn_db", "acorn_db.translators", "acorn_db.verifier", "bytecode", "cloudpickle")
+_BATCH_ROWS = 10_000
+Report = Callable[..., None]
+
+
+class Function:
+    """Spark calls it on every row, whatever CASE is around it. So its first column says which rows want it."""
+
+    def __init__(self, udf: Udf, types: Sequence[DataType], keywords: tuple[str, ...], report: Report) -> None:
+        self._function, self._report = batch_function(udf, types, keywords), report
+        self._types, self._returns = types, udf.returns
+
+    def __call__(self, columns: Sequence[pa.Array]) -> pa.Array:
+        started, (wanted, *args) = time.perf_counter(), columns
+        count = wanted.true_count
+        if count:
+            pairs = zip(args, self._types, strict=True)
+            results = self._function(
+                [pa.chunked_array([arrow_conversion.array_from_spark(a.filter(wanted), t)]) for a, t in pairs], count
+            )
+        else:
+            results = pa.nulls(0, storage_type(self._returns))
+        if count < len(wanted):
+            mask = wanted.to_numpy(zero_copy_only=False)
+            results = results.take(pa.array(mask.cumsum() - 1, mask=~mask))
+        self._report(rows=count, seconds=time.perf_counter() - started)
+        return arrow_conversion.array_for_spark(results, self._returns)
+
+
+class Operator:
+    def __init__(
+        self,
+        function: Callable[[Iterator[pa.Table]], Iterator[pa.Table]],
+        name: str,
+        takes: Sequence[Ref],
+        gives: Sequence[Ref],
+        report: Report,
+    ) -> None:
+        self._function, self._name, self._takes, self._gives, self._report = function, name, takes, gives, report
+
+    def on_partition(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for page in self._run(pa.Table.from_batches([batch]) for batch in batches):
+            yield from page.to_batches()
+
+    def on_group(self, group: pa.Table) -> pa.Table:
+        nothing = pa.table([pa.nulls(0)] * len(self._gives), names=[f"c{c.index}" for c in self._gives])
+        return pa.concat_tables(list(self._run([group])) or [arrow_conversion.table_for_spark(nothing, self._gives)])
+
+    def _run(self, tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+        def received(table: pa.Table) -> pa.Table:
+            self._report(rows=table.num_rows)
+            return arrow_conversion.in_storage_form(table, self._takes)
+
+        started = time.perf_counter()
+        for page in in_pages(self._function(map(received, tables)), self._name, _BATCH_ROWS):
+            yield arrow_conversion.table_for_spark(page, self._gives)
+        self._report(seconds=time.perf_counter() - started)
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, Node):
+            return type(obj), tuple(vars(obj)[name] for name in obj.__dataclass_fields__)
+        if feature := getattr(type(obj), "_only_in_this_process", None):
+            raise unsupported(f"{feature} on the Spark engine", "Return the values in a column, and aggregate that.")
+        # A captured copy of a user's module: its values are those that a translation or a cache key has read.
+        if isinstance(obj, ModuleType) and sys.modules.get(obj.__name__) is not obj:
+            return ModuleType, (obj.__name__,), {k: v for k, v in vars(obj).items() if k != "__getattr__"}
+        return super().reducer_override(obj)
+
+
+def pickled(work: object) -> bytes:
+    stream = io.BytesIO()
+    try:
+        _Pickler(stream).dump(work)
+    except (pickle.PicklingError, TypeError, AttributeError) as error:
+        raise PySparkPicklingError(f"Could not serialize object: {error}", "CANNOT_SERIALIZE") from error
+    return stream.getvalue()
+
+
+@cache
+def archive() -> str:
+    """It lasts as long as the process, since Spark reads it again for each new executor."""
+    file = _folder().path / "acorn_db.zip"
+    members: dict[Path, Path] = {}
+    for package in _SHIPPED:
+        folder = Path(str(importlib.import_module(package).__file__)).parent
+        members |= {Path(*package.split("."), path.relative_to(folder)): path for path in folder.rglob("*.py")}
+    with zipfile.ZipFile(file, "w", strict_timestamps=False) as zipped:
+        for name, path in members.items():
+            zipped.write(path, name)
+    return str(file)
+
+
+_folder = cache(Scratch)

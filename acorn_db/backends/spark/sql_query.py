@@ -1,0 +1,144 @@
+"""A plan as one query in Spark SQL."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from acorn_db.backends import sql_query
+from acorn_db.backends.spark import arrow_conversion
+from acorn_db.backends.spark.sql_expressions import expressions_sql
+from acorn_db.backends.sql_query import Rows
+from acorn_db.datatypes import classes as t
+from acorn_db.ir import plan as p
+from acorn_db.ir.expr import Call, Expr, Literal, RowPosition, Subquery, Trait, subexpressions
+from acorn_db.ir.udf import Sealed, UdfCall
+from acorn_db.ir.walk import postorder
+from acorn_db.sqlgen.duckdb import fill
+from acorn_db.sqlgen.spark import by_position, converted, literal, quote
+
+OUTSIDE_GUARD = (
+    "A row is outside the guard of a translated UDF. Acorn DB runs the query again, with Python for such rows"
+)
+
+
+class Resources(Protocol):
+    """What a statement borrows from outside SQL."""
+
+    def table(self, leaf: p.Plan) -> str: ...
+
+    def python_udf(self, call: UdfCall | Sealed) -> str: ...
+
+    def expected_size(self, plan: p.Plan) -> int: ...
+
+    def fits_in_a_broadcast(self, plan: p.Plan) -> bool: ...
+
+
+class Statement(sql_query.Statement):
+    """If `hopeful`, a row outside a guard fails the query, and in return no row goes to Python for a guard's sake."""
+
+    def __init__(
+        self, resources: Resources, hopeful: bool, parameters: Sequence[str] = (), outer: Statement | None = None
+    ) -> None:
+        super().__init__(parameters, outer)
+        self._resources, self._hopeful, self._is_nested = resources, hopeful, outer is not None
+
+    def subquery(self, query: Subquery, args: Sequence[str]) -> str:
+        nested = Statement(self._resources, self._hopeful, args, self)
+        for operator in postorder([query.plan], lambda operator: operator.inputs):
+            nested._tables[operator] = f"({nested._operator(operator)})" if operator.inputs else self._leaf(operator)
+        return nested._everything(query.plan)
+
+    def cte(self, sql: str) -> str:
+        # In a CTE, Spark does not see the columns of an enclosing query.
+        return f"({sql})" if self._is_nested else super().cte(sql)
+
+    def expressions(self, exprs: Sequence[Expr], columns: Sequence[str], computed: Mapping[Expr, str]) -> list[str]:
+        return expressions_sql(exprs, columns, computed, self)
+
+    def number(self, rows: Rows, exprs: Sequence[Expr]) -> None:
+        """Numbers without gaps take one partition. Spark's own random functions need none."""
+        readers = subexpressions(exprs, Trait.POSITIONAL)
+        others = (expr for expr in readers if not (isinstance(expr, Call) and expr.own_traits & Trait.NONDETERMINISTIC))
+        is_read = RowPosition() in exprs or any(RowPosition() in expr.children for expr in others)
+        if is_read and not rows.has(RowPosition()):
+            rows.define(RowPosition(), "CAST(row_number() OVER (ORDER BY monotonically_increasing_id()) AS BIGINT) - 1")
+
+    def python_udf(self, call: UdfCall | Sealed, wanted: str, args: Sequence[str]) -> str:
+        sent = [arrow_conversion.outgoing(text, arg.type) for text, arg in zip(args, call.args, strict=True)]
+        if wanted != "true":
+            sent = [f"CASE WHEN {wanted} THEN {text} END" for text in sent]
+        return arrow_conversion.incoming(f"{self._resources.python_udf(call)}({', '.join([wanted, *sent])})", call.type)
+
+    def operand(self, text: str, data_type: t.DataType) -> str:
+        return converted(text, data_type, by_position(data_type))
+
+    def translated(self, call: Sealed, args: Sequence[str], values: Sequence[str], rows: Rows) -> str:
+        native = converted(fill(call.sql.value, values), by_position(call.type), call.type)
+        if call.sql.guard is not None:
+            guard = fill(call.sql.guard, values)
+            if self._hopeful:
+                native = f"CASE WHEN {guard} THEN {native} ELSE raise_error({quote(OUTSIDE_GUARD)}) END"
+            else:
+                (outside,) = rows.add([f"NOT ({guard} <=> true)"])
+                native = f"CASE WHEN {outside} THEN {self.python_udf(call, outside, args)} ELSE {native} END"
+        return rows.add([native])[0]
+
+    def _leaf(self, leaf: p.Plan) -> str:
+        if isinstance(leaf, p.Range):
+            return f"(SELECT id AS c0 FROM range({leaf.start}L, {leaf.stop}L, {leaf.step}L))"
+        return self._resources.table(leaf)
+
+    def _select(self, plan: p.Select) -> str:
+        if len(plan.inputs) == 1:
+            return super()._select(plan)
+        # Spark joins in the order of the text, and a canonical plan has lost the user's. So the largest goes first,
+        # and then those that a filter has thinned, which thin it too.
+        sizes = list(map(self._resources.expected_size, plan.inputs))
+        largest, *others = sorted(range(len(sizes)), key=lambda at: -sizes[at])
+        is_filtered = [any(not test.columns & ~mask for test in plan.predicates) for _, mask in p.spans(plan.inputs)]
+        order = [largest, *sorted(others, key=lambda at: not is_filtered[at])]
+        tables = [self._tables[s] if at == largest else self._hinted(s) for at, s in enumerate(plan.inputs)]
+        rows = Rows(self, [(table, len(s.columns)) for table, s in zip(tables, plan.inputs, strict=True)], order)
+        return self._filtered(plan, rows)
+
+    def _right_side(self, plan: p.Join) -> Rows:
+        table = self._tables[plan.right] if plan.kind is p.JoinKind.FULL else self._hinted(plan.right)
+        return Rows(self, [(table, len(plan.right.columns))])
+
+    def _hinted(self, source: p.Plan) -> str:
+        """Spark takes a checkpoint to be as large as it guessed beforehand, and we have counted its rows."""
+        table = self._tables[source]
+        return (
+            f"(SELECT /*+ BROADCAST(b) */ * FROM {table} AS b)"
+            if self._resources.fits_in_a_broadcast(source)
+            else table
+        )
+
+    def _generate(self, plan: p.Generate, rows: Rows) -> str:
+        members = _json_tuple_args(plan.arrays)
+        operands = rows.sql(members or plan.arrays)
+        # In a generator, Spark does not let a subquery read the columns of an enclosing query.
+        args = ", ".join(rows.add(operands) if self._is_nested else operands)
+        if members:
+            generator = f"json_tuple({args})"
+        else:
+            generator = f"explode({args})" if len(operands) == 1 else f"inline(arrays_zip({args}))"
+        names = [self.name("g") for _ in plan.arrays]
+        rows.source += f" LATERAL VIEW {'OUTER ' * plan.outer}{generator} {self.name('r')} AS {', '.join(names)}"
+        return rows.select([*rows.columns, *names])
+
+    def _null(self, data_type: t.DataType) -> str:
+        return literal(None, data_type)
+
+
+def _json_tuple_args(arrays: Sequence[Expr]) -> list[Expr]:
+    """The text and the names, if `json_tuple` made the arrays. Spark has that only as a generator."""
+    args: list[Expr] = []
+    for array in arrays:
+        match array:
+            case Call("json_member_row", (Call("json_members", (text, *names)), Literal(int(at)))):
+                args = [*(args or [text]), names[at]]
+            case _:
+                return []
+    return args

@@ -1,0 +1,52 @@
+"""A session's cache: what it holds, what it has learnt of the program, and what the user has asked of it."""
+
+from __future__ import annotations
+
+import weakref
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from acorn_db.backends.protocol import Backend
+from acorn_db.cache.policy.admission import Admission
+from acorn_db.cache.policy.loops import Loops
+from acorn_db.cache.predicates.constant_folding import Constants
+from acorn_db.cache.store.memory import Shelf
+from acorn_db.cache.store.snapshots import Snapshots
+from acorn_db.ir.plan import Checkpoint, Plan, Scan, Stored
+
+if TYPE_CHECKING:
+    from acorn_db.cache.store.disk import Disk
+
+
+class Cache:
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        self.shelf = Shelf(backend)
+        self.admission = Admission(backend)
+        self.constants = Constants(backend)
+        self.loops = Loops()
+        self.disk: Disk | None = None
+        self.scans_seen: weakref.WeakSet[Scan] = weakref.WeakSet()
+        self.snapshots = Snapshots(self.shelf)
+        self.too_large: weakref.WeakSet[Plan] = weakref.WeakSet()
+        self.checkpoints: weakref.WeakKeyDictionary[Checkpoint, Plan] = weakref.WeakKeyDictionary()
+
+    def use_folder(self, path: Path | None) -> None:
+        if path != (self.disk and self.disk.folder.path):
+            from acorn_db.cache.store.disk import Disk
+
+            self.disk = Disk(path, self.backend, self.shelf) if path else None
+
+    def clear(self) -> None:
+        """Empty the automatic cache. The frames that the user has cached keep their rows."""
+        for entry in list(self.shelf.entries):
+            self.shelf.remove(entry)
+        self.shelf.tidy(budget=0)
+        if self.disk:
+            self.disk.folder.clear()
+
+    def freeze(self, plan: Plan) -> Stored:
+        """A checkpoint's table cannot be computed again, so is no entry. It goes with the last plan that reads it."""
+        table = self.backend.store(plan)
+        weakref.finalize(table, self.shelf.unlisted.append, table.name).atexit = False
+        return table

@@ -1,0 +1,245 @@
+"""The normal form in which plans are compared: a block of filters, projections and inner joins over opaque inputs.
+
+A canonical plan has its filters as low as they go. A block has them, and its projections, as high as they go, so
+that an outer join or a window is the same input however it was filtered. Blocks are compared, and never run.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar, cast
+
+from acorn_db.ir.expr import TRUE, Expr, Ref, Trait, rewrite, substitute, traits_of
+from acorn_db.ir.node import by_digest
+from acorn_db.ir.plan import (
+    Aggregate,
+    Generate,
+    Join,
+    JoinKind,
+    Limit,
+    Numbered,
+    Plan,
+    Select,
+    SetOperation,
+    Sort,
+    Union,
+    Window,
+    joined_columns,
+    spans,
+)
+from acorn_db.ir.udf import Sealed, Udf, UdfCall
+from acorn_db.ir.walk import memoised, postorder
+from acorn_db.optimizer.rules.merge_operators import MAX_INPUTS, inlined
+from acorn_db.optimizer.rules.push_down_filters import is_exact
+from acorn_db.optimizer.rules.simplify_expressions import in_order, is_null_without, simplified
+
+E = TypeVar("E", bound=Expr)
+
+_MAX_SIZE = 2_000
+_MAX_WIDTH = 500
+
+
+def block_of(plan: Plan) -> Select:
+    """The block with the rows of `plan`. In it a total translation is its native twin."""
+    return memoised(plan, _inputs, _as_asked)
+
+
+def block_of_finished(plan: Plan) -> Select:
+    """The block of a plan that ran without an error: in it a translation that could have raised is its twin too."""
+    return memoised(plan, _inputs, _as_finished) if plan.traits & Trait.PYTHON else block_of(plan)
+
+
+def grouping_of(aggregate: Aggregate) -> Select:
+    """The block of the rows that a block's aggregate groups, with its keys and measures as outputs."""
+    source = aggregate.child
+    if isinstance(source, Select) and source.outputs == joined_columns(source.inputs):
+        return source.but(outputs=aggregate.expressions)
+    return Select((source,), (), aggregate.expressions)
+
+
+def _inputs(plan: Plan) -> Sequence[Plan]:
+    return plan.inputs
+
+
+def _as_asked(plan: Plan, inputs: list[Select]) -> Select:
+    return _block(_with_twins(plan, lambda guard: guard is TRUE), inputs)
+
+
+def _as_finished(plan: Plan, inputs: list[Select]) -> Select:
+    return _block(_with_twins(plan, lambda guard: True), inputs)
+
+
+def anonymous(udf: Udf) -> Udf:
+    """Equal functions are one, wherever they were written."""
+    return udf.but(name="", location=None)
+
+
+def twins_in(exprs: Sequence[Expr], accept: Callable[[Expr], bool]) -> tuple[Expr, ...]:
+    """`exprs` with the twin in place of each translation whose twin's guard is accepted."""
+
+    def replace(expr: Expr) -> Expr | None:
+        if not isinstance(expr, UdfCall | Sealed):
+            return None if expr.traits & Trait.UDF else expr
+        args = rewrite(expr.args, replace)
+        if isinstance(expr, Sealed) and expr.twin and accept(expr.twin.guard):
+            return substitute([expr.twin.value], args)[0]
+        return expr.but(udf=anonymous(expr.udf), args=args)
+
+    return rewrite(exprs, replace)
+
+
+def _with_twins(plan: Plan, accept: Callable[[Expr], bool]) -> Plan:
+    return (
+        plan.with_expressions(twins_in(plan.expressions, accept)) if traits_of(plan.expressions) & Trait.UDF else plan
+    )
+
+
+def _block(plan: Plan, inputs: list[Select]) -> Select:
+    opaque: Plan
+    if not traits_of(plan.expressions) & Trait.NONDETERMINISTIC:
+        match plan:
+            case Select() if not traits_of(plan.expressions) & Trait.POSITIONAL:
+                return _flattened(plan, inputs)
+            case Join():
+                return _lift_join(plan, *inputs)
+            case Window():
+                return _lift_window(plan, *inputs)
+            case Aggregate():
+                return _lift_aggregate(plan, *inputs)
+            case Sort(_, keys):
+                (rows,) = inputs
+                return rows.but(inputs=(Sort(_source(rows, ()), _over(keys, rows)),))
+            case Numbered():
+                (rows,) = inputs
+                opaque = Numbered(_source(rows, ()))
+                return Select((opaque,), rows.predicates, (*rows.outputs, opaque.columns[-1]))
+            case Generate(_, arrays, outer):
+                (rows,) = inputs
+                opaque = Generate(_source(rows, ()), _over(arrays, rows), outer)
+                return Select((opaque,), rows.predicates, (*rows.outputs, *opaque.columns[-len(arrays) :]))
+            case Union() | SetOperation():
+                return _lift_shared_filters(plan, inputs)
+            case Limit():
+                (rows,) = inputs
+                return Select((plan.but(child=_source(rows, rows.predicates)),), (), rows.outputs)
+    opaque = _with_inputs(plan, inputs)
+    return Select((opaque,), (), opaque.columns)
+
+
+def _with_inputs(plan: Plan, inputs: Iterable[Plan]) -> Plan:
+    remaining = iter(inputs)
+    return plan.mapped(Plan, lambda _: next(remaining))
+
+
+def _source(block: Select, predicates: Sequence[Expr]) -> Plan:
+    """The rows of the block's inputs that pass `predicates`, with all their columns."""
+    if len(block.inputs) == 1 and not predicates:
+        return block.inputs[0]
+    return Select(block.inputs, tuple(sorted(predicates, key=by_digest)), joined_columns(block.inputs))
+
+
+def _over(exprs: Sequence[E], block: Select) -> tuple[E, ...]:
+    """Sort keys, measures and window functions stay what they are."""
+    return cast(tuple[E, ...], tuple(map(simplified, substitute(exprs, block.outputs))))
+
+
+def _flattened(plan: Select, inputs: Sequence[Select]) -> Select:
+    flat = plan.but(inputs=tuple(inputs))
+    for position in reversed(range(len(inputs))):
+        wider = inlined(flat, position, inputs[position])
+        largest = max([expr.size for expr in wider.expressions], default=0)
+        # A window or an outer join shows all the columns below it, so a chain of their self-joins doubles in width.
+        if len(wider.inputs) > 1 and sum(len(source.columns) for source in wider.inputs if source.inputs) > _MAX_WIDTH:
+            continue
+        if len(wider.inputs) <= MAX_INPUTS and largest <= _MAX_SIZE and len(wider.predicates) <= _MAX_SIZE // 10:
+            flat = wider
+    return in_sequence(flat, sorted(range(len(flat.inputs)), key=lambda position: flat.inputs[position].digest))
+
+
+def in_sequence(block: Select, order: Sequence[int]) -> Select:
+    """`block` with its inputs in another order, and its expressions simplified."""
+    predicates, outputs = block.predicates, block.outputs
+    inputs = tuple(block.inputs[position] for position in order)
+    if list(order) != sorted(order):
+        columns = joined_columns(inputs)
+        starts = dict(zip(order, (start for start, _ in spans(inputs)), strict=True))
+        moved = [
+            c for at, source in enumerate(block.inputs) for c in columns[starts[at] : starts[at] + len(source.columns)]
+        ]
+        predicates, outputs = substitute(predicates, moved), substitute(outputs, moved)
+    return Select(inputs, in_order(predicates), tuple(map(simplified, outputs)))
+
+
+def _lift_join(join: Join, left: Select, right: Select) -> Select:
+    """Filters leave by the side whose rows are all kept, and projections wherever they keep padding NULL."""
+    full = join.kind is JoinKind.FULL
+    if full:
+        left = _keeping_nulls(left)
+    if full or join.kind is JoinKind.LEFT:
+        right = _keeping_nulls(right)
+    sides = _source(left, left.predicates if full else ()), _source(right, right.predicates if full else ())
+    width = len(sides[0].columns)
+    if full and sides[0].digest > sides[1].digest:
+        sides, width = sides[::-1], len(sides[1].columns)
+        columns = joined_columns(sides)
+        values = (*substitute(left.outputs, columns[width:]), *right.outputs)
+    else:
+        columns = joined_columns(sides)
+        values = (*left.outputs, *substitute(right.outputs, columns[width:]))
+    conditions = substitute(join.conditions, values) + (() if full else substitute(right.predicates, columns[width:]))
+    opaque = Join(join.kind, *sides, tuple(sorted(in_order(conditions), key=by_digest)))
+    outputs = substitute(values[: len(join.columns)], opaque.columns)
+    return Select((opaque,), () if full else left.predicates, outputs)
+
+
+def _keeping_nulls(block: Select) -> Select:
+    if all(is_null_without(output, -1) for output in block.outputs):
+        return block
+    return Select((block,), (), block.columns)
+
+
+def _lift_shared_filters(plan: Plan, inputs: Sequence[Select]) -> Select:
+    """A filter that each input applies to the same output columns may as well come afterwards."""
+    usable = [c for c in plan.columns if isinstance(plan, Union) or is_exact(c.type)]
+    as_outputs: list[dict[Expr, Expr]] = []
+    for rows in inputs:
+        column: dict[Expr, Expr] = {rows.outputs[c.index]: c for c in usable if rows.outputs[c.index].columns}
+        liftable = [p for p in rows.predicates if not p.traits and depends_only_on(p, set(column))]
+        as_outputs.append(dict(zip(liftable, rewrite(liftable, column.get), strict=True)))
+    shared = set.intersection(*(set(lifted.values()) for lifted in as_outputs))
+    unfiltered = [
+        rows.but(predicates=tuple(p for p in rows.predicates if lifted.get(p) not in shared))
+        for rows, lifted in zip(inputs, as_outputs, strict=True)
+    ]
+    if isinstance(plan, SetOperation) and plan.intersect and len(usable) == len(plan.columns):
+        unfiltered.sort(key=by_digest)
+    opaque = _with_inputs(plan, unfiltered)
+    return Select((opaque,), in_order(shared), opaque.columns)
+
+
+def _lift_window(window: Window, rows: Select) -> Select:
+    """A filter on the partition keys removes whole partitions, and so may as well come afterwards."""
+    functions = [f.but(partition=tuple(sorted(f.partition, key=by_digest))) for f in _over(window.functions, rows)]
+    keys = set.intersection(*({key for key in function.partition if is_exact(key.type)} for function in functions))
+    lifted = tuple(predicate for predicate in rows.predicates if depends_only_on(predicate, keys))
+    source = _source(rows, [predicate for predicate in rows.predicates if predicate not in lifted])
+    ordered = sorted(set(functions), key=by_digest)
+    opaque = Window(source, tuple(ordered))
+    values = (opaque.columns[len(source.columns) + ordered.index(function)] for function in functions)
+    return Select((opaque,), lifted, (*rows.outputs, *values))
+
+
+def depends_only_on(expr: Expr, known: set[Expr]) -> bool:
+    found = postorder([expr], lambda part: () if part in known else part.children)
+    return not any(isinstance(part, Ref) and part not in known for part in found)
+
+
+def _lift_aggregate(aggregate: Aggregate, rows: Select) -> Select:
+    keys, measures = _over(aggregate.keys, rows), _over(aggregate.measures, rows)
+    source = _source(rows, rows.predicates)
+    if aggregate.sets:
+        opaque = Aggregate(source, keys, measures, aggregate.sets)
+        return Select((opaque,), (), opaque.columns)
+    opaque = Aggregate(source, tuple(sorted(set(keys), key=by_digest)), tuple(sorted(set(measures), key=by_digest)))
+    column = dict(zip(opaque.expressions, opaque.columns, strict=True))
+    return Select((opaque,), (), tuple(column[expr] for expr in keys + measures))

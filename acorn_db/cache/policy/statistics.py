@@ -1,0 +1,58 @@
+"""Cheap estimates of an input's size and of how many values an expression has, from its first rows."""
+
+from __future__ import annotations
+
+import math
+import weakref
+from collections.abc import Sequence
+
+from acorn_db.backends.protocol import Backend
+from acorn_db.datatypes import classes as t
+from acorn_db.functions.registry import apply
+from acorn_db.ir.expr import Dialect, Expr, Literal, Measure
+from acorn_db.ir.plan import Aggregate, Limit, Plan, Scan, Stored, Values, project, spans
+from acorn_db.optimizer.rules.push_down_filters import localised
+
+SAMPLE_ROWS = 2_048
+
+
+class Statistics:
+    """They only steer what is kept, so it does no harm if a file changes under them."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._rows: weakref.WeakKeyDictionary[Plan, int] = weakref.WeakKeyDictionary()
+        self._samples: weakref.WeakKeyDictionary[Plan, dict[Expr, list[str]]] = weakref.WeakKeyDictionary()
+
+    @staticmethod
+    def can_sample(source: Plan) -> bool:
+        return isinstance(source, Stored | Values) or (isinstance(source, Scan) and source.format == "parquet")
+
+    def rows(self, source: Plan) -> int:
+        if source not in self._rows:
+            count = apply("count", Dialect(), Literal(1, t.INT))
+            assert isinstance(count, Measure)
+            self._rows[source] = self._backend.collect(Aggregate(source, (), (count,))).column(0)[0].as_py()
+        return self._rows[source]
+
+    def groups(self, inputs: Sequence[Plan], keys: Sequence[Expr]) -> float:
+        """How many combinations of values `keys` have. Those of different inputs are taken to be independent."""
+        estimate, remaining = 1.0, set(keys)
+        for source, (start, mask) in zip(inputs, spans(inputs), strict=True):
+            own = [key for key in keys if not key.columns & ~mask]
+            remaining -= set(own)
+            estimate *= self._combinations(source, localised(own, source, start)) if own else 1
+        return math.inf if remaining else estimate
+
+    def _combinations(self, source: Plan, keys: Sequence[Expr]) -> float:
+        known = self._samples.setdefault(source, {})
+        if new := [key for key in keys if key not in known]:
+            sample = self._backend.collect(project(Limit(source, SAMPLE_ROWS), new))
+            known |= {key: list(map(repr, column.to_pylist())) for key, column in zip(new, sample.columns, strict=True)}
+        # Samples differ in length if a file was rewritten between them.
+        return self._scaled(source, len(set(zip(*(known[key] for key in keys), strict=False))))
+
+    def _scaled(self, source: Plan, seen: int) -> float:
+        """A sample in which values keep being new says little, except that there are many."""
+        rows = self.rows(source)
+        return max(seen, 1) if seen <= SAMPLE_ROWS // 4 or rows <= SAMPLE_ROWS else seen * math.sqrt(rows / SAMPLE_ROWS)

@@ -1,0 +1,173 @@
+"""The disk tier: offers a folder's entries to the shelf, and writes there what was worth computing.
+
+No fault of the folder reaches a query. An entry is checked and copied into a temp table before a plan reads it, so
+whatever happens to its files before or afterwards costs a recomputation at most.
+"""
+
+from __future__ import annotations
+
+import itertools
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from acorn_db.backends.protocol import Backend
+from acorn_db.cache.store.directory import Damaged, Description, Folder, OnDisk
+from acorn_db.cache.store.freshness import Files, Stamp
+from acorn_db.cache.store.memory import Entry, Shelf
+from acorn_db.cache.store.plan_codec import Foreign, Reader, can_describe, describe, function_key
+from acorn_db.errors import PySparkException
+from acorn_db.ir.expr import Trait
+from acorn_db.ir.plan import Plan, Stored, stored_like
+from acorn_db.ir.printing import plan_text
+from acorn_db.ir.udf import Udf, udf_calls
+
+SHARE_FOR_STORING = 0.1
+SECONDS_PER_ENTRY, SECONDS_PER_BYTE = 0.003, 3e-9
+FEW_ROWS = 20_000
+
+_numbers = itertools.count(1)
+
+
+@dataclass(eq=False)
+class _Known:
+    on_disk: OnDisk
+    description: Description
+    shelved: Entry | None = None
+
+
+def _fits_parquet(plan: Plan) -> bool:
+    """It has no table without columns, and no struct without fields."""
+    return bool(plan.columns) and not any("struct<>" in column.type.simpleString() for column in plan.columns)
+
+
+class Disk:
+    def __init__(self, path: Path, backend: Backend, shelf: Shelf) -> None:
+        self.folder = Folder(path)
+        self._backend = backend
+        self._shelf = shelf
+        self._known: dict[str, _Known | None] = {}
+        """By name. None for an entry that is of no use to this session."""
+        self.successors: dict[Entry, Entry] = {}
+        """For entries that the running action has brought up to date."""
+        self._has_complained = False
+
+    def look(self) -> None:
+        """See what other processes have added and removed."""
+        try:
+            names = self.folder.names()
+        except OSError as problem:
+            self._complain("read", problem)
+            names = set()
+        self._known = {name: self._known[name] if name in self._known else self._read(name) for name in sorted(names)}
+
+    def offer(self, query: Plan, files: Files) -> None:
+        """Shelve the entries that are over the query's files, or some of them, and call none but its functions."""
+        paths = {file.path for scan in query.scans for file in scan.files.value}
+        near = [known for known in self._over(paths) if known.shelved not in self._shelf.entries]
+        reader = Reader(query) if near else None
+        for known in near:
+            try:
+                stamps = {path: Stamp(*stamp) for path, stamp in known.description.files.items()}
+                if files.changed_since(stamps) is not None:
+                    self._discard(known.on_disk)
+                elif reader and paths >= stamps.keys():
+                    self._shelve(known, reader.plan(known.description.plan), files)
+            except Foreign:
+                continue
+            except Exception:
+                self._discard(known.on_disk, "its plan cannot be read")
+
+    def paid_for(self, udf: Udf, paths: set[str]) -> float:
+        """What the dearest entry took that ran the function over some of these files."""
+        key = function_key(udf)
+        return max((k.description.seconds for k in self._over(paths) if key in k.description.functions), default=0)
+
+    def keep(self, entries: Iterable[Entry], seconds: float | None, limit: int) -> None:
+        """Write as many as a share of the `seconds` that they took pays for, or with None all of them."""
+        allowance, written = float("inf") if seconds is None else SHARE_FOR_STORING * seconds, False
+        for entry in sorted(entries, key=lambda entry: entry.bytes / max(entry.seconds, 1e-9)):
+            # However few its rows were this time, a function may be dear, and users count its calls.
+            is_free = entry.plan.traits & Trait.PYTHON and entry.rows <= FEW_ROWS
+            cost = 0 if is_free else entry.bytes * SECONDS_PER_BYTE + SECONDS_PER_ENTRY
+            if cost <= allowance and _fits_parquet(entry.plan) and can_describe(entry.plan):
+                allowance -= cost
+                written |= self._write(entry)
+        on_disk = {known.shelved: known.on_disk for known in self._known.values() if known and self.successors}
+        while self.successors:
+            part, whole = self.successors.popitem()
+            if part in on_disk and whole in on_disk:
+                self._discard(on_disk[part])
+        if written:
+            with suppress(OSError):
+                self.folder.shrink_to(limit)
+
+    def _over(self, paths: set[str]) -> Iterator[_Known]:
+        for known in filter(None, list(self._known.values())):
+            if not known.description.files or not paths.isdisjoint(known.description.files):
+                yield known
+
+    def _read(self, name: str) -> _Known | None:
+        on_disk = OnDisk(self.folder.path / name)
+        try:
+            description = on_disk.description()
+        except Damaged as damage:
+            self._discard(on_disk, str(damage))
+            return None
+        except OSError:
+            return None
+        return _Known(on_disk, description) if description else None
+
+    def _shelve(self, known: _Known, plan: Plan, files: Files) -> None:
+        description, stamps = known.description, files.stamps(plan.scans)
+        if stamps.keys() != description.files.keys():
+            raise ValueError("a file has no stamp")
+        table = stored_like(plan, f"disk_{next(_numbers)}", description.rows)
+        known.shelved = Entry(plan, table, table.rows, 0, description.seconds, stamps, in_order=description.in_order)
+        known.shelved.fetch = partial(self._fetch, known, table)
+        self._shelf.add(known.shelved)
+
+    def _fetch(self, known: _Known, table: Stored) -> int | None:
+        try:
+            self._backend.load(table, known.on_disk.checked_rows(known.description))
+        except Damaged as damage:
+            self._discard(known.on_disk, str(damage))
+        except (OSError, PySparkException):
+            self._known[known.on_disk.path.name] = None
+        else:
+            known.on_disk.note_use()
+            return self._backend.size_of(table)
+        return None
+
+    def _write(self, entry: Entry) -> bool:
+        description = Description(
+            plan=describe(entry.plan),
+            summary=plan_text(entry.plan),
+            files={path: list(stamp) for path, stamp in entry.stamps.items() if isinstance(stamp, Stamp)},
+            functions=sorted({function_key(call.udf) for call in udf_calls(entry.plan)}),
+            rows=entry.rows,
+            seconds=entry.seconds,
+            in_order=entry.in_order,
+        )
+        try:
+            on_disk, description = self.folder.publish(description, partial(self._backend.save, entry.table))
+        except (OSError, PySparkException) as problem:
+            self._complain("written", problem)
+            return False
+        self._known[on_disk.path.name] = _Known(on_disk, description, entry)
+        return True
+
+    def _discard(self, on_disk: OnDisk, damage: str | None = None) -> None:
+        self._known[on_disk.path.name] = None
+        with suppress(OSError):
+            on_disk.remove()
+        if damage:
+            warnings.warn(f"The cache entry {on_disk.path} is dropped, as {damage}.", stacklevel=1)
+
+    def _complain(self, verb: str, problem: Exception) -> None:
+        if not self._has_complained:
+            self._has_complained = True
+            warnings.warn(f"The cache folder {self.folder.path} cannot be {verb}: {problem}", stacklevel=1)

@@ -1,0 +1,1 @@
+"""Spark's data types, rows and variants."""

@@ -1,0 +1,1 @@
+"""Converts values between our storage form and Python, Arrow, pandas and pickle."""

@@ -1,0 +1,22 @@
+"""Opens the back end that a session's settings name. Each is imported only then."""
+
+from __future__ import annotations
+
+from acorn_db.backends.protocol import Backend
+from acorn_db.engine.settings import ENGINE, PROGRESS, REMOTE, Settings
+from acorn_db.errors import unsupported
+
+
+def open_backend(settings: Settings) -> Backend:
+    settings.running_on = settings.choice(ENGINE)
+    if settings.running_on == "spark":
+        from acorn_db.backends.spark.backend import Spark
+
+        return Spark(settings)
+    if settings.get(REMOTE):
+        raise unsupported(
+            "Spark Connect on DuckDB", f"Set {ENGINE} to spark, or leave out remote() to run in this process."
+        )
+    from acorn_db.backends.duckdb.backend import DuckDB
+
+    return DuckDB(settings.memory, settings.threads, lambda: settings.enabled(PROGRESS))

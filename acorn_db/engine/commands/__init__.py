@@ -1,0 +1,1 @@
+"""Runs the SQL statements that are not queries: DDL, DML and SHOW."""

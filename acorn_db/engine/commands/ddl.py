@@ -1,0 +1,253 @@
+"""Creates, alters and drops databases and tables."""
+
+from __future__ import annotations
+
+import shutil
+import uuid
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from acorn_db.analyzer.relation import Relation
+from acorn_db.catalog import storage
+from acorn_db.catalog.entries import DEFAULT, GLOBAL_TEMP, Database, Entry, Table, located, plain_name
+from acorn_db.catalog.intents import Intent, Removal, Sign
+from acorn_db.catalog.namespace import Namespace, Place
+from acorn_db.datatypes import classes as t
+from acorn_db.errors import AnalysisException, ParseException, unsupported
+from acorn_db.functions.common.nested_types import parts as types_in
+from acorn_db.parser import commands as c
+from acorn_db.sources.files.partitions import visible
+from acorn_db.sources.files.schemas import check_names
+from acorn_db.sources.files.write.target import Mode, Target
+
+MAX_BUCKETS = 100_000
+
+
+def create_database(names: Namespace, command: c.CreateDatabase) -> None:
+    name, metastore = plain_name(names.database_name(command.name)), names.metastore
+    if name == GLOBAL_TEMP:
+        raise AnalysisException(f"The name {name} is kept for global temporary views.", "RESERVED_DATABASE_NAME")
+    location = f"{name}.db" if command.location is None else command.location
+    database = Database(located(location, metastore.database(DEFAULT).folder), command.comment, command.properties)
+    if not metastore.add_database(name, database) and not command.if_not_exists:
+        raise AnalysisException(f"The database `{name}` exists already. Say IF NOT EXISTS.", "SCHEMA_ALREADY_EXISTS")
+
+
+def drop_database(names: Namespace, command: c.DropDatabase) -> None:
+    name = names.database_name(command.name)
+    if name == DEFAULT:
+        raise AnalysisException("The default database cannot be dropped.", "UNSUPPORTED_FEATURE.DROP_DATABASE")
+    database = names.metastore.databases().get(name)
+    if database is None and command.if_exists:
+        return
+    database = database or names.metastore.database(name)
+    while not names.metastore.remove_database(name):
+        members = names.metastore.entries(name)
+        if members and not command.cascade:
+            raise AnalysisException(f"`{name}` holds {', '.join(members)}. Say CASCADE.", "SCHEMA_NOT_EMPTY")
+        for member, entry in members.items():
+            with names.holding(Place(name, member, entry)) as place:
+                _remove(names, place)
+    with suppress(OSError):  # what is left in it is not the catalog's to delete
+        database.folder.rmdir()
+
+
+def create_table(names: Namespace, command: c.CreateTable, rows: Relation | None) -> None:
+    with names.holding(names.permanent(command.name)) as place:
+        if not (place.entry and command.if_not_exists):
+            create_at(names, place, command, rows)
+
+
+def create_at(names: Namespace, place: Place, command: c.CreateTable, rows: Relation | None) -> None:
+    """Create a table under a name that is held."""
+    place.require_free()
+    layout, columns = command.layout, command.columns
+    if command.like:
+        layout, columns = _like(names.find(command.like).existing(), layout)
+    table = defined(names, place, layout, rows.schema.fields if rows else columns)
+    require_vacant(names, place, table, for_rows=rows is not None)
+    if rows:
+        fill(names, place, table, rows)
+        return
+    if table.folder == _own_folder(names, place):
+        # It attaches the files of an earlier table of this name, which would otherwise read as empty.
+        table = replace(table, partitions=storage.partitions_on_disk(table))
+    storage.scan(names.session, table)  # refuses a format or an option that cannot be read
+    if table.managed:
+        table.folder.mkdir(parents=True, exist_ok=True)
+    names.put(place, table)
+
+
+def _own_folder(names: Namespace, place: Place) -> Path:
+    return names.metastore.database(place.key.database).folder / plain_name(place.name)
+
+
+def _like(model: Entry, given: c.Layout) -> tuple[c.Layout, tuple[t.StructField, ...]]:
+    if isinstance(model, Table):
+        layout = replace(model.layout, format=given.format or model.format, comment=None)
+        given = replace(layout, location=given.location, properties=given.properties)
+    return given, tuple(model.schema)
+
+
+def defined(names: Namespace, place: Place, layout: c.Layout, columns: Sequence[t.StructField]) -> Table:
+    """A table for `place`, checked but not yet kept. Without columns, it takes those of its files."""
+    own_folder = _own_folder(names, place)
+    options = {key.lower(): value for key, value in layout.options.items()}
+    if "path" in options and layout.location is not None:
+        raise ParseException("Give a LOCATION or the option path, but not both.", "_LEGACY_ERROR_TEMP_0032")
+    location = options.pop("path", layout.location)
+    folder = own_folder if location is None else located(location, own_folder.parent)
+    format = (layout.format or names.session.read._chosen_format()).lower()
+    if not columns:
+        if layout.partition_by:
+            raise AnalysisException("List the columns, or leave the partitions to be found.", "_LEGACY_ERROR_TEMP_1165")
+        scan = storage.describe(names.session, format, [] if location is None else [folder], None, options)
+        columns, layout = visible(scan)[1].fields, replace(layout, partition_by=tuple(scan.partitions.names))
+    schema = _checked(columns)
+    partition_by = _among(schema, layout.partition_by)
+    Target(format, str(folder), Mode.ERROR, schema, partition_by, {}, names.session._engine.dialect).partition_columns()
+    if buckets := layout.buckets:
+        if not 0 < buckets.count <= MAX_BUCKETS:
+            raise AnalysisException(f"A table has 1 to {MAX_BUCKETS:,} buckets.", "INVALID_BUCKET_COUNT")
+        buckets = c.Buckets(buckets.count, _among(schema, buckets.columns), _among(schema, buckets.sorted_by))
+    layout = replace(
+        layout,
+        options=options,
+        partition_by=partition_by,
+        buckets=buckets,
+        cluster_by=_among(schema, layout.cluster_by),
+    )
+    ordered = [*(field for field in schema if field.name not in partition_by), *(schema[name] for name in partition_by)]
+    return Table(t.StructType(ordered), layout, format, folder, managed=location is None)
+
+
+def _checked(columns: Sequence[t.StructField]) -> t.StructType:
+    schema = t.StructType(columns).toNullable()
+    check_names(schema)
+    for field in schema:
+        bounded = any(isinstance(part, t.CharType | t.VarcharType) for part in types_in(field.dataType))
+        if bounded and not isinstance(field.dataType, t.VarcharType):
+            raise unsupported(f"a table's column of the type {t.sql_name(field.dataType)}", "Use STRING.")
+    return schema
+
+
+def _among(schema: t.StructType, names: Sequence[str]) -> tuple[str, ...]:
+    """`names` as the schema spells them."""
+    spelt = {name.lower(): name for name in schema.names}
+    for name in names:
+        if name.lower() not in spelt:
+            raise AnalysisException(f"`{name}` is not among {', '.join(schema.names)}.", "COLUMN_NOT_DEFINED_IN_TABLE")
+    return tuple(spelt[name.lower()] for name in names)
+
+
+def require_vacant(names: Namespace, place: Place, table: Table, *, for_rows: bool) -> None:
+    """A new table never takes over files that it would later delete or overwrite."""
+    if storage.is_vacant(table.folder):
+        return
+    if table.managed:
+        why = "" if names.metastore.lasting else " Only with enableHiveSupport() are tables known to later runs."
+        name = ".".join(place.key)
+        raise AnalysisException(
+            f"{table.folder} holds files of no known table, perhaps from an earlier run.{why} Attach them with "
+            f"spark.catalog.createTable({name!r}, {str(table.folder)!r}, {table.format!r}), or delete the folder.",
+            "LOCATION_ALREADY_EXISTS",
+        )
+    if for_rows:
+        raise AnalysisException(
+            f'{table.folder} is not empty. Create the table without a query, or write with mode("overwrite").',
+            "_LEGACY_ERROR_TEMP_1241",
+        )
+
+
+def fill(names: Namespace, place: Place, table: Table, rows: Relation, removal: Removal | None = None) -> None:
+    """Put a new table under a held name, with `rows` in place of all that its folder holds."""
+
+    def committing(intent: Intent) -> AbstractContextManager[None]:
+        return names.metastore.changing({place.key: replace(intent, removal=removal)})
+
+    ordered = rows.keeping([rows.positions_of(name)[0] for name in table.schema.names])
+    if not table.managed:
+        table = replace(table, partitions=storage.partitions_on_disk(table))
+    options = {"partitionoverwritemode": "static"} if table.managed else {}
+    # A process that does not share the catalog may make the folder meanwhile, and must not lose its files.
+    mode = Mode.ERROR if table.managed and not table.folder.exists() else Mode.OVERWRITE
+    storage.write(names.session, table, ordered.plan, mode, committing, options)
+    names.refresh(place)
+
+
+def drop(names: Namespace, command: c.Drop) -> None:
+    with names.holding(names.find(command.name)) as place:
+        if not place.entry and command.if_exists:
+            return
+        if isinstance(place.existing(), Table) and command.is_view:
+            raise AnalysisException(f"{place} is a table. Use DROP TABLE.", "WRONG_COMMAND_FOR_OBJECT_TYPE")
+        _remove(names, place)
+
+
+def _remove(names: Namespace, place: Place) -> None:
+    table, engine = place.entry, names.session._engine
+    if not isinstance(table, Table):
+        names.put(place, None)
+        return
+    engine.drop_hints(plan for plan in engine.hints if table.listing.is_read_by(plan))
+    names.metastore.change(place.key, Intent(None, removal=Removal.of(table.folder) if table.managed else None))
+    names.metastore.forget(table)
+
+
+def rename(names: Namespace, command: c.Rename) -> None:
+    old = names.find(command.name)
+    old.existing()
+    if len(command.to) > 1 and names.database_name(command.to[:-1]) != old.database:
+        raise AnalysisException(f"{old} cannot move to another database.", "_LEGACY_ERROR_TEMP_1073")
+    new = replace(old, name=command.to[-1].lower() if old.temporary else plain_name(command.to[-1].lower()))
+    if old.temporary:
+        names.again(new).require_free()
+        names.put(new, old.entry)
+        names.put(old, None)
+        return
+    with names.metastore.holding(old.key, new.key):
+        entry = names.again(old).existing()
+        names.again(new).require_free()
+        if isinstance(entry, Table) and entry.managed:
+            _move(names, entry, old, new)
+        else:
+            names.metastore.put({old.key: None, new.key: entry})
+
+
+def _move(names: Namespace, table: Table, old: Place, new: Place) -> None:
+    """Rename a managed table, and its folder with it."""
+    moved = replace(table, folder=table.folder.with_name(new.name), identity=uuid.uuid4().hex)
+    require_vacant(names, new, moved, for_rows=True)
+    table.folder.mkdir(parents=True, exist_ok=True)
+    if moved.folder.exists():
+        shutil.rmtree(moved.folder)  # it is vacant, and would be taken for the sign
+    # Each name has a sign of its own, since whoever settles one does not hold the other.
+    intents = {
+        old.key: Intent(None, Sign(table.folder, Path(), present=False)),
+        new.key: Intent(moved, Sign(moved.folder, Path(), present=True)),
+    }
+    with names.metastore.changing(intents):
+        table.folder.rename(moved.folder)
+    names.metastore.forget(table)
+
+
+def add_columns(names: Namespace, command: c.AddColumns) -> None:
+    with names.holding(names.find(command.name)) as place:
+        table = place.table()
+        fields, at = table.schema.fields, len(table.schema) - len(table.layout.partition_by)
+        wider = replace(table, schema=_checked([*fields[:at], *command.columns, *fields[at:]]))
+        storage.scan(names.session, wider)  # refuses a type that the format cannot hold
+        names.put(place, wider)
+
+
+def set_properties(names: Namespace, command: c.SetProperties) -> None:
+    with names.holding(names.find(command.name)) as place:
+        entry = place.existing()
+        given = {**entry.properties, **command.properties}
+        properties = {key: value for key, value in given.items() if value is not None}
+        if isinstance(entry, Table):
+            names.put(place, replace(entry, layout=replace(entry.layout, properties=properties)))
+        else:
+            names.put(place, replace(entry, properties=properties))

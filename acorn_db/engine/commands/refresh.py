@@ -1,0 +1,59 @@
+"""Lists files again, and has the cached frames over them computed anew when they are next read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from acorn_db.catalog.table_files import Listing
+from acorn_db.engine.path_reads import PathRead, exists
+from acorn_db.sources.files.file_index import FileIndex, indexes_of, is_built_on
+from acorn_db.sources.files.listing import qualified, without_glob
+from acorn_db.sources.files.write.target import Mode, Target
+
+if TYPE_CHECKING:
+    from acorn_db.catalog.namespace import Namespace
+    from acorn_db.parser.commands import Name
+
+
+def refresh_name(names: Namespace, name: Name) -> None:
+    """REFRESH TABLE. As in Spark, it renews the cached frames that hold the whole of the table or view."""
+    engine, plan = names.session._engine, names.relation(name).plan
+    for index in indexes_of(plan):
+        if isinstance(index, PathRead):
+            index.list_again(engine.describe)
+    for snapshot in engine.shared_snapshots.all():
+        if is_built_on(snapshot.frame, plan):
+            snapshot.expired = True
+
+
+def refresh_path(names: Namespace, path: str) -> None:
+    """Renew the cached frames that read from at or below a path. As in Spark, reads that none uses are left alone."""
+    engine, indexes = names.session._engine, _cached_within(names, path)
+    for index in indexes:
+        if isinstance(index, PathRead):
+            index.list_again(engine.describe)
+    if tables := {index for index in indexes if isinstance(index, Listing)}:
+        names.list_again(tables)
+    for snapshot in engine.shared_snapshots.all():
+        if not indexes.isdisjoint(indexes_of(snapshot.frame)):
+            snapshot.expired = True
+
+
+@contextmanager
+def refreshing_after(names: Namespace, target: Target) -> Iterator[None]:
+    """Surrounds a write to a path. One that fails, or that leaves an existing path alone, renews nothing."""
+    is_ignored = (
+        target.mode is Mode.IGNORE
+        and _cached_within(names, target.path)
+        and exists(names.session._engine.describe, without_glob(target.path), target.options)
+    )
+    yield
+    if not is_ignored:
+        refresh_path(names, target.path)
+
+
+def _cached_within(names: Namespace, path: str) -> set[FileIndex]:
+    snapshots, path = names.session._engine.shared_snapshots.all(), qualified(path)
+    return {index for snapshot in snapshots for index in indexes_of(snapshot.frame) if index.is_within(path)}

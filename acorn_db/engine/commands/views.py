@@ -1,0 +1,90 @@
+"""Creates views from SQL."""
+
+from __future__ import annotations
+
+from acorn_db.analyzer.relation import Relation
+from acorn_db.analyzer.scope import Context
+from acorn_db.catalog.entries import Definition, Table, View, plain_name
+from acorn_db.catalog.namespace import Namespace, Place
+from acorn_db.datatypes import classes as t
+from acorn_db.errors import AnalysisException, unsupported
+from acorn_db.ir.expr import Trait
+from acorn_db.parser import commands as c
+
+
+def create_view(names: Namespace, context: Context, command: c.CreateView) -> None:
+    place = _place(names, command.name, command.lifetime)
+    if not _is_wanted(place, command):
+        return
+    temporaries: set[str] = set()
+
+    def check(read: Place) -> None:
+        if read.database is None:
+            temporaries.add(read.name)
+        if read.parts == place.parts:
+            raise AnalysisException(f"The view {place} would read itself.", "RECURSIVE_VIEW")
+        if read.temporary and not place.temporary:
+            raise AnalysisException(
+                f"{place} would outlast the temporary view {read}. Make it temporary too.", "INVALID_TEMP_OBJ_REFERENCE"
+            )
+
+    result = context.analyse(names.context(None, check), command.query)
+    if result.plan.traits & Trait.UDF and not place.temporary:
+        raise unsupported("a Python UDF in a permanent view", "Make the view temporary.")
+    definition = Definition(command.text, tuple(result.names), names.current, context.dialect, frozenset(temporaries))
+    view = View(definition, _schema(result, command), command.comment, command.properties)
+    with names.holding(place) as held:
+        if _is_wanted(held, command):
+            names.put(held, view)
+
+
+def _is_wanted(place: Place, command: c.CreateView) -> bool:
+    """Whether the statement is to go ahead, given what has the name now."""
+    if place.entry and command.if_not_exists:
+        return False
+    if not command.replace:
+        place.require_free()
+    if isinstance(place.entry, Table):
+        raise AnalysisException(f"{place} is a table. Drop it first.", "EXPECT_VIEW_NOT_TABLE.NO_ALTERNATIVE")
+    return True
+
+
+def _schema(result: Relation, command: c.CreateView) -> t.StructType:
+    schema = result.schema
+    if command.columns:
+        if len(command.columns) != len(schema):
+            problem = "NOT_ENOUGH" if len(schema) < len(command.columns) else "TOO_MANY"
+            raise AnalysisException(
+                f"The view lists {len(command.columns)} columns, but its query gives {len(schema)}.",
+                f"CREATE_VIEW_COLUMN_ARITY_MISMATCH.{problem}_DATA_COLUMNS",
+            )
+        schema = t.StructType(
+            t.StructField(name, field.dataType, field.nullable, None if comment is None else {"comment": comment})
+            for (name, comment), field in zip(command.columns, schema, strict=True)
+        )
+    if len({name.lower() for name in schema.names}) < len(schema):
+        raise AnalysisException(f"A name comes twice among {', '.join(schema.names)}.", "COLUMN_ALREADY_EXISTS")
+    return schema
+
+
+def create_file_view(names: Namespace, command: c.CreateFileView) -> None:
+    view = file_view(names, command)
+    names.keep_view(_place(names, command.name, command.lifetime), view, replace=command.replace)
+
+
+def file_view(names: Namespace, command: c.CreateFileView) -> View:
+    """A view of the files that the statement names, as they are now."""
+    schema = t.StructType(command.columns) if command.columns else None
+    rows = names.session.read._take(command.options).load(format=command.format, schema=schema)._relation
+    has_path = any(key.lower() == "path" for key in command.options)
+    return View(rows, rows.schema, origin=command if has_path else None)
+
+
+def _place(names: Namespace, name: c.Name, lifetime: c.Lifetime) -> Place:
+    if lifetime is c.Lifetime.PERMANENT:
+        place = names.permanent((*name[:-1], plain_name(name[-1])))
+        names.metastore.database(place.database or "")
+        return place
+    if len(name) > 1:
+        raise AnalysisException("A temporary view belongs to no database.", "INVALID_TEMP_OBJ_QUALIFIER")
+    return names.temporary(name, is_global=lifetime is c.Lifetime.GLOBAL)

@@ -1,0 +1,1 @@
+"""Records of queries, their totals, and the event log."""

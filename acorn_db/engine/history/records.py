@@ -1,0 +1,203 @@
+"""What an action did. `explain()`, reports and `spark.acorn.last_query` all read this."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from acorn_db.backends.protocol import Usage
+from acorn_db.cache.matching.lookup import Answer, NearMiss
+from acorn_db.datatypes.classes import BOOLEAN
+from acorn_db.engine.udfs.inlining import Outcome, Use
+from acorn_db.ir.expr import Expr
+from acorn_db.ir.plan import Plan
+from acorn_db.ir.printing import applied_text, column_names, expression_text, plan_line
+
+if TYPE_CHECKING:
+    from acorn_db.translators.refusal import Blocker
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """What sends a path, or the whole function, to Python."""
+
+    detail: str
+    hint: str
+    call: str | None
+    file: str | None
+    line: int | None
+
+
+@dataclass(frozen=True)
+class Translation:
+    """What came of translating a function."""
+
+    name: str
+    file: str | None
+    line: int | None
+    inputs: list[str]
+    returns: str
+    proved: bool
+    """Z3 found no arguments of these types, NULL included, on which the guard holds and the SQL differs."""
+    sql: str | None
+    """An expression in the engine's SQL, over the function's parameters."""
+    guard: str | None
+    """Rows where this is not TRUE go to Python. None if there are none, or if it is not proved."""
+    assumptions: list[str]
+    """The paired operations that the proof takes on trust. Tests back each against CPython and the engine."""
+    reason: str | None
+    """Why it is not proved, with the file and line."""
+    blockers: list[str]
+    """The qualified name of each call that sends a path to Python."""
+    obstacles: list[Obstacle] = field(default_factory=list)
+    smtlib: str | None = field(default=None, repr=False)
+    """The proof, for the `z3` program to re-check. Each question is followed by the answer that it must get."""
+    python_rows: int = 0
+    native_rows: int | None = 0
+    """None if they could not be counted exactly."""
+    decision: str = ""
+    """Why a translation was tried, or why not."""
+
+
+def translation_of(use: Use, outcome: Outcome, python_rows: int = 0, native_rows: int | None = 0) -> Translation:
+    udf, attempt, sql, guard = use.udf, outcome.attempt, None, None
+    if attempt and attempt.reason is None and (native := attempt.native):
+        from acorn_db.engine.udfs.sql_text import as_expression
+        from acorn_db.engine.udfs.translation import parameter_names
+
+        names = parameter_names(udf, len(use.arguments), use.keywords)
+        columns = [(name, argument.type) for name, argument in zip(names, use.arguments, strict=True)]
+        sql = as_expression(native, native.value, columns, udf.returns)
+        guard = native.guard and as_expression(native, native.guard, columns, BOOLEAN)
+    return Translation(
+        name=udf.name,
+        file=udf.location.file if udf.location else None,
+        line=udf.location.line if udf.location else None,
+        inputs=[argument.type.simpleString() for argument in use.arguments],
+        returns=udf.returns.simpleString(),
+        proved=sql is not None,
+        sql=sql,
+        guard=guard,
+        assumptions=list(attempt.assumptions) if attempt else [],
+        reason=attempt.reason if attempt else outcome.decision,
+        blockers=list(dict.fromkeys(b.call for b in attempt.blockers if b.call)) if attempt else [],
+        obstacles=list(dict.fromkeys(map(_obstacle, attempt.blockers))) if attempt else [],
+        smtlib=attempt.script if attempt and sql is not None else None,
+        python_rows=python_rows,
+        native_rows=native_rows,
+        decision=outcome.decision,
+    )
+
+
+def _obstacle(blocker: Blocker) -> Obstacle:
+    file, line = (blocker.at.file, blocker.at.line) if blocker.at else (None, None)
+    return Obstacle(blocker.detail, blocker.reason.value, blocker.call, file, line)
+
+
+@dataclass(frozen=True)
+class CacheHit:
+    entries: list[str]
+    """The names of the entries that were read."""
+    kind: str
+    replaced: str
+    """The operator whose rows they gave."""
+    applied: str
+    """What was applied on top of them."""
+    seconds_saved: float
+    """What the entries took to compute."""
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {' and '.join(self.entries)} gave {self.replaced}; on top: {self.applied}"
+
+
+@dataclass(frozen=True)
+class CacheMiss:
+    entry: str
+    """An entry that came close."""
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.entry}: {self.reason}"
+
+
+@dataclass(eq=False, repr=False)
+class QueryRecord:
+    """Lists are worked out when they are read, so that an action does not pay for them."""
+
+    _plan: Plan
+    _usage: Usage
+    _outcomes: dict[Use, Outcome] = field(default_factory=dict)
+    _answers: list[Answer] = field(default_factory=list)
+    _near_misses: list[NearMiss] = field(default_factory=list)
+    _seconds: float = 0.0
+    _stored: int = 0
+
+    @property
+    def sql(self) -> str:
+        """Every statement that ran, in order. The rows of local frames are left out."""
+        return self._usage.sql
+
+    @property
+    def files_read(self) -> list[str]:
+        return list(self._usage.files_read)
+
+    @property
+    def python_rows(self) -> int:
+        return self._usage.python_rows.total()
+
+    @property
+    def execution_seconds(self) -> float:
+        return self._usage.seconds
+
+    @property
+    def planning_seconds(self) -> float:
+        """All the time outside the engine: translating, proving, normalising, matching and writing SQL."""
+        return max(self._seconds - self._usage.seconds, 0.0)
+
+    @cached_property
+    def udfs(self) -> list[Translation]:
+        python, native = self._usage.python_rows, self._usage.native_rows
+        return [
+            translation_of(use, outcome, python[use.udf], native.get(use.udf, 0))
+            for use, outcome in self._outcomes.items()
+        ]
+
+    @cached_property
+    def cache_hits(self) -> list[CacheHit]:
+        return [_hit(answer) for answer in self._answers]
+
+    @cached_property
+    def cache_misses(self) -> list[CacheMiss]:
+        return list(map(_miss, self._unused_entries))
+
+    @property
+    def _unused_entries(self) -> list[NearMiss]:
+        used = {entry for answer in self._answers for entry in answer.entries}
+        nearest = {near.entry: near for near in reversed(self._near_misses)}
+        return [near for near in nearest.values() if near.entry not in used]
+
+    def __repr__(self) -> str:
+        return (
+            f"QueryRecord({len(self._answers)} cache hits, {len(self._outcomes)} UDFs, "
+            f"{len(self.files_read)} files read, {self.python_rows} rows in Python, "
+            f"{self.planning_seconds:.3f} s + {self.execution_seconds:.3f} s)"
+        )
+
+
+def _hit(answer: Answer) -> CacheHit:
+    tables = {entry.table: column_names(entry.plan) for entry in answer.entries}
+    return CacheHit(
+        entries=[entry.name for entry in answer.entries],
+        kind=answer.kind,
+        replaced=plan_line(answer.asked),
+        applied=applied_text(answer.plan, tables),
+        seconds_saved=sum(entry.seconds for entry in answer.entries),
+    )
+
+
+def _miss(near: NearMiss) -> CacheMiss:
+    culprit = near.miss.culprit
+    if near.view is not None and isinstance(culprit, Expr):
+        culprit = expression_text(culprit, [name for source in near.view.block.inputs for name in column_names(source)])
+    return CacheMiss(near.entry.name, near.miss.reason.format(culprit))

@@ -1,0 +1,80 @@
+"""What a session has done since it began, in bounded memory. `history` forgets; this only adds up."""
+
+from __future__ import annotations
+
+import linecache
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from acorn_db.engine.history.records import QueryRecord, Translation, translation_of
+from acorn_db.engine.udfs.inlining import Use
+
+MAX_FUNCTIONS = 500
+MAX_TRANSLATIONS = 4
+"""For each function. A loop that captures new values makes a new translation each round."""
+
+
+@dataclass
+class FunctionTotals:
+    queries: int = 0
+    native_rows: int = 0
+    uncounted_queries: int = 0
+    """Those in which its SQL ran on rows that `native_rows` lacks."""
+    python_rows: int = 0
+    translations: dict[Hashable, Translation] = field(default_factory=dict)
+    """The latest, oldest first. They hold only text, so they keep nothing alive that the function captured."""
+    dropped_translations: int = 0
+    sources: dict[str, list[str]] = field(default_factory=dict)
+    """The lines of its files, read at its first use: they may be edited or removed before a report."""
+
+    def note(self, use: Use, record: QueryRecord) -> None:
+        outcome = record._outcomes[use]
+        key = (use.udf.digest, *(argument.digest for argument in use.arguments), use.keywords, outcome.attempt is None)
+        translation = self.translations.pop(key, None) or translation_of(use, outcome)
+        self.translations[key] = translation
+        if len(self.translations) > MAX_TRANSLATIONS:
+            del self.translations[next(iter(self.translations))]
+            self.dropped_translations += 1
+        for file in (translation.file, *(obstacle.file for obstacle in translation.obstacles)):
+            if file is not None and file not in self.sources:
+                self.sources[file] = linecache.getlines(file)
+
+
+@dataclass
+class Totals:
+    queries: int = 0
+    cache_hits: int = 0
+    seconds_saved: float = 0.0
+    planning_seconds: float = 0.0
+    execution_seconds: float = 0.0
+    functions: dict[Hashable, FunctionTotals] = field(default_factory=dict)
+    """The latest used, oldest first."""
+    dropped_functions: int = 0
+
+    def add(self, record: QueryRecord) -> None:
+        self.queries += 1
+        self.cache_hits += len(record._answers)
+        self.seconds_saved += sum(entry.seconds for answer in record._answers for entry in answer.entries)
+        self.planning_seconds += record.planning_seconds
+        self.execution_seconds += record.execution_seconds
+
+        by_function: dict[Hashable, list[Use]] = {}
+        for use in record._outcomes:
+            by_function.setdefault(use.udf.identity, []).append(use)
+        for identity, uses in by_function.items():
+            function = self._function(identity)
+            for use in uses:
+                function.note(use, record)
+            udfs = {use.udf for use in uses}
+            native = [record._usage.native_rows.get(udf, 0) for udf in udfs]
+            function.queries += 1
+            function.native_rows += sum(filter(None, native))
+            function.uncounted_queries += None in native
+            function.python_rows += sum(record._usage.python_rows[udf] for udf in udfs)
+
+    def _function(self, identity: Hashable) -> FunctionTotals:
+        function = self.functions[identity] = self.functions.pop(identity, FunctionTotals())
+        if len(self.functions) > MAX_FUNCTIONS:
+            del self.functions[next(iter(self.functions))]
+            self.dropped_functions += 1
+        return function

@@ -1,0 +1,1 @@
+"""Decides which UDFs to translate, and inlines their translations."""

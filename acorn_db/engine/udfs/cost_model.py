@@ -1,0 +1,180 @@
+"""Whether translating a function pays: what `translate=auto` decides, and why."""
+
+from __future__ import annotations
+
+import sys
+import weakref
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from acorn_db.backends.protocol import Usage
+from acorn_db.cache.manager import Cache
+from acorn_db.cache.matching.normal_form import anonymous
+from acorn_db.datatypes.classes import BOOLEAN
+from acorn_db.engine.udfs.estimates import expected_rows, size_of
+from acorn_db.engine.udfs.inlining import Use
+from acorn_db.ir.expr import Trait, traits_of
+from acorn_db.ir.plan import Limit, Plan, operators, project
+from acorn_db.ir.udf import Sealed, Udf, UdfCall, calls_in, udf_calls
+from acorn_db.optimizer.canonicalize import canonical
+from acorn_db.optimizer.rules.prune_columns import pruned
+
+SECONDS_TO_LOAD = 0.25
+"""The translator and Z3, once in a process."""
+SECONDS_PER_PROOF, SECONDS_PER_INSTRUCTION = 0.008, 0.0001
+SECONDS_PER_BATCH = 0.0005
+"""What a call to Python costs however few its rows are."""
+MOST_IN_PYTHON = 0.8
+"""If a guard turns away a larger share of the rows, testing it costs more than the others save."""
+SAMPLE_ROWS = 2_048
+WORTH_A_SAMPLE = 0.05
+MAX_FUNCTIONS = 1_000
+
+
+@dataclass
+class _Measured:
+    rows: int = 0
+    seconds: float = 0.0
+
+
+class Experience:
+    """What a session has seen of its functions."""
+
+    def __init__(self) -> None:
+        self.in_python: dict[Hashable, _Measured] = {}
+        """By the code, whatever it captured."""
+        self.spent: dict[str, float] = {}
+        """Seconds, by the code and what it captured, which is what one proof covers."""
+        self.translated: weakref.WeakKeyDictionary[Udf, str] = weakref.WeakKeyDictionary()
+        self.turned_away: weakref.WeakKeyDictionary[Udf, float] = weakref.WeakKeyDictionary()
+
+    def learn(self, usage: Usage) -> None:
+        for udf, rows in usage.python_rows.items():
+            if not isinstance(udf, Udf):
+                continue
+            measured = self.in_python.setdefault(udf.identity, _Measured())
+            measured.rows += rows
+            measured.seconds += (seconds := max(usage.python_seconds[udf] - SECONDS_PER_BATCH, 0))
+            self.spent[udf.function.key] = self.spent.get(udf.function.key, 0) + seconds
+            if (native := usage.native_rows.get(udf)) is not None and rows + native >= SAMPLE_ROWS:
+                self.turned_away[udf] = rows / (rows + native)
+        while len(self.in_python) > MAX_FUNCTIONS:
+            del self.in_python[next(iter(self.in_python))]
+        while len(self.spent) > MAX_FUNCTIONS:
+            del self.spent[next(iter(self.spent))]
+
+
+class Payoff:
+    """Decides for the functions of one plan."""
+
+    def __init__(self, plan: Plan, experience: Experience, cache: Cache, *, dry: bool) -> None:
+        self._plan = plan
+        self._experience = experience
+        self._backend = cache.backend
+        self._shelf = cache.shelf
+        self._disk = cache.disk
+        self._dry = dry
+
+    def before_proof(self, use: Use) -> tuple[bool, str]:
+        udf, experience = use.udf, self._experience
+        if udf in experience.translated:
+            return True, experience.translated[udf]
+        rows, seconds = self._in_python(use)
+        seconds += self._backend.nature.seconds_to_reach_python * (udf in self._sites)
+        size = size_of(udf, [argument.type for argument in use.arguments])
+        proof = SECONDS_PER_PROOF + SECONDS_PER_INSTRUCTION * size.instructions
+        proof += 0 if "z3" in sys.modules else SECONDS_TO_LOAD
+        # Many small runs add up to a proof too.
+        spent = experience.spent.get(udf.function.key, 0)
+        costs = f"about {rows:,.0f} rows take {_ms(seconds)} in Python, and a proof {_ms(proof)}"
+        if seconds > proof and self._already_paid(udf) > seconds / 2:
+            return False, "the cache holds its results"
+        if seconds > proof:
+            reason = costs
+        elif rows and spent + seconds > proof:
+            reason = f"it has taken {_ms(spent)} in Python so far, and a proof takes {_ms(proof)}"
+        elif (reuse := self._within_reach(udf)) > proof:
+            reason = f"as SQL it may match an entry that took {_ms(reuse)}, and a proof takes {_ms(proof)}"
+        else:
+            return False, costs
+        experience.translated[udf] = reason
+        return True, reason
+
+    def objection(self, use: Use, call: Sealed, has_blockers: bool) -> str | None:
+        """Why a proved translation should not run after all."""
+        shares = self._experience.turned_away
+        # Outside the guard of a function with a twin, a row only raises.
+        if call.sql.guard is None or call.twin:
+            return None
+        # Where reaching Python is dear in itself, a guard costs little beside it, and a sample would be one more job.
+        if self._backend.nature.seconds_to_reach_python:
+            return None
+        # Other guards fail on odd values only, and the first run shows if those are the rule.
+        if has_blockers and use.udf not in shares and not self._dry and self._in_python(use)[1] > WORTH_A_SAMPLE:
+            shares[use.udf] = self._sampled_share(call)
+        if shares.get(use.udf, 0) <= MOST_IN_PYTHON:
+            return None
+        return f"{shares[use.udf]:.0%} of its rows fail the guard, and would run in Python anyway"
+
+    def _in_python(self, use: Use) -> tuple[float, float]:
+        """Rows and seconds."""
+        rows = sum(self._rows[operator] for operator, _ in self._sites.get(use.udf, ()))
+        measured = self._experience.in_python.get(use.udf.identity, _Measured())
+        if measured.rows and measured.seconds > SECONDS_PER_BATCH:
+            return rows, rows * measured.seconds / measured.rows
+        return rows, rows * size_of(use.udf, [argument.type for argument in use.arguments]).seconds
+
+    def _already_paid(self, udf: Udf) -> float:
+        """What the dearest entry took that ran the function in Python, over some of the same rows."""
+        leaves = {leaf for operator, _ in self._sites[udf] for leaf in operators(operator) if not leaf.inputs}
+        files = {file for leaf in leaves for scan in leaf.scans for file in scan.files.value}
+
+        def has_paid(plan: Plan) -> bool:
+            calls = any(isinstance(c, UdfCall) and anonymous(c.udf) is anonymous(udf) for c in udf_calls(plan))
+            in_files = (file in files for scan in plan.scans for file in scan.files.value)
+            return calls and (not leaves.isdisjoint(operators(plan)) or any(in_files))
+
+        on_disk = self._disk.paid_for(udf, {file.path for file in files}) if self._disk else 0
+        return max([on_disk, *(entry.seconds for entry in self._shelf.entries if has_paid(entry.plan))])
+
+    def _within_reach(self, udf: Udf) -> float:
+        """The most that an entry over the same files, made without Python, could save."""
+        scans = {scan for operator, _ in self._sites.get(udf, ()) for scan in operator.scans}
+        if scans.isdisjoint(self._shelf.scans):
+            return 0
+        near = (e for e in self._shelf.entries if not e.plan.traits & Trait.PYTHON and e.plan.scans & scans)
+        return max((entry.seconds for entry in near), default=0)
+
+    def _sampled_share(self, call: Sealed) -> float:
+        """The guard alone runs on the first rows, if they are cheap to get. The function is never called."""
+        for operator, site in self._sites.get(call.udf, ()):
+            source = operator.inputs[0]
+            is_cheap = len(operator.inputs) == 1 and source.height <= 2 and not source.traits
+            if is_cheap and not traits_of(site.args) and [a.type for a in site.args] == [a.type for a in call.args]:
+                sql = replace(call.sql, guard=None, value=call.sql.guard or "true")
+                guard = Sealed(call.udf.but(returns=BOOLEAN), site.args, site.keywords, sql, None)
+                passed = self._backend.collect(project(Limit(source, SAMPLE_ROWS), [guard])).column(0).to_pylist()
+                return 1 - passed.count(True) / len(passed) if passed else 0
+        return 0
+
+    @cached_property
+    def _as_it_runs(self) -> Plan:
+        """A call whose column is unused is gone from it, and one under a limit comes after the limit."""
+        return pruned(canonical(self._plan))
+
+    @cached_property
+    def _rows(self) -> dict[Plan, float]:
+        return expected_rows(self._as_it_runs, self._backend.expected_rows)
+
+    @cached_property
+    def _sites(self) -> dict[Udf, list[tuple[Plan, UdfCall | Sealed]]]:
+        sites: dict[Udf, list[tuple[Plan, UdfCall | Sealed]]] = {}
+        for operator in operators(self._as_it_runs, Trait.UDF):
+            for call in calls_in(operator.expressions):
+                sites.setdefault(call.udf, []).append((operator, call))
+        return sites
+
+
+def _ms(seconds: float) -> str:
+    return f"{seconds * 1000:,.0f} ms" if seconds >= 0.001 else "under 1 ms"

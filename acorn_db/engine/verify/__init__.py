@@ -1,0 +1,1 @@
+"""Checks a user's rewrite of a UDF: `acorn_db.verify()`."""

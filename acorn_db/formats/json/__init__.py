@@ -1,0 +1,1 @@
+"""Spark's rules for reading and writing JSON."""

@@ -1,0 +1,60 @@
+"""Reads a file as lines, as Spark does: their ends are found among the bytes, before anything is decoded."""
+
+from __future__ import annotations
+
+import codecs
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from acorn_db.errors import IllegalArgumentException, SparkRuntimeException
+from acorn_db.formats.compression import UNPACKING_ERRORS, unpacked
+from acorn_db.formats.options import Options
+
+_BLOCK = 1 << 20
+
+
+def line_end_of(options: Options) -> str:
+    """Empty for any of LF, CR and CRLF."""
+    if options.get("lineSep") == "":
+        raise IllegalArgumentException("The option lineSep cannot be empty.")
+    return options.text("lineSep", default="")
+
+
+def whole(path: str, skips_unreadable: bool) -> Iterator[bytes]:
+    with _opened(path, skips_unreadable) as stream:
+        yield stream.read()
+
+
+def runs(path: str, ending: bytes, skips_unreadable: bool) -> Iterator[bytes]:
+    """Runs of lines with `ending` between them, or LF if none is given. The last line of a run has no ending."""
+    between = ending or b"\n"
+    with _opened(path, skips_unreadable) as stream:
+        rest, block = b"", stream.read(_BLOCK).removeprefix(codecs.BOM_UTF8)
+        while block:
+            if not ending and b"\r" in block:
+                block += stream.read(1) if block.endswith(b"\r") and stream.peek(1).startswith(b"\n") else b""
+                block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            data = rest + block
+            # An ending such as `--` may overlap itself, so it is sought from the left.
+            rest = (data.split(between) if len(between) > 1 else data.rpartition(between))[-1]
+            if len(rest) < len(data):
+                yield data[: len(data) - len(rest) - len(between)]
+            block = stream.read(max(_BLOCK, len(rest)))
+        if rest:
+            yield rest
+
+
+def lines(path: str, ending: bytes, skips_unreadable: bool) -> Iterator[bytes]:
+    for run in runs(path, ending, skips_unreadable):
+        yield from run.split(ending or b"\n")
+
+
+@contextmanager
+def _opened(path: str, skips_unreadable: bool) -> Iterator[io.BufferedReader]:
+    try:
+        with unpacked(path) as stream:
+            yield stream
+    except UNPACKING_ERRORS as error:
+        if not skips_unreadable:
+            raise SparkRuntimeException(f"{path} cannot be read: {error}.", "FAILED_READ_FILE.NO_HINT") from error

@@ -1,0 +1,308 @@
+"""Approximate aggregates. They give Spark's estimate, errors and all, so they run the same algorithms."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import struct
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from acorn_db.datatypes import classes as t
+from acorn_db.datatypes.convert.arrow import arrow_array, integers
+from acorn_db.errors import IllegalArgumentException, unsupported
+from acorn_db.functions.aggregate.distinct_bias import MOST_BITS, correction
+from acorn_db.functions.aggregate.quantile_summary import BATCH, Doubles, estimated_positions
+from acorn_db.functions.aggregate.statistics import fractions
+from acorn_db.functions.column import Column, ColumnOrName, as_value, call
+from acorn_db.functions.common.arguments import known
+from acorn_db.functions.common.coercion import cast
+from acorn_db.functions.common.nested_types import array_type, first_type
+from acorn_db.functions.common.python_fallback import OnArrow, PartlyInPython
+from acorn_db.functions.registry import (
+    DEFINITIONS,
+    InPython,
+    aggregate,
+    apply,
+    apply_to_group,
+    composite_aggregate,
+    scalar,
+)
+from acorn_db.functions.signature import ANY, ARRAY, INTEGRAL, NUMERIC, Invocation, Kind, Many, Optional
+from acorn_db.ir.expr import Call, Dialect, Expr, GetField, Literal, Measure, Nulls, Trait
+from acorn_db.jvm.xxhash64 import xxhash64
+from acorn_db.sqlgen import duckdb as duckdb_text
+from acorn_db.sqlgen import spark as spark_text
+
+
+def _sketch(name: str, gathers: str, estimate: Callable[[Invocation], t.DataType], spark: str, traits: int = 0) -> None:
+    """Define an aggregate whose value is an estimate and a list of values, of which each engine fills in one.
+
+    Spark has its own sketch, and so need not hold a whole group. It still has forms that estimate from the values,
+    since the cache's folder may hold what DuckDB gathered.
+    """
+
+    def both(call: Invocation) -> t.DataType:
+        values = apply(gathers, call.dialect, call.args[0]).type
+        return t.StructType().add("estimate", estimate(call)).add("values", values, False)
+
+    def on_duckdb(measure: Measure) -> str:
+        values, form = apply(gathers, measure.dialect, measure.args[0]), DEFINITIONS[gathers].measure_form
+        assert isinstance(values, Measure) and callable(form)
+        return f"struct_pack(f0 := {duckdb_text.literal(None, GetField(measure, 0).type)}, f1 := {form(values)})"
+
+    def on_spark(measure: Measure) -> str:
+        rest = ", ".join(f"${at + 1}" for at in range(2, len(measure.args)))
+        return spark_text.packed(estimate=spark.format(rest=rest), values="array()")
+
+    aggregate(takes=(ANY, Many(ANY)), returns=both, duckdb=on_duckdb, spark=on_spark, traits=traits).register(name)
+
+
+def _values_in(sketch: Expr, dialect: Dialect) -> Expr:
+    """The sketch is NULL in an empty cell of a pivot."""
+    values = GetField(sketch, 1)
+    return apply("coalesce", dialect, values, cast(apply("array", dialect), values.type, dialect))
+
+
+# Percentiles. The estimate from one batch depends only on its values, and that from more on their order too.
+
+QUANTITY = Kind("NUMERIC, DATE or TIMESTAMP", (t.NumericType, t.DatetimeType, t.AnsiIntervalType), t.DOUBLE)
+_KEEPS_ALL = "2 * $3 * {size} < 1"
+"""Then the summary keeps every value, and so gives the nearest rank."""
+
+
+@dataclass(frozen=True)
+class _PartlyOnArrow(PartlyInPython, OnArrow):
+    """Only some rows need the function, which takes them as Arrow arrays."""
+
+
+def _as_doubles(values: pa.Array) -> Doubles:
+    if pa.types.is_floating(values.type) or pa.types.is_decimal(values.type):
+        return integers(values.cast(pa.float64(), safe=False)).view(np.float64)
+    return integers(values).astype(np.float64)
+
+
+def _estimated_percentiles(groups: pa.Array, shares: pa.Array, errors: pa.Array) -> pa.Array:
+    asked, error = shares[0].as_py(), errors[0].as_py()
+    values, start, positions = groups.flatten(), 0, []
+    doubles = _as_doubles(values)
+    for size in groups.value_lengths().to_pylist():
+        positions += [start + at for at in estimated_positions(doubles[start : start + size], asked, error)]
+        start += size
+    offsets = arrow_array([row * len(asked) for row in range(len(groups) + 1)], pa.int32())
+    return pa.ListArray.from_arrays(offsets, values.take(arrow_array(positions, pa.int64())))
+
+
+def _percentiles_form(call: Call) -> InPython:
+    needs_summary = f"NOT ({_KEEPS_ALL.format(size='len($1)')})"
+    if array_type(call.args[0]).elementType in (t.FLOAT, t.DOUBLE):
+        needs_summary += " OR isnan(list_max($1))"
+    ranks = "list_transform($2, lambda e: greatest(CAST(ceil(e * len($1)) AS BIGINT), 1))"
+    nearest = f"CASE WHEN len($1) > 0 THEN list_select(list_sort($1), {ranks}) END"
+    return _PartlyOnArrow(_estimated_percentiles, needs_summary, nearest)
+
+
+def _ranks_on_spark(size: str) -> str:
+    """The ranks that the summary of one batch gives. Going down from the last, each sample's weight gives the next."""
+    slack = f"if(place > 1 AND place < {size}, floor(2 * $3 * place), 0L)"
+    weight = f"greatest(1L, least(place - 1, ceil(2 * $3 * {size}) - 1 - {slack}))"
+
+    def over_samples(start: str, step: str) -> str:
+        first = spark_text.packed(sampled=f"CAST({size} AS BIGINT)", result=f"CAST({start} AS BIGINT)")
+        following = spark_text.packed(sampled=f"place - {weight}", result=step)
+        places = f"sequence(CAST({size} AS BIGINT), 1L)"
+        return f"aggregate({places}, {first}, (seen, place) -> if(place = seen.sampled, {following}, seen)).result"
+
+    tolerance = over_samples("0", f"greatest(seen.result, {weight} + {slack})") + " div 2"
+    fits = f"ceil(share * {size}) BETWEEN place + {slack} - tolerance AND place + tolerance"
+    found = over_samples(size, f"if({fits}, place, seen.result)")
+    estimate = f"CASE WHEN share <= $3 THEN 1L WHEN share < 1 - $3 THEN {found} ELSE {size} END"
+    return spark_text.let(tolerance, "tolerance", f"transform($2, share -> {estimate})")
+
+
+def _percentiles_on_spark(call: Call) -> str:
+    """On a cluster the estimate from several batches depends on the partitions, so the nearest rank serves."""
+    size = "size(ranked)"
+    nearest = f"transform($2, e -> greatest(ceil(e * {size}), 1L))"
+    ranks = f"if({_KEEPS_ALL.format(size=size)} OR {size} >= {BATCH}, {nearest}, {_ranks_on_spark(size)})"
+    picked = f"CASE WHEN {size} > 0 THEN transform({ranks}, e -> get(ranked, CAST(e - 1 AS INT))) END"
+    return spark_text.let("sort_array($1)", "ranked", picked)
+
+
+scalar(
+    takes=(ARRAY, ARRAY, t.DOUBLE),
+    returns=first_type,
+    duckdb=_percentiles_form,
+    spark=_percentiles_on_spark,
+    nulls=Nulls.STRICT_OR_MORE,
+).register("estimated percentiles")
+_sketch(
+    "percentile sketch",
+    "collect_list",
+    lambda call: t.ArrayType(first_type(call), containsNull=False),
+    "percentile_approx($D $1, array({rest}), $2)@",
+    Trait.POSITIONAL,
+)
+
+
+def _bind_percentile_approx(call: Invocation) -> Expr:
+    values, dialect, accuracy = call.args[0], call.dialect, call.constant(2)
+    if not 0 < (accuracy or 0) < 2**31:
+        call.mismatch("the accuracy must be a positive int", "VALUE_OUT_OF_RANGE")
+    if values.type == t.LONG or (isinstance(values.type, t.DecimalType) and values.type.precision > 15):
+        # Spark's summary holds doubles, which lose digits.
+        values = cast(cast(values, t.DOUBLE, dialect), values.type, replace(dialect, ansi=False))
+    asked = [Literal(share, t.DOUBLE) for share in fractions(call, 1)]
+    sketch = apply_to_group("percentile sketch", call, values, Literal(accuracy, t.LONG), *asked)
+    group, shares = _values_in(sketch, dialect), apply("array", dialect, *asked)
+    from_values = apply("estimated percentiles", dialect, group, shares, Literal(1 / accuracy, t.DOUBLE))
+    picked = apply("coalesce", dialect, GetField(sketch, 0), from_values)
+    return picked if isinstance(call.args[1].type, t.ArrayType) else apply("get", dialect, picked, Literal(0, t.INT))
+
+
+@composite_aggregate(
+    _bind_percentile_approx,
+    takes=(QUANTITY, ANY, Optional(INTEGRAL, Literal(10_000, t.INT))),
+    label=lambda call: f"{call.name}({', '.join((*call.labels, '10000')[:3])})",
+    aliases=("approx_percentile",),
+)
+def percentile_approx(
+    col: ColumnOrName, percentage: Column | float | Sequence[float], accuracy: Column | int = 10000
+) -> Column:
+    """A value whose rank is within `1 / accuracy` of `percentage`; an array of them if that is a list."""
+    return call("percentile_approx", col, as_value(percentage), as_value(accuracy))
+
+
+def approx_percentile(
+    col: ColumnOrName, percentage: Column | float | Sequence[float], accuracy: Column | int = 10000
+) -> Column:
+    """The same as `percentile_approx`."""
+    return call("approx_percentile", col, as_value(percentage), as_value(accuracy))
+
+
+# Distinct counts: HyperLogLog++ over the xxHash of each value.
+
+
+def _decimal_bytes(value: Decimal, data_type: t.DecimalType) -> bytes:
+    unscaled = int(f"{value:.{data_type.scale}f}".replace(".", ""))
+    if data_type.precision <= 18:
+        return struct.pack("<q", unscaled)
+    return unscaled.to_bytes(max(unscaled, ~unscaled).bit_length() // 8 + 1, "big", signed=True)
+
+
+def _hashed_bytes(data_type: t.DataType) -> Callable[[Any], bytes]:
+    match data_type:
+        case t.StringType():
+            return str.encode
+        case t.BinaryType():
+            return bytes
+        case t.DecimalType():
+            return lambda value: _decimal_bytes(value, data_type)
+        case t.FloatType() | t.DoubleType():
+            layout = "<f" if data_type == t.FLOAT else "<d"
+            return lambda value: struct.pack(layout, math.nan if math.isnan(value) else value + 0.0)
+        case t.LongType() | t.TimestampType() | t.TimestampNTZType() | t.DayTimeIntervalType():
+            return lambda value: struct.pack("<q", data_type.toInternal(value))
+        case t.IntegralType() | t.BooleanType() | t.DateType() | t.NullType():
+            return lambda value: struct.pack("<i", data_type.toInternal(value))
+    raise unsupported(f"approx_count_distinct() of {data_type.simpleString()}", "Use count_distinct().")
+
+
+def _hasher(data_type: t.DataType) -> Callable[[Any, int], int]:
+    """A function from a value and a seed to a hash. Each part's hash seeds the next, and NULL changes nothing."""
+    if isinstance(data_type, t.ArrayType | t.StructType):
+        parts = [data_type.elementType] if isinstance(data_type, t.ArrayType) else [f.dataType for f in data_type]
+        hashers = [_hasher(part) for part in parts]
+
+        def chained(value: Any, seed: int) -> int:
+            for part, hasher in zip(value or (), itertools.cycle(hashers)):
+                seed = hasher(part, seed)
+            return seed
+
+        return chained
+    encode = _hashed_bytes(data_type)
+    return lambda value, seed: seed if value is None else xxhash64(encode(value), seed)
+
+
+def _alpha(bits: int) -> float:
+    return {4: 0.673, 5: 0.697, 6: 0.709}.get(bits, 0.7213 / (1 + 1.079 / (1 << bits)))
+
+
+def _distinct_estimator(data_type: t.DataType) -> Callable[[list[Any], int], int]:
+    hashed = _hasher(data_type)
+
+    def estimate(values: list[Any], bits: int) -> int:
+        size, rest = 1 << bits, 64 - bits
+        registers: dict[int, int] = {}
+        for value in values:
+            index, tail = divmod(hashed(value, 42), 1 << rest)
+            registers[index] = max(registers.get(index, 0), rest + 1 - tail.bit_length())
+        empty = size - len(registers)
+        raw = _alpha(bits) * size * size / (empty + sum(2.0**-zeros for zeros in registers.values()))
+        linear = size * math.log(size / empty) if empty else math.inf
+        if (empty and raw <= 2.5 * size) or (bits <= MOST_BITS and linear <= correction(bits).threshold):
+            return math.floor(linear + 0.5)
+        if bits <= MOST_BITS and raw < 5 * size:
+            raw -= correction(bits).bias(raw)
+        return math.floor(raw + 0.5)
+
+    return estimate
+
+
+def _distinct_on_spark(call: Call) -> str:
+    """As `_distinct_estimator`. A mark is a register's index and a count of zeros, of which the greatest stays."""
+    bits = known(call.args[1])
+    size, rest = 1 << bits, 64 - bits
+    tail = f"(hashed & {(1 << rest) - 1}L)"
+    mark = f"shiftrightunsigned(hashed, {rest}) * 64 + {rest + 1} - if({tail} = 0, 0, length(bin({tail})))"
+    marks = f"sort_array(array_distinct(transform(transform($1, e -> xxhash64(e)), hashed -> {mark})))"
+    registers = spark_text.let(
+        marks, "marks", "filter(marks, (e, place) -> NOT (get(marks, place + 1) div 64 <=> e div 64))"
+    )
+    empty = f"({size} - size(registers))"
+    raw = (
+        f"{_alpha(bits) * size * size!r}D / aggregate(registers, 1D * {empty}, (total, e) -> total + pow(2, -(e % 64)))"
+    )
+    linear = f"{size} * ln({size} / greatest({empty}, 1))"
+    is_sparse, corrected = f"raw <= {2.5 * size}D", "raw"
+    if bits <= MOST_BITS:
+        steps = correction(bits)
+        bounds, biases = (f"array({', '.join(f'{x!r}D' for x in xs)})" for xs in (steps.bounds, steps.biases))
+        is_sparse += f" OR {linear} <= {steps.threshold}"
+        corrected = f"raw - if(raw < {5 * size}, get({biases}, size(filter({bounds}, e -> e < raw))), 0D)"
+    estimate = f"floor(if({empty} > 0 AND ({is_sparse}), {linear}, {corrected}) + 0.5D)"
+    return spark_text.let(registers, "registers", spark_text.let(raw, "raw", estimate))
+
+
+scalar(
+    takes=(ARRAY, t.INT),
+    returns=t.LONG,
+    duckdb=lambda call: InPython(_distinct_estimator(array_type(call.args[0]).elementType)),
+    spark=_distinct_on_spark,
+).register("estimated_distinct")
+_sketch("distinct sketch", "collect_set", lambda _: t.LONG, "approx_count_distinct($1, $2)@")
+
+
+def _bind_approx_count_distinct(call: Invocation) -> Expr:
+    deviation = float(call.constant(1) or 0)
+    bits = math.ceil(2 * math.log(1.106 / deviation) / math.log(2)) if deviation > 0 else 0
+    if bits < 4:
+        raise IllegalArgumentException("The rsd of approx_count_distinct() must be above 0, and at most 0.39.")
+    sketch = apply("distinct sketch", call.dialect, call.args[0], Literal(deviation, t.DOUBLE))
+    from_values = apply("estimated_distinct", call.dialect, _values_in(sketch, call.dialect), Literal(bits, t.INT))
+    return apply("coalesce", call.dialect, GetField(sketch, 0), from_values)
+
+
+@composite_aggregate(
+    _bind_approx_count_distinct,
+    takes=(ANY, Optional(NUMERIC, Literal(0.05, t.DOUBLE))),
+    label="approx_count_distinct($1)",
+)
+def approx_count_distinct(col: ColumnOrName, rsd: float | None = None) -> Column:
+    """An estimate of how many different values there are, with the relative standard deviation `rsd`."""
+    return call("approx_count_distinct", col, *([] if rsd is None else [as_value(rsd)]))

@@ -1,0 +1,1 @@
+"""Helpers that many functions share: coercion, casts and literals."""

@@ -1,0 +1,287 @@
+"""Spark's type coercion: explicit casts, implicit ones, and the type that several values have in common."""
+
+from __future__ import annotations
+
+import datetime as dt
+import re
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+
+from acorn_db.datatypes import classes as t
+from acorn_db.errors import AnalysisException
+from acorn_db.functions.common import cast_rules as rules
+from acorn_db.functions.common.cast_rules import FLOATING, as_decimal, members, parallel, whole_digits
+from acorn_db.ir.expr import Cast, CastMode, Dialect, Expr, Literal
+from acorn_db.sqlgen.time_zones import fixed_offset
+
+_NUMBERS_BY_WIDTH = (t.BYTE, t.SHORT, t.INT, t.LONG, t.FLOAT, t.DOUBLE)
+_DATETIMES_BY_WIDTH = (t.DATE, t.TIMESTAMP_NTZ, t.TIMESTAMP)
+_EPOCH = dt.datetime(1970, 1, 1)
+_PLAIN_INTEGER = re.compile(r"-?[0-9]{1,19}")
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,38}(\.[0-9]{1,38})?")
+_PLAIN_MOMENT = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T]([01][0-9]|2[0-3]):[0-9]{2}:[0-9]{2}(\.[0-9]{1,6})?)?")
+
+
+def cast(expr: Expr, data_type: t.DataType, dialect: Dialect, *, safe: bool = False) -> Expr:
+    """`CAST(expr AS data_type)`, or `TRY_CAST` if `safe`."""
+    source, target = expr.type, unbounded(data_type)
+    if source == target:
+        return expr
+    asked = CastMode.TRY if safe else CastMode.ANSI if dialect.ansi else CastMode.LEGACY
+    if not rules.is_allowed(source, target, asked):
+        only_ansi = asked is CastMode.ANSI and rules.is_allowed(source, target, CastMode.LEGACY)
+        raise AnalysisException(
+            f'Cannot cast "{t.sql_name(source)}" to "{t.sql_name(target)}"{" with ANSI mode on" * only_ansi}.',
+            f"DATATYPE_MISMATCH.CAST_{'WITH_CONF' if only_ansi else 'WITHOUT'}_SUGGESTION",
+        )
+    result = Cast(
+        expr,
+        target,
+        rules.narrowest_mode(source, target, asked),
+        dialect.zone if rules.needs_zone(source, target) else None,
+        not expr.nullable and rules.is_nullable(source, target, asked),
+    )
+    constant = folded(result)
+    if constant is result:
+        return result
+    # A literal cannot be declared nullable, so such a cast stays for the schema's sake. It is known not to fail.
+    return constant if constant.nullable == result.nullable else result.but(mode=CastMode.TOTAL)
+
+
+def folded(expr: Expr) -> Expr:
+    """The value of a cast of a literal, where that is simple and certain. It may be less nullable than `expr`."""
+    if not isinstance(expr, Cast):
+        return expr
+    child = folded(expr.child) if expr.depth <= 3 else expr.child
+    if not isinstance(child, Literal):
+        return expr
+    if child.value is None:
+        return Literal(None, expr.type)
+    value = _converted(child, expr.type, expr.zone)
+    return expr if value is None else Literal(value, expr.type)
+
+
+def _converted(literal: Literal, target: t.DataType, zone: str | None) -> object:
+    value = literal.value
+    match literal.type, target:
+        case t.IntegralType() | t.StringType(), t.IntegralType() if _PLAIN_INTEGER.fullmatch(str(value)):
+            least, greatest = t.int_range(target)
+            return int(value) if least <= int(value) <= greatest else None
+        case t.IntegralType(), t.StringType():
+            return str(value)
+        case t.IntegralType(), t.FloatType() if abs(value) <= 2**24:
+            return float(value)
+        case t.IntegralType() | t.DecimalType(), t.DoubleType():
+            return float(value)
+        case t.StringType(), t.DoubleType() if _PLAIN_NUMBER.fullmatch(value):
+            return float(value)
+        case t.DecimalType(), t.DecimalType():
+            return _exact_decimal(f"{value:f}", target)
+        case t.IntegralType() | t.DoubleType() | t.StringType(), t.DecimalType() if _PLAIN_NUMBER.fullmatch(str(value)):
+            return _exact_decimal(str(value), target)
+        case t.StringType(), t.DatetimeType() if _PLAIN_MOMENT.fullmatch(value):
+            try:
+                return _stored_moment(dt.datetime.fromisoformat(value) - _EPOCH, target, zone)
+            except ValueError:
+                return None
+        case t.DateType(), t.DatetimeType():
+            return _stored_moment(dt.timedelta(days=value), target, zone)
+    return None
+
+
+def _exact_decimal(text: str, target: t.DecimalType) -> Decimal | None:
+    whole, _, fraction = text.partition(".")
+    fraction = fraction.rstrip("0")
+    if len(fraction) > target.scale or len(whole.lstrip("-0")) > whole_digits(target):
+        return None
+    value = Decimal(f"{whole}.{fraction.ljust(target.scale, '0')}")
+    return value.copy_abs() if value.is_zero() else value
+
+
+def _stored_moment(since_epoch: dt.timedelta, target: t.DataType, zone: str | None) -> int | None:
+    if target == t.DATE:
+        return since_epoch.days
+    offset = 0 if zone is None else fixed_offset(zone)
+    return None if offset is None else since_epoch // dt.timedelta(microseconds=1) - offset * 1_000_000
+
+
+def unbounded(data_type: t.DataType) -> t.DataType:
+    """A cast to CHAR or VARCHAR is one to STRING."""
+    if isinstance(data_type, t.CharType | t.VarcharType):
+        return t.STRING
+    parts = members(data_type)
+    return _rebuilt(data_type, [(unbounded(part), nullable) for part, nullable in parts]) if parts else data_type
+
+
+def _rebuilt(like: t.DataType, parts: Sequence[tuple[t.DataType, bool]]) -> t.DataType:
+    if isinstance(like, t.StructType):
+        return t.StructType(t.StructField(f.name, *part, f.metadata) for f, part in zip(like, parts, strict=True))
+    return t.ArrayType(*parts[0]) if isinstance(like, t.ArrayType) else t.MapType(parts[0][0], *parts[1])
+
+
+def implicit_cast(expr: Expr, data_type: t.DataType, dialect: Dialect) -> Expr | None:
+    """`expr` as the argument of a function that takes `data_type`, if Spark accepts it there."""
+    if expr.type == data_type:
+        return expr
+    if isinstance(data_type, t.AnsiIntervalType) and type(expr.type) is type(data_type):
+        return expr
+    if not _is_implicit(expr.type, data_type, dialect):
+        return None
+    return cast(expr, _allowing_nulls(data_type, expr.type), dialect)
+
+
+def _is_implicit(source: t.DataType, target: t.DataType, dialect: Dialect) -> bool:
+    if parallel(source, target):
+        return all(_is_implicit(a, b, dialect) for (a, _), (b, _) in zip(members(source), members(target), strict=True))
+    match source, target:
+        case (
+            (t.NullType(), _)
+            | (t.NumericType(), t.NumericType())
+            | (t.DatetimeType(), t.DatetimeType())
+            | (t.AtomicType(), t.StringType())
+            | (t.StringType(), t.NumericType() | t.DatetimeType() | t.BinaryType())
+        ):
+            return True
+        case t.StringType(), t.AtomicType():
+            return dialect.ansi
+    return source == target
+
+
+def _allowing_nulls(target: t.DataType, source: t.DataType) -> t.DataType:
+    """`target`, with NULL allowed just where the cast of `source` may hold it."""
+    if not parallel(source, target):
+        return target
+    parts = [
+        (_allowing_nulls(new_part, part), nullable or rules.is_nullable(part, new_part, CastMode.LEGACY))
+        for (part, nullable), (new_part, _) in zip(members(source), members(target), strict=True)
+    ]
+    return _rebuilt(target, parts)
+
+
+def common_type(types: Iterable[t.DataType], dialect: Dialect, *, mix_text: bool = True) -> t.DataType | None:
+    """The type of a union, a CASE or an array of `types`. Without `mix_text`, text goes only with text."""
+    # Without ANSI, text absorbs types that have nothing else in common, so it must come first.
+    ordered = types if dialect.ansi else sorted(types, key=lambda data_type: not _has_text(data_type))
+    common: t.DataType = t.NULL
+    for data_type in ordered:
+        wider = _wider(common, data_type, dialect, mix_text)
+        if wider is None:
+            return None
+        common = wider
+    return common
+
+
+def _has_text(data_type: t.DataType) -> bool:
+    return _has_text(data_type.elementType) if isinstance(data_type, t.ArrayType) else data_type == t.STRING
+
+
+def _wider(a: t.DataType, b: t.DataType, dialect: Dialect, mix_text: bool) -> t.DataType | None:
+    if b in (a, t.NULL):
+        return a
+    match a, b:
+        case t.NullType(), _:
+            return b
+        case t.NumericType(), t.NumericType():
+            return _wider_number(a, b, dialect)
+        case t.DatetimeType(), t.DatetimeType():
+            return max(a, b, key=_DATETIMES_BY_WIDTH.index)
+        case t.AnsiIntervalType(), t.AnsiIntervalType() if type(a) is type(b):
+            return type(a)(min(a.startField, b.startField), max(a.endField, b.endField))
+        case (t.StringType(), t.AtomicType() as other) | (t.AtomicType() as other, t.StringType()) if mix_text:
+            if dialect.ansi:
+                return text_read_as(other)
+            return None if other in (t.BOOLEAN, t.BINARY) else t.STRING
+        case t.StructType(), t.StructType() if [n.lower() for n in a.names] != [n.lower() for n in b.names]:
+            return None
+    return _wider_nested(a, b, dialect, mix_text) if parallel(a, b) else None
+
+
+def _wider_number(a: t.DataType, b: t.DataType, dialect: Dialect) -> t.DataType:
+    if not (isinstance(a, t.DecimalType) or isinstance(b, t.DecimalType)):
+        wider = max(a, b, key=_NUMBERS_BY_WIDTH.index)
+        return t.DOUBLE if wider == t.FLOAT and dialect.ansi else wider
+    if isinstance(a, FLOATING) or isinstance(b, FLOATING):
+        return t.DOUBLE
+    whole = max(whole_digits(a), whole_digits(b))
+    scale = min(max(as_decimal(a).scale, as_decimal(b).scale), 38 - whole)
+    return t.DecimalType(whole + scale, scale)
+
+
+def _wider_nested(a: t.DataType, b: t.DataType, dialect: Dialect, mix_text: bool) -> t.DataType | None:
+    parts = []
+    for (left, left_nullable), (right, right_nullable) in zip(members(a), members(b), strict=True):
+        part = _wider(left, right, dialect, mix_text)
+        if part is None:
+            return None
+        may_become_null = any(rules.is_nullable(side, part, CastMode.LEGACY) for side in (left, right))
+        parts.append((part, left_nullable or right_nullable or may_become_null))
+    if isinstance(a, t.StructType):  # Spark's wider type has no metadata
+        return t.StructType(t.StructField(name, *part) for name, part in zip(a.names, parts, strict=True))
+    has_null_keys = isinstance(a, t.MapType) and parts[0][1]
+    return None if has_null_keys else _rebuilt(a, parts)
+
+
+def text_read_as(other: t.DataType) -> t.DataType | None:
+    """Under ANSI, the type of both text and a value of the type `other` where the two meet."""
+    if isinstance(other, t.NumericType):
+        return t.LONG if isinstance(other, t.IntegralType) else t.DOUBLE
+    return other if isinstance(other, t.AtomicType) and not isinstance(other, t.AnsiIntervalType) else None
+
+
+def unify(exprs: Iterable[Expr], dialect: Dialect, what: str, *, mix_text: bool = True) -> tuple[Expr, ...]:
+    """`exprs`, cast to their common type. `what` names the construct that needs one."""
+    exprs = tuple(exprs)
+    common = common_type([expr.type for expr in exprs], dialect, mix_text=mix_text)
+    if common is None:
+        found = ", ".join(dict.fromkeys(f'"{t.sql_name(expr.type)}"' for expr in exprs))
+        raise AnalysisException(
+            f"The inputs of {what} must have a type in common, but are {found}.", "DATATYPE_MISMATCH.DATA_DIFF_TYPES"
+        )
+    return tuple(cast(expr, common, dialect) for expr in exprs)
+
+
+def type_beside(expr: Expr, other: Expr) -> t.DataType:
+    """The type that `expr` counts as in an operator: beside a decimal, an integer literal has only its own digits."""
+    is_integer = isinstance(expr.type, t.ShortType | t.IntegerType | t.LongType)
+    if is_integer and isinstance(expr, Literal) and expr.value is not None and isinstance(other.type, t.DecimalType):
+        return t.DecimalType(len(str(abs(expr.value))), 0)
+    return expr.type
+
+
+def comparable(left: Expr, right: Expr, dialect: Dialect) -> tuple[Expr, Expr]:
+    """The two sides of a comparison, cast to one type."""
+    common = _comparison_type(type_beside(left, right), type_beside(right, left), dialect)
+    if common is None:
+        raise AnalysisException(
+            f'Cannot compare "{t.sql_name(left.type)}" with "{t.sql_name(right.type)}".',
+            "DATATYPE_MISMATCH.BINARY_OP_DIFF_TYPES",
+        )
+    require_order(common, "a comparison")
+    left, right = cast(left, common, dialect), cast(right, common, dialect)
+    # One nullable side is enough to keep the comparison nullable, so the other can be a plain literal.
+    right = folded(right) if left.nullable else right
+    return folded(left) if right.nullable else left, right
+
+
+def _comparison_type(a: t.DataType, b: t.DataType, dialect: Dialect) -> t.DataType | None:
+    if t.same_shape(a, b):
+        return a if a == b else t.as_nullable(a)
+    if t.STRING not in (a, b) or t.NULL in (a, b):
+        return _wider(a, b, dialect, mix_text=False)
+    other = b if a == t.STRING else a
+    if dialect.ansi or isinstance(other, t.DecimalType):
+        return text_read_as(other)
+    return other if isinstance(other, t.AtomicType) else None
+
+
+def has_order(data_type: t.DataType) -> bool:
+    unordered = isinstance(data_type, t.MapType | t.CalendarIntervalType | t.VariantType)
+    return not unordered and all(has_order(part) for part, _ in members(data_type))
+
+
+def require_order(data_type: t.DataType, what: str) -> None:
+    if not has_order(data_type):
+        raise AnalysisException(
+            f'Values of the type "{t.sql_name(data_type)}" have no order, which {what} needs.',
+            "DATATYPE_MISMATCH.INVALID_ORDERING_TYPE",
+        )

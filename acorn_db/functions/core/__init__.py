@@ -1,0 +1,1 @@
+"""Columns, operators, conditionals and the session's values."""

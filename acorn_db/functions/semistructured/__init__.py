@@ -1,0 +1,1 @@
+"""Functions of CSV, JSON, XML and variants."""

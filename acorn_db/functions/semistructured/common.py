@@ -1,0 +1,138 @@
+"""What the functions over JSON and CSV text share: their options and schemas, which must be constants."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+
+from acorn_db.datatypes import classes as t
+from acorn_db.datatypes.ddl import parse_type
+from acorn_db.datatypes.printing import from_json
+from acorn_db.errors import AnalysisException, PySparkTypeError, unsupported
+from acorn_db.functions.column import Column, as_value
+from acorn_db.functions.common.arguments import known
+from acorn_db.functions.common.nested_types import holds_variant, packed
+from acorn_db.functions.registry import AnyMode
+from acorn_db.functions.signature import Invocation
+from acorn_db.ir import unresolved as s
+from acorn_db.ir.expr import Call, Dialect, Expr, Literal
+from acorn_db.sqlgen import spark as spark_text
+from acorn_db.sqlgen.duckdb import fail
+
+_DEFAULTS = "Defaults"
+"""Among bound options, those that come from the session. The capital keeps it apart from a user's."""
+
+
+def as_options(options: Mapping[str, object] | None) -> list[s.Syntax]:
+    """The last argument of a call, if there are options."""
+    pairs = [(name, value) for name, value in (options or {}).items() if value is not None]
+    texts = (str(part).lower() if isinstance(part, bool) else str(part) for pair in pairs for part in pair)
+    return [s.Apply("map", tuple(map(as_value, texts)))] if pairs else []
+
+
+def as_text_value(value: object, parameter: str) -> s.Syntax:
+    if not isinstance(value, str | Column):
+        raise PySparkTypeError(
+            f"`{parameter}` must be a Column or a str, not {type(value).__name__}.",
+            "NOT_EXPECTED_TYPE",
+            {"expected_type": "Column or str", "arg_name": parameter, "arg_type": type(value).__name__},
+        )
+    return as_value(value)
+
+
+def bound_options(call: Invocation, position: int) -> Literal:
+    """The options at `position`, over the session's own, as one constant. Their names are in lower case."""
+    options = {"timezone": call.dialect.zone}
+    for given in call.args[position:]:
+        if not (isinstance(given, Call) and given.name == "map"):
+            raise AnalysisException("Give the options as map('name', 'value').", "INVALID_OPTIONS.NON_MAP_FUNCTION")
+        texts = list(map(known, given.args))
+        if not all(isinstance(text, str) for text in texts):
+            raise AnalysisException("Options must be constant strings.", "INVALID_OPTIONS.NON_STRING_TYPE")
+        options |= zip(map(str.lower, texts[::2]), texts[1::2], strict=True)
+    return _with_defaults(options, call.dialect)
+
+
+def rebound_options(argument: Expr, dialect: Dialect) -> Expr:
+    """Options that `bound_options` made, over the session's present ones. Any other argument stays as it is."""
+    if isinstance(argument, Literal) and _DEFAULTS in argument.memo:
+        return _with_defaults(json.loads(argument.value), dialect)
+    return argument
+
+
+def _with_defaults(options: Mapping[str, object], dialect: Dialect) -> Literal:
+    defaults = {"columnnameofcorruptrecord": dialect.corrupt_column, "ignorenullfields": str(dialect.json_omits_nulls)}
+    bound = Literal(json.dumps({**options, _DEFAULTS: defaults}, sort_keys=True), t.STRING)
+    bound.memo[_DEFAULTS] = True
+    return bound
+
+
+def options_in(bound: object) -> dict[str, str]:
+    assert isinstance(bound, Literal)
+    options = json.loads(bound.value)
+    return dict(options.pop(_DEFAULTS, {}), **options)
+
+
+def spark_options(bound: object) -> str:
+    return f"map({', '.join(spark_text.quote(text) for pair in options_in(bound).items() for text in pair)})"
+
+
+def parsed_on_spark(call: Call) -> str:
+    """The Spark form of a call that has the text first and the options last."""
+    schema = spark_text.quote(spark_text.type_name(call.type))
+    return AnyMode(f"{call.name}($1, {schema}, {spark_options(call.args[-1])})")
+
+
+def printed_on_spark(call: Call) -> str:
+    return f"{call.name}($1, {spark_options(call.args[1])})"
+
+
+def schema_in(call: Invocation) -> t.DataType:
+    """The type that the second argument spells, in DDL or in JSON. Any part of a parsed value may be NULL."""
+    text = known(call.args[1])
+    if not isinstance(text, str):
+        raise AnalysisException("The schema must be a string literal.", "INVALID_SCHEMA.NON_STRING_LITERAL")
+    schema = from_json(json.loads(text)) if text.lstrip().startswith(("{", '"')) else parse_type(text)
+    if holds_variant(schema):
+        raise unsupported(f"variants in the schema of {call.name}()", "Use parse_json().")
+    return t.as_nullable(schema)
+
+
+def sample_in(call: Invocation) -> str:
+    """The constant text whose schema is asked for."""
+    sample = call.args[0]
+    if sample.columns:
+        call.mismatch("the text must be a constant", "NON_FOLDABLE_INPUT")
+    if known(sample) is None and sample.nullable:
+        call.mismatch("the text cannot be NULL", "UNEXPECTED_NULL")
+    if sample.type != t.STRING:
+        call.mismatch("the text must be a string")
+    return str(call.constant(0))
+
+
+def check_parsing(call: Invocation, schema: t.DataType, mode: str, corrupt_column: str) -> None:
+    if mode == "DROPMALFORMED":
+        raise AnalysisException(
+            f"{call.name}() cannot drop rows. Use the mode PERMISSIVE or FAILFAST.", "PARSE_MODE_UNSUPPORTED"
+        )
+    if not isinstance(schema, t.StructType):
+        return
+    if not schema.fields:
+        raise unsupported(f"a schema without fields in {call.name}()")
+    if corrupt_column in schema.names and schema[corrupt_column].dataType != t.STRING:
+        raise AnalysisException(
+            f"`{corrupt_column}` receives malformed text, so it must be a string.", "INVALID_CORRUPT_RECORD_TYPE"
+        )
+
+
+def by_mode(text: str, value: str, malformed: str, schema: t.DataType, mode: str, corrupt_column: str) -> str:
+    """SQL for `value`, which was parsed from `text`, once the mode has dealt with it where it is `malformed`."""
+    if mode == "FAILFAST":
+        message = "The mode is FAILFAST, and {} does not fit the schema. PERMISSIVE would give NULLs."
+        stop = fail("MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION", message, f"left({text}, 200)")
+        return f"CASE WHEN {malformed} THEN {stop} ELSE {value} END"
+    if not isinstance(schema, t.StructType) or corrupt_column not in schema.names:
+        return value
+    kept = f"CASE WHEN {malformed} THEN {text} END"
+    fields = [kept if name == corrupt_column else f"({value}).f{at}" for at, name in enumerate(schema.names)]
+    return f"CASE WHEN {value} IS NOT NULL THEN {packed(fields)} END"

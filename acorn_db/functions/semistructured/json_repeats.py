@@ -1,0 +1,81 @@
+"""Maps from JSON objects that repeat a key. Spark keeps every entry, which a map of DuckDB's cannot.
+
+Where a parsed map is taken apart at once, its repeats are told apart by a mark that never shows. Where it becomes a
+dict, the last value is all that shows. Any other use of a map with a repeat is refused.
+"""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Sequence
+from typing import Any
+
+from acorn_db.datatypes import classes as t
+from acorn_db.errors import unsupported
+from acorn_db.functions.common.nested_types import holds_map
+from acorn_db.functions.registry import Definition
+from acorn_db.ir.expr import Call, Expr, GetField, IsNull, Literal, Trait
+
+_MARK = "\ufdd0"
+"""A code point that Unicode keeps for a program's own use."""
+_KEY = f"split_part(e.key, chr({ord(_MARK)}), 1)"
+_PICKS_A_PART = frozenset({"map_item", "array_item", "array_element", "array_fields", "map_values"})
+_SHOWS_KEYS = {
+    "map_keys": f"list_transform(map_entries($1), lambda e: {_KEY})",
+    "map_entries": f"list_transform(map_entries($1), lambda e: struct_pack(f0 := {_KEY}, f1 := e.value))",
+}
+_TAKES_APART = frozenset({*_PICKS_A_PART, *_SHOWS_KEYS, "size", "map_contains_key"})
+
+for _name, _form in _SHOWS_KEYS.items():
+    Definition(lambda call: call.args[0], scalar_form=_form, spark_form=f"{_name}($1)").register(f"unmarked {_name}")
+
+
+class Repeats(enum.Enum):
+    REFUSED = "refused"
+    MARKED = "marked"
+    LAST_WINS = "last wins"
+
+
+def map_of(entries: Sequence[tuple[str, Any]], repeats: Repeats) -> dict[str, Any]:
+    mapping = dict(entries)
+    if repeats is Repeats.MARKED and _MARK in "".join(mapping):
+        raise unsupported("U+FDD0 in the key of a map from JSON", "Replace it in the text first.")
+    if len(mapping) == len(entries) or repeats is Repeats.LAST_WINS:
+        return mapping
+    if repeats is Repeats.REFUSED:
+        raise unsupported(
+            "keeping a map from a JSON object that repeats a key",
+            "Parse the text with from_json(), and pass that straight to map_entries(), explode() or a look-up.",
+        )
+    mapping = {}
+    for position, (key, value) in enumerate(entries):
+        mapping[f"{key}{_MARK}{position}" if key in mapping else key] = value
+    return mapping
+
+
+def with_repeats(expr: Expr, repeats: Repeats) -> Expr:
+    """`expr`, or if that is a `from_json` that refuses repeats, one that does not."""
+    match expr:
+        case Call("from_json", (text, Call() as stage, options)) if stage.own_traits & Trait.FALLIBLE:
+            lenient = stage.but(args=(*stage.args[:-1], Literal(repeats.value, t.STRING)), own_traits=0)
+            return expr.but(args=(text, lenient, options))
+    return expr
+
+
+def keep_repeated_keys(use: Call | GetField | IsNull) -> Expr | None:
+    """Let a map that is parsed only to be taken apart keep its repeats."""
+    if not use.traits & Trait.FALLIBLE or (isinstance(use, Call) and use.name not in _TAKES_APART):
+        return None
+    path: list[Expr] = [use]
+    part = use.children[0]
+    while isinstance(part, GetField) or (isinstance(part, Call) and part.name in _PICKS_A_PART):
+        path.append(part)
+        part = part.children[0]
+    marked = with_repeats(part, Repeats.MARKED)
+    if marked is part or holds_map(use.type):
+        return None
+    for step in reversed(path):
+        marked = step.but(args=(marked, *step.args[1:])) if isinstance(step, Call) else step.but(child=marked)
+    if isinstance(use, Call) and use.name in _SHOWS_KEYS:
+        return marked.but(name=f"unmarked {use.name}")
+    return marked

@@ -1,0 +1,1 @@
+"""Rewrites that run after the cache, and prepare a plan for an engine."""

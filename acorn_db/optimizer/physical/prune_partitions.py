@@ -1,0 +1,65 @@
+"""Leaves out the files whose partition values fail a filter.
+
+This comes after the cache has seen the plan, so every filter over a table is a filter over one scan.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from acorn_db.datatypes import classes as t
+from acorn_db.datatypes.convert.arrow import arrow_array
+from acorn_db.datatypes.convert.python import storage_table, storage_type
+from acorn_db.errors import PySparkException
+from acorn_db.ir.expr import TRUE, Expr, Trait, conjuncts, rewrite, substitute
+from acorn_db.ir.plan import Plan, Scan, Select, columns_of, operators, values_of
+from acorn_db.ir.udf import Sealed
+from acorn_db.sources.files import listing
+
+_UNFIT = Trait.IMMOVABLE | Trait.FLEETING | Trait.PYTHON | Trait.SUBQUERY
+
+Evaluate = Callable[[Plan], Sequence[tuple[int, ...]]]
+
+
+def with_fewer_files(root: Plan, evaluate: Evaluate) -> Plan:
+    """`evaluate` gives the rows of a plan over local values."""
+    if not any(scan.partitions for scan in root.scans):
+        return root
+    done: dict[Plan, Plan] = {}
+    for operator in operators(root):
+        plan, start = operator.with_children(done.__getitem__), 0
+        if isinstance(plan, Select):
+            predicates = [term for each in rewrite(plan.predicates, _total_twin) for term in conjuncts(each)]
+            for position, source in enumerate(plan.inputs):
+                if isinstance(source, Scan):
+                    plan = plan.with_input(position, _narrowed(source, predicates, start, evaluate))
+                start += len(source.columns)
+        done[operator] = plan
+    return done[root]
+
+
+def _total_twin(expr: Expr) -> Expr | None:
+    """A twin can be split into terms, of which some may be about partition columns alone."""
+    if isinstance(expr, Sealed) and expr.twin and expr.twin.guard is TRUE:
+        return substitute([expr.twin.value], rewrite(expr.args, _total_twin))[0]
+    return None if expr.traits & Trait.UDF else expr
+
+
+def _narrowed(scan: Scan, predicates: Sequence[Expr], start: int, evaluate: Evaluate) -> Scan:
+    """`start` is the position of the scan's first column among those that the predicates read."""
+    first = start + len(scan.schema)
+    mask = ((1 << len(scan.partitions)) - 1) << first
+    usable = [each for each in predicates if each.columns and not each.columns & ~mask and not each.traits & _UNFIT]
+    if not usable or not scan.files.value:
+        return scan
+    partitions = list(dict.fromkeys(file.partition for file in scan.files.value))
+    schema = t.StructType([*scan.partitions, t.StructField("position", t.INT)])
+    columns = [*zip(*partitions, strict=True), range(len(partitions))]
+    arrays = [arrow_array(list(values), storage_type(f.dataType)) for values, f in zip(columns, schema, strict=True)]
+    table = values_of(storage_table(arrays, len(partitions)), schema)
+    tests = substitute(usable, dict(enumerate(columns_of(schema), first)))
+    try:
+        kept = {partitions[position] for (position,) in evaluate(Select((table,), tests, table.columns[-1:]))}
+    except PySparkException:
+        return scan  # the query itself raises this, if a row gets that far
+    return scan.but(files=listing.payload([file for file in scan.files.value if file.partition in kept]))

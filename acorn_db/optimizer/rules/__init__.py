@@ -1,0 +1,1 @@
+"""Rules that run before the cache, and make equal plans look equal."""

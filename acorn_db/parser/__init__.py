@@ -1,0 +1,1 @@
+"""Parses Spark SQL text into unresolved syntax."""

@@ -1,1 +1,0 @@
-"""`acorn-db scan`: judges the UDFs of a codebase from its text. None of it is imported or run."""

@@ -1,0 +1,1 @@
+"""`acorn-db scan`: finds UDFs and unsupported calls in source code, without running it."""

@@ -1,0 +1,97 @@
+"""All that a scan finds, as JSON and as text."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from acorn_db.scanner.constants import Values
+from acorn_db.scanner.scopes import Codebase, Imported, Scope
+from acorn_db.scanner.sources import Skipped
+from acorn_db.scanner.translatability import judged
+from acorn_db.scanner.udf_sites import Site, sites_in
+from acorn_db.scanner.unsupported_api import lacking_in
+from acorn_db.translators.refusal import Blocker
+
+VERSION = 1
+Json = dict[str, Any]
+
+
+def findings(root: Path) -> Json:
+    # Folding a constant may warn, as `numpy.mean([])` does.
+    with warnings.catch_warnings(action="ignore"):
+        return _findings(root)
+
+
+def _findings(root: Path) -> Json:
+    codebase = Codebase(root)
+    values = Values(codebase)
+    udfs: list[Json] = []
+    lacking: list[Json] = []
+    for file in codebase.files:
+        module = codebase.module(file)
+        stars = any(b.source == Imported("pyspark.sql.functions", 0, "*") for b in module.bindings.get("*", ()))
+        try:
+            for scope in module.with_inner():
+                udfs += [found for site in sites_in(scope, values) if (found := _udf(site, values)) not in udfs[-8:]]
+                found_lacking = lacking_in(scope, values, stars) if _may_use_spark(module) else ()
+                lacking += [{"feature": feature, "file": str(file), "line": line} for feature, line in found_lacking]
+        except (SyntaxError, RecursionError) as error:
+            codebase.skipped.append(Skipped(str(file), f"a function in it does not compile: {error}"))
+    return {
+        "version": VERSION,
+        "files": len(codebase.files),
+        "udfs": sorted(udfs, key=_by_place),
+        "lacking": sorted(lacking, key=_by_place),
+        "skipped": list(map(asdict, codebase.skipped)),
+    }
+
+
+def _may_use_spark(module: Scope) -> bool:
+    sources = [binding.source for bindings in module.bindings.values() for binding in bindings]
+    imports = [source.module for source in sources if isinstance(source, Imported)]
+    names = (getattr(node, "id", None) for node in module.nodes)
+    return any(name.startswith(("pyspark", "delta", "awsglue")) for name in imports) or "spark" in names
+
+
+def _by_place(found: Json) -> tuple[str, int]:
+    return found["file"], found["line"]
+
+
+def _udf(site: Site, values: Values) -> Json:
+    judgement = judged(site, values)
+    return {
+        "name": site.name,
+        "file": site.file,
+        "line": site.line,
+        "translatable": judgement.translatable,
+        "blockers": list(dict.fromkeys(blocker.call or blocker.detail for blocker in judgement.blockers)),
+        "obstacles": list(map(_obstacle, judgement.blockers)),
+        "assumed": judgement.assumed,
+    }
+
+
+def _obstacle(blocker: Blocker) -> Json:
+    place = asdict(blocker.at) if blocker.at else {"file": None, "line": None}
+    return {"call": blocker.call, "detail": blocker.detail, "hint": blocker.reason.value} | place
+
+
+def lines_of(found: Json) -> Iterator[str]:
+    for udf in found["udfs"]:
+        verdict = (
+            "stays in Python" if not udf["translatable"] else "would translate" + " in part" * bool(udf["blockers"])
+        )
+        yield f"{udf['file']}:{udf['line']}: {udf['name']} {verdict}"
+        if udf["assumed"]:
+            yield f"    assuming {', '.join(f'{name}: {kind}' for name, kind in udf['assumed'].items())}"
+        yield from (f"    {o['file']}:{o['line']}: {o['detail']}" for o in udf["obstacles"])
+    yield from (f"{use['file']}:{use['line']}: Acorn DB lacks {use['feature']}" for use in found["lacking"])
+    yield from (f"{skipped['file']}: skipped, {skipped['reason']}" for skipped in found["skipped"])
+    translatable, features = sum(u["translatable"] for u in found["udfs"]), {use["feature"] for use in found["lacking"]}
+    yield (
+        f"Files: {found['files']:,}. UDFs: {len(found['udfs']):,}, of which {translatable:,} would translate. "
+        f"Lacking features: {len(features):,}. Skipped: {len(found['skipped']):,}."
+    )

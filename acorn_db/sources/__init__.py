@@ -1,0 +1,1 @@
+"""What a scan reads, and where a write goes."""

@@ -1,0 +1,1 @@
+"""Lists files and their partitions, on disk and on S3."""

@@ -1,0 +1,67 @@
+"""The settings that Spark applies to a file when an action parses it, not when the frame is made.
+
+They are among a scan's options, so the cache never takes rows that were parsed under some for rows under others.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from acorn_db.formats.options import Options
+from acorn_db.ir.expr import Dialect
+from acorn_db.ir.plan import Scan
+from acorn_db.sources.files.schemas import check_corrupt_column
+
+_FIXED = "fixed_by_options"
+_OVERRIDDEN_BY = {
+    "zone": "timeZone",
+    "corrupt_column": "columnNameOfCorruptRecord",
+    "splits_every_field": "columnPruning",
+    "ignoreCorruptFiles": "ignoreCorruptFiles",
+    "ignoreMissingFiles": "ignoreMissingFiles",
+}
+"""The name of each in a scan, and the reader's option that takes its place for good."""
+
+
+def fixed_by(options: Options) -> dict[str, Any]:
+    """The entry of a scan's options that says which of them the session's settings must not change."""
+    names = {name for name, option in _OVERRIDDEN_BY.items() if options.get(option) is not None}
+    if options.flag("multiLine"):
+        names.add("splits_every_field")
+    return {_FIXED: tuple(sorted(names))} if names else {}
+
+
+def corrupt_column(settings: Mapping[str, Any]) -> str:
+    return str(settings.get("corrupt_column", Dialect.corrupt_column))
+
+
+def with_settings(scan: Scan, settings: Mapping[str, Any]) -> Scan:
+    """`scan` with other options. They hold only what differs from the defaults."""
+    shows_malformed = "mode" in settings or corrupt_column(settings) in scan.schema.names
+    judged = (1 << len(scan.schema)) - 1 if scan.format in ("csv", "json") and shows_malformed else None
+    return scan.but(options=tuple(sorted(settings.items())), judged=judged)
+
+
+def under(scan: Scan, session: Options, dialect: Dialect) -> Scan:
+    """`scan` as it is read under the session's present settings."""
+    settings = dict(scan.options)
+    values: dict[str, tuple[object, object]] = {
+        name: (session.flag(f"spark.sql.files.{name}"), False) for name in ("ignoreCorruptFiles", "ignoreMissingFiles")
+    }
+    if scan.format in ("csv", "json"):
+        values["zone"] = dialect.zone, Dialect.zone
+        values["corrupt_column"] = dialect.corrupt_column, Dialect.corrupt_column
+    if scan.format == "csv":
+        prunes = session.flag("spark.sql.csv.parser.columnPruning.enabled", default=True)
+        values["splits_every_field"] = not prunes, False
+    for name in values.keys() - settings.get(_FIXED, ()):
+        value, default = values[name]
+        settings.pop(name, None)
+        if value != default:
+            settings[name] = value
+    if settings == dict(scan.options):
+        return scan
+    if scan.format in ("csv", "json"):
+        check_corrupt_column(scan.schema, corrupt_column(settings))
+    return with_settings(scan, settings)

@@ -1,0 +1,260 @@
+"""From the paths that a user gives to the files that lie there."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import datetime
+from hashlib import blake2b
+from typing import NamedTuple
+
+from acorn_db.datatypes.time_zones import time_zone
+from acorn_db.errors import AnalysisException, IllegalArgumentException, unsupported
+from acorn_db.ir.node import Payload
+from acorn_db.ir.plan import DataFile
+from acorn_db.sources.files import s3
+from acorn_db.sources.files.locks import FolderLocks
+from acorn_db.sources.files.options import Options
+from acorn_db.sources.files.scratch import is_scratch
+
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):(?=/)")
+_GLOB_SIGN = re.compile(r"[*?\[\]{}\\]")
+_GLOB_PART = re.compile(r"\\(?P<escaped>.)|\[(?P<negated>[!^]?)(?P<members>(?:\\.|[^\]\\])+)\]|.", re.DOTALL)
+_INNERMOST_BRACES = re.compile(r"\\.|\{((?:\\.|[^{}\\])*)\}", re.DOTALL)
+_NOT_IN_URI = re.compile(r'[\x00-\x20"#%<>?\[\\\]^`{|}\x7f]')
+_DOWNLOADS_AT_ONCE = 8
+
+
+class Stamp(NamedTuple):
+    """One state of a file: what was learnt about its contents holds for as long as its stamp is the same."""
+
+    path: str
+    size: int
+    modified: int
+    changed: int
+    inode: int
+
+
+def stamp(path: str) -> Stamp:
+    status = os.stat(path)
+    return Stamp(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+
+
+def local_stamps(files: Sequence[DataFile]) -> list[Stamp | None]:
+    """For each file, the stamp of its contents on this machine, or None if it has gone."""
+
+    def one(file: DataFile) -> Stamp | None:
+        try:
+            return stamp(file.store.local_copy(file.path) if file.store else file.path)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    if not any(file.store for file in files):
+        return list(map(one, files))
+    with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as pool:
+        return list(pool.map(one, files))
+
+
+def uri(file: DataFile) -> str:
+    """The name by which Spark shows a file."""
+    escaped = _NOT_IN_URI.sub(lambda found: f"%{ord(found[0]):02X}", file.path)
+    return escaped if file.store else f"file://{escaped}"
+
+
+def payload(files: Sequence[DataFile]) -> Payload[tuple[DataFile, ...]]:
+    """The files of a `Scan`. Their contents are no part of the key: those are looked at by each action."""
+    text = repr([(file.path, file.partition, file.store) for file in files])
+    return Payload(tuple(files), blake2b(text.encode(), digest_size=16).hexdigest())
+
+
+def scheme_of(path: str) -> str | None:
+    return found[1].lower() if (found := _SCHEME.match(path)) else None
+
+
+def local_path(path: str) -> str:
+    """The absolute form of a path or a `file:` URI."""
+    if scheme := _SCHEME.match(path):
+        if scheme[1].lower() != "file":
+            raise unsupported(f"paths that begin with {scheme[0]}//", "Use a local folder or S3.")
+        path = "/" + path[scheme.end() :].removeprefix("//localhost/").lstrip("/")
+    if not path:
+        raise IllegalArgumentException("A path cannot be empty.")
+    return os.path.abspath(path)
+
+
+class _Disk:
+    """This machine's files, as an `s3.Store` shows its objects."""
+
+    exists = staticmethod(os.path.exists)
+    is_folder = staticmethod(os.path.isdir)
+
+
+def locate(path: str, options: Options) -> tuple[str, s3.Store | None]:
+    """The one spelling of a path, and its store unless it is local."""
+    url = s3.url_of(path)
+    return (local_path(path), None) if url is None else (url, s3.store_of(url, options))
+
+
+def tree(store: s3.Store | None) -> s3.Store | _Disk:
+    return store or _Disk()
+
+
+@dataclass(frozen=True)
+class Root:
+    """A file or a folder that was asked for, and every visible file at or below it."""
+
+    path: str
+    files: tuple[str, ...]
+    store: s3.Store | None = None
+
+    @property
+    def folder(self) -> str:
+        return self.path if tree(self.store).is_folder(self.path) else os.path.dirname(self.path)
+
+
+def list_roots(paths: Sequence[str], options: Options) -> list[Root]:
+    options.allow_only("ignoredPathSegmentRegex", values=["^[._]"])
+    options.allow_only("ignoreInvalidPartitionPaths", values=["false"])
+    located = [locate(path, options) for path in paths]
+    roots: dict[str, list[Root]] = {}
+    with FolderLocks() as locks:
+        # In order, the paths into one table come together, and are listed under one lock.
+        for path, store in sorted(located, key=lambda pair: pair[0].split("/")):
+            roots[path] = _roots(path, store, locks)
+    return [root for path, _ in located for root in roots[path]]
+
+
+def _roots(path: str, store: s3.Store | None, locks: FolderLocks) -> list[Root]:
+    found: dict[str, Root] = {}
+    for match in _glob(path, store, locks) if _GLOB_SIGN.search(path) else [path]:
+        if not store:
+            locks.approach(match)
+        if tree(store).exists(match):
+            files = _visible_objects(match, store) if store else _visible_files(match, locks)
+            found[match] = Root(match, tuple(files), store)
+    if not found:
+        hint = " Put a backslash before each of *?[]{} that is part of a name." if tree(store).exists(path) else ""
+        raise AnalysisException(f"Path does not exist: {'' if store else 'file:'}{path}.{hint}", "PATH_NOT_FOUND")
+    return [found[match] for match in sorted(found)]
+
+
+def without_glob(path: str) -> str:
+    """The pattern that matches only `path`."""
+    return _GLOB_SIGN.sub(r"\\\g<0>", path)
+
+
+def chosen(files: Sequence[DataFile], options: Options, zone: str) -> Sequence[DataFile]:
+    """The files that pass the options `pathGlobFilter`, `modifiedAfter` and `modifiedBefore`."""
+    if (glob := options.get("pathGlobFilter")) is not None:
+        pattern = re.compile("|".join(map(_name_pattern, _without_braces(glob))), re.DOTALL)
+        files = [file for file in files if pattern.fullmatch(os.path.basename(file.path))]
+    if (after := _moment(options, "modifiedAfter", zone)) is not None:
+        files = [file for file in files if _modified(file) > after]
+    if (before := _moment(options, "modifiedBefore", zone)) is not None:
+        files = [file for file in files if _modified(file) < before]
+    return files
+
+
+def _modified(file: DataFile) -> float:
+    return file.store.modified(file.path) if file.store else os.path.getmtime(file.path)
+
+
+def _moment(options: Options, name: str, zone: str) -> float | None:
+    if (text := options.get(name)) is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise AnalysisException(f"The option {name} takes a time like 2020-06-01T13:00:00, not {text!r}.") from None
+    return moment.replace(tzinfo=moment.tzinfo or time_zone(zone)).timestamp()
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or (name.startswith("_") and "=" not in name) or name.endswith("._COPYING_")
+
+
+def _visible_files(root: str, locks: FolderLocks) -> Iterator[str]:
+    if not os.path.isdir(root):
+        if not _is_hidden(os.path.basename(root)):
+            yield root
+        return
+    visible = sorted((entry for entry in locks.enter(root) if not _is_hidden(entry.name)), key=lambda entry: entry.name)
+    for entry in visible:
+        if entry.is_dir():
+            yield from _visible_files(entry.path, locks)
+        elif entry.is_file():
+            yield entry.path
+
+
+def _visible_objects(root: str, store: s3.Store) -> list[str]:
+    files, top = (store.files_below(root), root) if store.is_folder(root) else ([root], os.path.dirname(root))
+    return [file for file in files if not any(map(_is_hidden, file.removeprefix(top).split("/")))]
+
+
+def _glob(pattern: str, store: s3.Store | None, locks: FolderLocks) -> Iterator[str]:
+    """Hadoop's globs: `*`, `?`, `[a-c]`, `[^a]`, `{a,b/c}` and backslash escapes. `**` is no more than `*`.
+
+    A match may not exist. Each is given while the folders above it are still locked.
+    """
+    for alternative in sorted(_without_braces(pattern)):
+        names = alternative.split("/")
+        top, names = ("/".join(names[:3]), names[3:]) if store else ("/", names)
+        pending = [(top, [name for name in names if name])]
+        while pending:
+            path, rest = pending.pop()
+            if rest:
+                pending += [(os.path.join(path, child), rest[1:]) for child in _matching(path, rest[0], store, locks)]
+            else:
+                yield path
+
+
+def _matching(folder: str, name: str, store: s3.Store | None, locks: FolderLocks) -> list[str]:
+    if not _GLOB_SIGN.search(name):
+        return [name]
+    pattern = re.compile(_name_pattern(name), re.DOTALL)
+    if store:
+        names = [each for each in store.names(folder) if not is_scratch(each)] if store.is_folder(folder) else []
+    else:
+        locks.approach(folder)
+        names = [entry.name for entry in locks.enter(folder)] if os.path.isdir(folder) else []
+    return list(filter(pattern.fullmatch, names))
+
+
+def _without_braces(pattern: str) -> list[str]:
+    braces = next((found for found in _INNERMOST_BRACES.finditer(pattern) if found[1] is not None), None)
+    if braces is None:
+        return [pattern]
+    before, after = pattern[: braces.start()], pattern[braces.end() :]
+    return [each for choice in re.split(r"(?<!\\),", braces[1]) for each in _without_braces(before + choice + after)]
+
+
+def _name_pattern(glob: str) -> str:
+    def translate(part: re.Match[str]) -> str:
+        if part["members"]:
+            return f"[{'^' if part['negated'] else ''}{part['members']}]"
+        if part[0] in ("[", "{"):
+            raise IllegalArgumentException(f"The pattern {glob!r} never closes its {part[0]!r}.")
+        return {"*": ".*", "?": "."}.get(part[0]) or re.escape(part["escaped"] or part[0])
+
+    return _GLOB_PART.sub(translate, glob)
+
+
+def qualified(path: str) -> str:
+    """The one spelling of a path. That of a file system which only Spark reaches is left as it is."""
+    if scheme_of(path) in (None, "file"):
+        return local_path(path)
+    return s3.url_of(path) or path.rstrip("/")
+
+
+def matched(pattern: str, files: Sequence[str]) -> list[str]:
+    """The files and folders that a qualified path stood for, going by the files that were found through it."""
+    if not _GLOB_SIGN.search(pattern):
+        return [pattern]
+    found: set[str] = set()
+    for alternative in _without_braces(pattern):
+        depth, regex = alternative.count("/") + 1, re.compile(_name_pattern(alternative), re.DOTALL)
+        found.update(filter(regex.fullmatch, ("/".join(file.split("/")[:depth]) for file in files)))
+    return sorted(found)

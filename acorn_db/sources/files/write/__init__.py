@@ -1,0 +1,1 @@
+"""Stages the files of a write, and commits them."""

@@ -1,0 +1,1 @@
+"""`SparkContext`, RDDs, broadcasts and accumulators."""

@@ -1,0 +1,42 @@
+"""What a frame can say about its own plan without running it."""
+
+from __future__ import annotations
+
+import zlib
+from typing import TYPE_CHECKING
+
+from acorn_db.errors import PySparkTypeError
+from acorn_db.ir.plan import Plan, Values
+from acorn_db.optimizer.canonicalize import canonical
+from acorn_db.sources.files import listing
+from acorn_db.sources.files.file_index import with_latest_files
+
+if TYPE_CHECKING:
+    from acorn_db.sql.dataframe import DataFrame
+
+
+def same_semantics(df: DataFrame, other: DataFrame) -> bool:
+    """Whether the plans are the same but for names and spelling. False does not prove that the rows differ."""
+    if not isinstance(other, type(df)):
+        raise PySparkTypeError(f"`other` must be a DataFrame, not {type(other).__name__}.", "NOT_EXPECTED_TYPE")
+    return _meaning(df) is _meaning(other)
+
+
+def semantic_hash(df: DataFrame) -> int:
+    """A 32-bit number that is equal for frames with the same semantics."""
+    return zlib.crc32(_meaning(df).digest.encode()) - 2**31
+
+
+def _meaning(df: DataFrame) -> Plan:
+    return canonical(with_latest_files(df._relation.plan))
+
+
+def is_local(df: DataFrame) -> bool:
+    """Whether the rows are at hand, so that `collect()` runs no query."""
+    return isinstance(df._relation.plan, Values)
+
+
+def input_files(df: DataFrame) -> list[str]:
+    """The URIs of the files that were listed for this frame, whatever its filters."""
+    scans = with_latest_files(df._relation.plan).scans
+    return sorted({listing.uri(file) for scan in scans for file in scan.files.value})

@@ -1,0 +1,149 @@
+"""The steps that hand whole batches or groups of a frame to a user's function."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pyarrow as pa
+
+from acorn_db.analyzer import set_operations
+from acorn_db.analyzer.projection import Projection
+from acorn_db.analyzer.relation import Attribute, Relation
+from acorn_db.datatypes.classes import StructType
+from acorn_db.datatypes.convert.pandas import require_pandas
+from acorn_db.errors import IllegalArgumentException, PySparkTypeError, PySparkValueError
+from acorn_db.functions.column import as_type
+from acorn_db.ir import unresolved as s
+from acorn_db.ir.expr import FALSE, TRUE, Literal
+from acorn_db.ir.node import Payload
+from acorn_db.ir.plan import MapBatches, Plan, project
+from acorn_db.ir.udf import Convention
+from acorn_db.sql.pandas_udf import PandasUDFType, pandas_udf
+from acorn_db.sql.udf import UserDefinedFunction, captured
+from acorn_db.sql.udf_hints import takes_iterator
+from acorn_db.udf_runtime.frames import FrameFunction
+
+if TYPE_CHECKING:
+    from acorn_db.sql.dataframe import DataFrame
+
+
+def map_in_pandas(frame: DataFrame, func: Callable[..., Any], schema: StructType | str) -> DataFrame:
+    require_pandas()
+    function = _function(frame, func, schema)
+    return _step(frame, frame._relation.plan, function, function.map_pandas)
+
+
+def map_in_arrow(frame: DataFrame, func: Callable[..., Any], schema: StructType | str) -> DataFrame:
+    function = _function(frame, func, schema, in_arrow=True)
+    return _step(frame, frame._relation.plan, function, function.map_arrow)
+
+
+def apply_in_pandas(
+    frame: DataFrame, keys: Sequence[s.Syntax], func: Callable[..., Any], schema: StructType | str
+) -> DataFrame:
+    return apply_to_groups(frame, keys, pandas_udf(func, schema, PandasUDFType.GROUPED_MAP))
+
+
+def apply_to_groups(frame: DataFrame, keys: Sequence[s.Syntax], udf: UserDefinedFunction) -> DataFrame:
+    if getattr(udf, "evalType", None) != PandasUDFType.GROUPED_MAP:
+        raise PySparkValueError("apply() takes a pandas UDF of the type GROUPED_MAP.", "INVALID_UDF_EVAL_TYPE")
+    assert isinstance(udf.returnType, StructType)
+    return _on_groups(Grouped(frame, keys), udf.func, _function(frame, udf.func, udf.returnType))
+
+
+def apply_in_arrow(
+    frame: DataFrame, keys: Sequence[s.Syntax], func: Callable[..., Any], schema: StructType | str
+) -> DataFrame:
+    return _on_groups(Grouped(frame, keys), func, _function(frame, func, schema, in_arrow=True))
+
+
+class Grouped(NamedTuple):
+    frame: DataFrame
+    keys: Sequence[s.Syntax]
+
+    def keyed(self) -> Relation:
+        """The frame's columns, then the keys."""
+        return Projection(self.frame._relation, [s.Star(), *self.keys]).resolve(self.frame._context)
+
+
+def _on_groups(grouped: Grouped, func: Callable[..., Any], function: FrameFunction) -> DataFrame:
+    keyed, width = grouped.keyed(), len(function.takes)
+    keys = StructType(keyed.schema.fields[width:]) if _takes_key(func, groups=1) else None
+    run = functools.partial(function.map_groups, keys=keys, iterated=takes_iterator(func))
+    return _step(grouped.frame, keyed.plan, function, run, tuple(range(width, len(keyed.attributes))))
+
+
+class PandasCogroupedOps:
+    """Two grouped frames. A function gets, for each key of either, the rows of the one and of the other."""
+
+    def __init__(self, left: Grouped, right: Grouped) -> None:
+        self._left, self._right = left, right
+
+    def applyInPandas(self, func: Callable[..., Any], schema: StructType | str) -> DataFrame:
+        """`func` takes two pandas frames, after their key if it takes three arguments."""
+        require_pandas()
+        return self._apply(func, _function(self._left.frame, func, schema))
+
+    def applyInArrow(self, func: Callable[..., Any], schema: StructType | str) -> DataFrame:
+        """`func` takes two Arrow tables, after their key if it takes three arguments."""
+        return self._apply(func, _function(self._left.frame, func, schema, in_arrow=True))
+
+    def _apply(self, func: Callable[..., Any], function: FrameFunction) -> DataFrame:
+        frame, right = self._left.frame, self._right.frame._relation.schema
+        both = set_operations.union(frame._context, *self._sides())
+        start = len(function.takes) + len(right) + 1
+        keys = StructType(both.schema.fields[start:]) if _takes_key(func, groups=2) else None
+        run = functools.partial(function.map_pairs, keys=keys, right=right)
+        return _step(frame, both.plan, function, run, tuple(range(start, len(both.attributes))))
+
+    def _sides(self) -> Iterator[Relation]:
+        """Each side's rows in the layout of `map_pairs`, with NULL for the columns of the other."""
+        sides = self._left, self._right
+        keyed = [side.keyed().plan for side in sides]
+        own = [plan.columns[: len(side.frame._relation.names)] for side, plan in zip(sides, keyed, strict=True)]
+        keys = [plan.columns[len(columns) :] for plan, columns in zip(keyed, own, strict=True)]
+        if len(keys[0]) != len(keys[1]):
+            raise IllegalArgumentException(f"The sides need as many keys, not {len(keys[0])} and {len(keys[1])}.")
+        blank = [[Literal(None, column.type) for column in columns] for columns in own]
+        for plan, outputs in (
+            (keyed[0], [*own[0], *blank[1], FALSE, *keys[0]]),
+            (keyed[1], [*blank[0], *own[1], TRUE, *keys[1]]),
+        ):
+            yield Relation(project(plan, outputs), tuple(Attribute(f"_{at}") for at in range(len(outputs))))
+
+
+def _takes_key(func: Callable[..., Any], groups: int) -> bool:
+    count = len(inspect.getfullargspec(func).args)
+    if count not in (groups, groups + 1):
+        raise PySparkValueError(
+            f"The function must take {groups} arguments, or {groups + 1} with the key first.", "INVALID_PANDAS_UDF"
+        )
+    return count > groups
+
+
+def _function(
+    frame: DataFrame, func: Callable[..., Any], schema: StructType | str, *, in_arrow: bool = False
+) -> FrameFunction:
+    gives, engine = as_type(schema), frame.sparkSession._engine
+    if not callable(func):
+        raise PySparkTypeError(f"`func` must be callable, not {type(func).__name__}.", "NOT_EXPECTED_TYPE")
+    if not isinstance(gives, StructType):
+        raise PySparkTypeError("`schema` must be a struct.", "INVALID_RETURN_TYPE_FOR_PANDAS_UDF")
+    udf = captured(func, gives, Convention.FRAMES).but(zone=engine.dialect.zone)
+    batch_rows = int(engine.settings.get("spark.sql.execution.arrow.maxRecordsPerBatch") or 10_000)
+    return FrameFunction(udf, frame._relation.schema, gives, batch_rows, in_arrow)
+
+
+def _step(
+    frame: DataFrame,
+    rows: Plan,
+    function: FrameFunction,
+    run: Callable[[Iterator[pa.Table]], Iterator[pa.Table]],
+    group_by: tuple[int, ...] | None = None,
+) -> DataFrame:
+    plan = MapBatches(rows, Payload(run, uuid.uuid4().hex), function.udf.name, function.gives, group_by)
+    return frame._next(Relation.of(plan, function.gives))

@@ -1,0 +1,1 @@
+"""`createDataFrame`: frames from Python data."""

@@ -1,1 +1,0 @@
-"""Databases, tables and views, and the statements that make, change and describe them."""

@@ -1,0 +1,1 @@
+"""Quoting, literals and shared fragments of SQL text."""

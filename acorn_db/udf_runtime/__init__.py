@@ -1,0 +1,1 @@
+"""Calls users' Python functions."""

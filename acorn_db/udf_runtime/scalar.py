@@ -1,0 +1,93 @@
+"""Calls users' functions on batches of rows, as Spark's Python workers do."""
+
+from __future__ import annotations
+
+import threading
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+
+from acorn_db.datatypes.classes import DataType
+from acorn_db.datatypes.convert.arrow_sizes import column_in_pieces
+from acorn_db.datatypes.convert.python import each_python
+from acorn_db.datatypes.row import Row
+from acorn_db.errors import (
+    ArithmeticException,
+    IllegalArgumentException,
+    PythonException,
+    UnsupportedOperationException,
+)
+from acorn_db.ir.udf import Convention, Udf
+from acorn_db.translators.capture.capture import capture
+from acorn_db.udf_runtime.interrupts import in_user_code
+from acorn_db.udf_runtime.results import converter
+from acorn_db.udf_runtime.vectorized import BatchFunction, series_function
+
+_RAISED_BY_THE_JVM = (ArithmeticException, IllegalArgumentException, UnsupportedOperationException)
+
+
+def inside_user_code() -> bool:
+    return threading.get_ident() in in_user_code
+
+
+@contextmanager
+def user_code(name: str, unwrapped: tuple[type[Exception], ...] = ()) -> Iterator[None]:
+    """Run a user's function, and raise what it raises as Spark would: a `PythonException` with the traceback."""
+    try:
+        in_user_code[threading.get_ident()] = frozenset(threading.enumerate())
+        yield
+    except unwrapped:
+        raise
+    except Exception as error:
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_globals.get("__name__", "").startswith(("acorn_db.", "contextlib")):
+            frames = frames.tb_next
+        shown = "".join(traceback.format_exception(type(error), error, frames))
+        raise PythonException(f"An exception was thrown from the Python function {name}.\n{shown}") from error
+    finally:
+        in_user_code.pop(threading.get_ident(), None)
+
+
+def for_one_action(udf: Udf) -> Callable[..., Any]:
+    """Spark unpickles a function for each task, so what it remembers in one action is gone in the next."""
+    return capture(udf.function.value).function if udf.stateful else udf.function.value
+
+
+def batch_function(udf: Udf, types: Sequence[DataType], keywords: tuple[str, ...]) -> BatchFunction:
+    function = _positional(for_one_action(udf), keywords)
+    if not udf.convention.by_row:
+        return user_code(udf.name)(series_function(function, udf, types))
+
+    pickled = udf.convention is Convention.PICKLE
+    convert = converter(udf.returns, arrow=not pickled)
+    make_row = None if udf.row_fields is None else Row(*udf.row_fields)
+
+    def on_rows(columns: Sequence[pa.ChunkedArray], count: int) -> pa.Array:
+        with user_code(udf.name):
+            args = [each_python(column, t) for column, t in zip(columns, types, strict=True)]
+            results = _each_row(function, args if make_row is None else [map(make_row, *args)], count)
+        with user_code(udf.name, unwrapped=_RAISED_BY_THE_JVM if pickled else ()):
+            return column_in_pieces(
+                convert, list(map(bool, results)) if udf.convention is Convention.TRUTH else results
+            )
+
+    return on_rows
+
+
+def _each_row(function: Callable[..., Any], args: Sequence[Iterable[Any]], count: int) -> list[Any]:
+    # Comprehensions, not map(): there a StopIteration from the function would quietly end the batch.
+    if len(args) == 1:
+        return [function(value) for value in args[0]]
+    if len(args) == 2:
+        return [function(first, second) for first, second in zip(*args, strict=True)]
+    return [function(*values) for values in (zip(*args, strict=True) if args else [()] * count)]
+
+
+def _positional(function: Callable[..., Any], keywords: tuple[str, ...]) -> Callable[..., Any]:
+    if not keywords:
+        return function
+    split = -len(keywords)
+    return lambda *args: function(*args[:split], **dict(zip(keywords, args[split:], strict=True)))

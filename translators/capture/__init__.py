@@ -1,0 +1,1 @@
+"""Copies and fingerprints a function, and judges whether it is pure."""

@@ -1,0 +1,1 @@
+"""Lowers a symbolic program to SQL."""

@@ -1,0 +1,1 @@
+"""Intrinsics for lists, tuples, dicts and sets."""

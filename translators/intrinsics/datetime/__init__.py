@@ -1,0 +1,1 @@
+"""Intrinsics for dates, times and durations."""

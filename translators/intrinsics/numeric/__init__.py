@@ -1,0 +1,1 @@
+"""Intrinsics for numbers, decimals and NumPy arrays."""

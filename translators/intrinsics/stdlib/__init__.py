@@ -1,0 +1,1 @@
+"""Intrinsics for built-ins and small modules of the standard library."""

@@ -1,0 +1,1 @@
+"""Intrinsics for text, bytes and regular expressions."""

@@ -1,0 +1,1 @@
+"""Executes bytecode symbolically."""

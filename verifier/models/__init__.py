@@ -1,0 +1,1 @@
+"""What Python, SQL and plans mean, as Z3 terms."""

@@ -1,0 +1,1 @@
+"""Reads SQL text back into trees."""
