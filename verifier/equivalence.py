@@ -19,7 +19,7 @@ from acorn_db.verifier.models.duckdb import DuckDBModel
 from acorn_db.verifier.models.python import PythonModel
 from acorn_db.verifier.models.spark import SparkModel
 from acorn_db.verifier.models.sql import Typed
-from acorn_db.verifier.smt import FALSE, Answer, NoModel, Prover, all_, any_, equal, not_
+from acorn_db.verifier.smt import FALSE, NoModel, Prover, SolverResult, all_, any_, equal, not_
 from acorn_db.verifier.syntax.tree import Sql
 from acorn_db.verifier.syntax.types import alike
 
@@ -84,7 +84,7 @@ def _check(prover: Prover, program: Program, lowered: Lowered) -> Verdict:
             # One that differs on rows outside the guard, as `x > 0` does for NULL, passes that on to its readers.
             worth_asking = _is_hard(claim) or not _reads(binding, uncut)
             if differs == FALSE or (
-                worth_asking and prover.satisfiable(differs, f"Can ${name} be wrong?") is Answer.UNSAT
+                worth_asking and prover.satisfiable(differs, f"Can ${name} be wrong?") is SolverResult.UNSAT
             ):
                 value = Nullable(python[claim], value.null)
             else:
@@ -102,11 +102,11 @@ def _check(prover: Prover, program: Program, lowered: Lowered) -> Verdict:
         return verdict
     # Assumptions that contradict each other would prove anything, and show only here.
     possible = prover.satisfiable(holds, "Can the guard hold?")
-    if possible is not Answer.SAT:
-        return Unknown("no row could run natively") if possible is Answer.UNSAT else GAVE_UP
+    if possible is not SolverResult.SAT:
+        return Unknown("no row could run natively") if possible is SolverResult.UNSAT else GAVE_UP
     # Dropping the guard is only a saving, and Z3 can search at length for the huge string that fails one.
     prover.hurry(0.1)
-    total = holds == smt.TRUE or prover.satisfiable(not_(holds), "Can the guard fail?") is Answer.UNSAT
+    total = holds == smt.TRUE or prover.satisfiable(not_(holds), "Can the guard fail?") is SolverResult.UNSAT
     return Proved(tuple(python.assumed), total, prover.script)
 
 
@@ -132,8 +132,8 @@ def counterexample(
     fault = prover.define(smt.BOOL, fault)
     wanted = [term for argument in arguments for term in (python.is_none(argument), python[argument])]
     answer, values = prover.example(fault, "Can the SQL raise, or differ from Python under its guard?", wanted)
-    if answer is not Answer.SAT:
-        return None if answer is Answer.UNSAT else GAVE_UP
+    if answer is not SolverResult.SAT:
+        return None if answer is SolverResult.UNSAT else GAVE_UP
     small = [smt.between(python[a], -100, 100) for a in arguments if isinstance(a.type, t.IntegralType)]
     values = prover.example(all_(fault, *small), "With small numbers?", wanted)[1] or values
     found = zip(arguments, values[::2], values[1::2], strict=True)

@@ -8,7 +8,7 @@ from acorn_db.ir.expr import Expr
 from acorn_db.verifier import smt
 from acorn_db.verifier.encoding import define_substrings
 from acorn_db.verifier.models.plan_functions import DetailedPlanModel
-from acorn_db.verifier.smt import Answer, NoModel, all_, not_
+from acorn_db.verifier.smt import NoModel, SolverResult, all_, not_
 
 SECONDS = 0.1
 
@@ -21,6 +21,6 @@ def z3_implies(premises: tuple[Expr, ...], conclusion: Expr) -> bool:
             model = DetailedPlanModel(prover)
             counterexample = all_(*(model[premise].is_true for premise in premises), not_(model[conclusion].is_true))
             define_substrings(prover)
-            return prover.satisfiable(counterexample, "Can the premises hold alone?") is Answer.UNSAT
+            return prover.satisfiable(counterexample, "Can the premises hold alone?") is SolverResult.UNSAT
     except NoModel:
         return False

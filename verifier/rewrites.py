@@ -18,7 +18,7 @@ from acorn_db.verifier.encoding import EXACT_IN_A_DOUBLE, Nullable
 from acorn_db.verifier.equivalence import GAVE_UP, Proved, Refuted, Unknown, Verdict, counterexample, same_result
 from acorn_db.verifier.models.plan_functions import DetailedPlanModel
 from acorn_db.verifier.models.python import PythonModel
-from acorn_db.verifier.smt import BOOL, TRUE, Answer, NoModel, Prover, all_, any_, between, equal, ite, not_
+from acorn_db.verifier.smt import BOOL, TRUE, NoModel, Prover, SolverResult, all_, any_, between, equal, ite, not_
 
 SECONDS = 5.0
 LONGEST_TEXT = 2**24
@@ -62,10 +62,10 @@ def _check(prover: Prover, program: Program, rewrite: Expr) -> Verdict:
         verdict = verdict if isinstance(found, Unknown) else found
     if verdict:
         return verdict
-    if (answer := prover.satisfiable(not_(modelled), "Can Python do something else?")) is not Answer.UNSAT:
-        return PARTLY_MODELLED if answer is Answer.SAT else GAVE_UP
-    if (answer := prover.satisfiable(delivers, "Can Python return?")) is not Answer.SAT:
-        return Unknown("the function never returns a value of that type") if answer is Answer.UNSAT else GAVE_UP
+    if (answer := prover.satisfiable(not_(modelled), "Can Python do something else?")) is not SolverResult.UNSAT:
+        return PARTLY_MODELLED if answer is SolverResult.SAT else GAVE_UP
+    if (answer := prover.satisfiable(delivers, "Can Python return?")) is not SolverResult.SAT:
+        return Unknown("the function never returns a value of that type") if answer is SolverResult.UNSAT else GAVE_UP
     limits = [f"no string argument has over {LONGEST_TEXT:,} characters"] if texts else []
     return Proved((*python.assumed, *limits), True, prover.script)
 

@@ -18,14 +18,14 @@ RESOURCE_LIMIT = 2_000_000
 _MOST_REPEATS = 100_000
 
 # A Z3 context is not thread-safe, and making one takes longer than most proofs.
-_turn = threading.Lock()
+_locked = threading.Lock()
 
 
 class NoModel(Exception):
     """The verifier does not know what something means."""
 
 
-class Answer(enum.Enum):
+class SolverResult(enum.Enum):
     SAT = "sat"
     UNSAT = "unsat"
     UNKNOWN = "unknown"
@@ -63,7 +63,7 @@ def _ask(text: str) -> str:
 
 @contextmanager
 def conversation(seconds: float) -> Iterator[Prover]:
-    with _turn:
+    with _locked:
         _ask("(push)")
         prover = Prover(time.monotonic() + seconds)
         try:
@@ -121,26 +121,28 @@ class Prover:
         """Allow the remaining questions no more than this."""
         self._deadline = min(self._deadline, time.monotonic() + seconds)
 
-    def satisfiable(self, formula: str, question: str) -> Answer:
+    def satisfiable(self, formula: str, question: str) -> SolverResult:
         return self.example(formula, question, ())[0]
 
-    def example(self, formula: str, question: str, wanted: Sequence[str]) -> tuple[Answer, list[Any]]:
+    def example(self, formula: str, question: str, wanted: Sequence[str]) -> tuple[SolverResult, list[Any]]:
         """Whether `formula` can hold and, if so, values of the `wanted` terms that make it."""
         left = int((self._deadline - time.monotonic()) * 1000)
         if left <= 0 or not self.in_order:
-            return Answer.UNKNOWN, []
+            return SolverResult.UNKNOWN, []
         self._lines += [f"; {question}", f"(push) (assert {formula}) (check-sat)"]
         pending, self._sent = "\n".join(self._lines[self._sent :]), len(self._lines)
         self.in_order = False
         try:
-            answer = Answer(_ask(f"(set-option :rlimit {RESOURCE_LIMIT}) (set-option :timeout {left})\n{pending}"))
-            values = [_value(term) for term in wanted] if answer is Answer.SAT else []
+            answer = SolverResult(
+                _ask(f"(set-option :rlimit {RESOURCE_LIMIT}) (set-option :timeout {left})\n{pending}")
+            )
+            values = [_value(term) for term in wanted] if answer is SolverResult.SAT else []
             _ask("(pop)")
         except _Interrupted:
-            return Answer.UNKNOWN, []
+            return SolverResult.UNKNOWN, []
         self.in_order = True
         self._lines[-1] += f" (pop) ; {answer.value}"
-        if answer is Answer.UNKNOWN:
+        if answer is SolverResult.UNKNOWN:
             # Nothing rests on it, and a Z3 without our limits might never get past it.
             del self._lines[-2:]
             self._sent -= 2

@@ -12,13 +12,13 @@ from acorn_db.datatypes import classes as t
 from acorn_db.errors import AnalysisException
 from acorn_db.functions.common.coercion import cast
 from acorn_db.functions.registry import apply
-from acorn_db.ir.expr import Case, Dialect, Expr, GetField, IsNull, Lambda, Literal, Variable
+from acorn_db.ir.expr import Case, EvalMode, Expr, GetField, IsNull, Lambda, Literal, Variable
 from acorn_db.ir.plan import project
 
 
 def conformed(context: Context, source: Relation, schema: t.StructType) -> Relation:
     """What `schema` does not name is dropped, and what `source` lacks is NULL. Casts are ANSI's in either mode."""
-    outputs = _fields(source.schema, source.plan.columns, schema, replace(context.dialect, ansi=True), 0)
+    outputs = _fields(source.schema, source.plan.columns, schema, replace(context.eval_mode, ansi=True), 0)
     attributes = []
     for field, output in zip(schema, outputs, strict=True):
         old = next((source.attributes[at] for at in source.positions_of(field.name)), Attribute(field.name))
@@ -27,7 +27,9 @@ def conformed(context: Context, source: Relation, schema: t.StructType) -> Relat
     return source.then(project(source.plan, outputs), attributes)
 
 
-def _fields(has: t.StructType, values: Sequence[Expr], wants: t.StructType, dialect: Dialect, depth: int) -> list[Expr]:
+def _fields(
+    has: t.StructType, values: Sequence[Expr], wants: t.StructType, eval_mode: EvalMode, depth: int
+) -> list[Expr]:
     fitted: list[Expr] = []
     for field in wants:
         found = [at for at, name in enumerate(has.names) if name.lower() == field.name.lower()]
@@ -41,19 +43,19 @@ def _fields(has: t.StructType, values: Sequence[Expr], wants: t.StructType, dial
         if found and has[found[0]].nullable and not field.nullable:
             raise AnalysisException(f"`{field.name}` may be NULL, which the schema bars.", "NULLABLE_COLUMN_OR_FIELD")
         value = values[found[0]] if found else Literal(None, field.dataType)
-        fitted.append(_value(value, field.dataType, field.name, dialect, depth))
+        fitted.append(_value(value, field.dataType, field.name, eval_mode, depth))
     return fitted
 
 
-def _value(value: Expr, target: t.DataType, name: str, dialect: Dialect, depth: int) -> Expr:
+def _value(value: Expr, target: t.DataType, name: str, eval_mode: EvalMode, depth: int) -> Expr:
     """`depth` counts the lambda variables in use."""
     if value.type == target:
         return value
     match value.type, target:
         case t.StructType() as has, t.StructType() as wants:
-            parts = _fields(has, [GetField(value, at) for at in range(len(has))], wants, dialect, depth)
+            parts = _fields(has, [GetField(value, at) for at in range(len(has))], wants, eval_mode, depth)
             named = (e for field, part in zip(wants, parts, strict=True) for e in (Literal(field.name, t.STRING), part))
-            struct = apply("named_struct", dialect, *named)
+            struct = apply("named_struct", eval_mode, *named)
             return Case((IsNull(value),), (Literal(None, struct.type),), struct) if value.nullable else struct
         case t.ArrayType(element_type, holds_null), t.ArrayType(wanted, may_hold_null):
             if holds_null and not may_hold_null:
@@ -61,17 +63,19 @@ def _value(value: Expr, target: t.DataType, name: str, dialect: Dialect, depth: 
                     f"`{name}` may hold NULL, which the schema bars.", "NOT_NULL_CONSTRAINT_VIOLATION"
                 )
             element = Variable(depth, element_type, holds_null)
-            body = _value(element, wanted, name, dialect, depth + 1)
-            return apply("transform", dialect, value, Lambda((element,), body))
+            body = _value(element, wanted, name, eval_mode, depth + 1)
+            return apply("transform", eval_mode, value, Lambda((element,), body))
         case t.MapType() as old, t.MapType() as new:
-            keys = apply("map_keys", dialect, value).but(type=t.ArrayType(old.keyType, False))
-            values = apply("map_values", dialect, value).but(type=t.ArrayType(old.valueType, old.valueContainsNull))
-            keys = _value(keys, t.ArrayType(new.keyType, False), name, dialect, depth)
-            values = _value(values, t.ArrayType(new.valueType, new.valueContainsNull), name, dialect, depth)
-            return apply("map_from_arrays", dialect, keys, values)
+            keys = apply("map_keys", eval_mode, value).replace(type=t.ArrayType(old.keyType, False))
+            values = apply("map_values", eval_mode, value).replace(
+                type=t.ArrayType(old.valueType, old.valueContainsNull)
+            )
+            keys = _value(keys, t.ArrayType(new.keyType, False), name, eval_mode, depth)
+            values = _value(values, t.ArrayType(new.valueType, new.valueContainsNull), name, eval_mode, depth)
+            return apply("map_from_arrays", eval_mode, keys, values)
     if not is_assignable(value.type, target):
         raise AnalysisException(
             f'`{name}` is "{t.sql_name(value.type)}", which does not fit "{t.sql_name(target)}". Cast it first.',
             "INVALID_COLUMN_OR_FIELD_DATA_TYPE",
         )
-    return cast(value, target, dialect)
+    return cast(value, target, eval_mode)

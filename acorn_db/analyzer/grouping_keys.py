@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from acorn_db.functions.collection.maps import with_sorted_maps
-from acorn_db.ir.expr import And, Call, Compare, Expr, In, Measure, Or, rewrite
+from acorn_db.ir.expr import AggregateCall, And, Call, Compare, Expr, In, Or, rewrite
 from acorn_db.ir.walk import memoised
 
 _COMMUTATIVE = frozenset(["+", "*", "&", "|", "^", "greatest", "least"])
@@ -24,10 +24,10 @@ def _with_operands_in_order(expr: Expr, operands: list[Expr]) -> Expr:
     match expr:
         case Call(name) if name in _COMMUTATIVE:
             chains = [o.args if isinstance(o, Call) and o.name == name else (o,) for o in operands]
-            return expr.but(args=_in_order([operand for chain in chains for operand in chain]))
+            return expr.replace(args=_in_order([operand for chain in chains for operand in chain]))
         case And() | Or():
             chains = [o.children if type(o) is type(expr) else (o,) for o in operands]
-            return expr.but(terms=_in_order([term for chain in chains for term in chain]))
+            return expr.replace(terms=_in_order([term for chain in chains for term in chain]))
         case Compare(op) if operands[0].digest > operands[1].digest:
             return Compare(_MIRRORED.get(op, op), operands[1], operands[0])
         case In():
@@ -41,8 +41,8 @@ def _in_order(exprs: Sequence[Expr]) -> tuple[Expr, ...]:
 
 
 def with_comparable_maps(
-    keys: Sequence[Expr], measures: Sequence[Measure]
-) -> tuple[tuple[Expr, ...], tuple[Measure, ...]]:
+    keys: Sequence[Expr], measures: Sequence[AggregateCall]
+) -> tuple[tuple[Expr, ...], tuple[AggregateCall, ...]]:
     """`keys` and `measures`, with the entries sorted in each map that is grouped by or made distinct.
 
     As in Spark, a measure that reads such a key sees it sorted too.
@@ -52,9 +52,9 @@ def with_comparable_maps(
     results = []
     for measure in measures:
         if measure.distinct:
-            results.append(measure.but(args=tuple(map(with_sorted_maps, measure.args))))
+            results.append(measure.replace(args=tuple(map(with_sorted_maps, measure.args))))
         elif changed:
-            results.append(measure.but(args=rewrite(measure.args, changed.get)))
+            results.append(measure.replace(args=rewrite(measure.args, changed.get)))
         else:
             results.append(measure)
     return tuple(sorted_keys[key] for key in keys), tuple(results)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from acorn_db.analyzer.relation import Relation
 from acorn_db.functions.registry import apply
-from acorn_db.ir.expr import Dialect, Expr, Ref, substitute
+from acorn_db.ir.expr import EvalMode, Expr, Ref, substitute
 from acorn_db.ir.plan import Aggregate, Generate, Plan, Select, Window, joined_columns, project
 from acorn_db.ir.walk import Step, each, run
 
@@ -133,12 +133,12 @@ def _carry(old: Plan, widened_input: Plan, carried: dict[Place, Ref]) -> tuple[P
     if isinstance(old, Select):
         widened: Plan = Select((widened_input,), old.predicates, (*old.outputs, *carried.values()))
     elif isinstance(old, Window | Generate):
-        added = old.but(child=widened_input)
+        added = old.replace(child=widened_input)
         outputs = (*old.child.columns, *added.columns[len(widened_input.columns) :], *carried.values())
         widened = Select((added,), (), outputs)
     elif isinstance(old, Aggregate):  # it drops duplicates, and keeps the first row of each group
-        firsts = [apply("first", Dialect(), column).but(nullable=column.nullable) for column in carried.values()]
-        widened = old.but(child=widened_input, measures=(*old.measures, *firsts))
+        firsts = [apply("first", EvalMode(), column).replace(nullable=column.nullable) for column in carried.values()]
+        widened = old.replace(child=widened_input, measures=(*old.measures, *firsts))
     else:
-        return old.but(child=widened_input), carried
+        return old.replace(child=widened_input), carried
     return widened, dict(zip(carried, widened.columns[len(old.columns) :], strict=True))

@@ -52,12 +52,12 @@ def join_using(context: Context, left: Relation, right: Relation, how: How, name
     """Each key appears once, and first. The sides' own keys stay within reach."""
     keys = [(_key(left, name, "left"), len(left.attributes) + _key(right, name, "right")) for name in names]
     columns = joined_columns((left.plan, right.plan))
-    joined = _joined(left, right, how, tuple(apply("=", context.dialect, columns[a], columns[b]) for a, b in keys))
+    joined = _joined(left, right, how, tuple(apply("=", context.eval_mode, columns[a], columns[b]) for a, b in keys))
     columns, attributes = joined.plan.columns, joined.attributes
     merged: list[tuple[Expr, Attribute]] = []
     for a, b in keys:
         if how is How.FULL:
-            merged.append((apply("coalesce", context.dialect, columns[a], columns[b]), Attribute(attributes[a].name)))
+            merged.append((apply("coalesce", context.eval_mode, columns[a], columns[b]), Attribute(attributes[a].name)))
         else:
             merged.append((columns[b], attributes[b]) if how is How.RIGHT else (columns[a], attributes[a]))
     own_keys = {attributes[position].identity for pair in keys for position in pair if position < len(columns)}

@@ -14,12 +14,12 @@ from acorn_db.errors import AnalysisException
 from acorn_db.functions.registry import apply
 from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import (
+    AggregateCall,
     Cast,
     Compare,
     Expr,
     GetField,
     Literal,
-    Measure,
     Over,
     Parameter,
     RowPosition,
@@ -35,7 +35,7 @@ def lateral_join(context: Context, left: Relation, query: object, how: How, cond
     """`query` may read the columns of `left`. It becomes a subquery that gathers its rows, which are then spread."""
     if how not in (How.INNER, How.LEFT):
         raise AnalysisException(f"A lateral join is inner or left, not {how.name.lower()}.", "UNSUPPORTED_JOIN_TYPE")
-    resolver, dialect = Resolver(context, Scope(left)), context.dialect
+    resolver, eval_mode = Resolver(context, Scope(left)), context.eval_mode
     enclosing = Enclosing(resolver._find)
     right = context.analyse(replace(context, outer=enclosing), query)
     if condition is None and _is_bare_table_function(right):
@@ -50,8 +50,8 @@ def lateral_join(context: Context, left: Relation, query: object, how: How, cond
             inside[column.index] = Parameter(len(args), column.type, column.nullable)
             args.append(column)
         rows = keep_rows(rows, *substitute([test], inside))
-    gathered = apply("collect_list", dialect, apply("struct", dialect, *rows.columns))
-    assert isinstance(gathered, Measure)
+    gathered = apply("collect_list", eval_mode, apply("struct", eval_mode, *rows.columns))
+    assert isinstance(gathered, AggregateCall)
     matches = Subquery(SubqueryKind.SCALAR, Aggregate(rows, (), (gathered,)), tuple(args))
     widened = project(resolver.scope.plan, [*left.plan.columns, matches])
     spread = Generate(widened, widened.columns[-1:], how is How.LEFT)
@@ -73,8 +73,8 @@ def nearest_join(context: Context, left: Relation, right: Relation, how: How, or
     width = len(left.attributes)
     numbered = left.then(project(left.plan, [*left.plan.columns, RowPosition()]), [*left.attributes, Attribute("")])
     pairs = join_on(context, numbered, right, how, s.Apply("isnotnull", (order.child,)))
-    resolver, place = Resolver(context, Scope(pairs)), apply("row_number", context.dialect)
-    assert isinstance(place, Measure)
+    resolver, place = Resolver(context, Scope(pairs)), apply("row_number", context.eval_mode)
+    assert isinstance(place, AggregateCall)
     window = Over(place, (pairs.plan.columns[width],), (resolver.sort_key(order),), None)
     ranked = Window(resolver.scope.plan, (window,))
     nearest = keep_rows(ranked, Compare("<=", ranked.columns[-1], Literal(count, t.INT)))

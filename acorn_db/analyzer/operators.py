@@ -16,7 +16,7 @@ from acorn_db.errors import AnalysisException
 from acorn_db.functions.common.nested_types import holds_map, holds_variant
 from acorn_db.functions.registry import apply
 from acorn_db.ir import unresolved as s
-from acorn_db.ir.expr import Expr, GetField, Literal, Measure, Ref, Trait, conjuncts, traits_of
+from acorn_db.ir.expr import AggregateCall, Expr, GetField, Literal, Ref, Trait, conjuncts, traits_of
 from acorn_db.ir.plan import Aggregate, Limit, Select, Sort, project
 
 
@@ -107,12 +107,12 @@ def distinct(context: Context, source: Relation, positions: Sequence[int] | None
     keys = columns if positions is None else tuple(dict.fromkeys(columns[position] for position in positions))
     refuse_maps(keys, source)
     others = sorted(set(columns).difference(keys), key=lambda column: column.index)
-    measures: tuple[Measure, ...] = ()
+    measures: tuple[AggregateCall, ...] = ()
     if others:
         # One aggregate over a struct, so that the values come from the same row.
-        row = apply("first", context.dialect, apply("struct", context.dialect, *others))
-        assert isinstance(row, Measure)
-        measures = (row.but(nullable=False),)
+        row = apply("first", context.eval_mode, apply("struct", context.eval_mode, *others))
+        assert isinstance(row, AggregateCall)
+        measures = (row.replace(nullable=False),)
     groups = Aggregate(source.plan, keys or (Literal(0, t.INT),), measures)
     values: dict[Expr, Expr] = dict(zip(keys, groups.columns, strict=False))
     values |= {column: GetField(groups.columns[-1], position) for position, column in enumerate(others)}

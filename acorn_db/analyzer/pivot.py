@@ -21,13 +21,13 @@ from acorn_db.functions.common.coercion import cast, folded, has_order
 from acorn_db.functions.registry import apply
 from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import (
+    AggregateCall,
     Case,
     Compare,
-    Dialect,
+    EvalMode,
     Expr,
     IsNull,
     Literal,
-    Measure,
     Not,
     Or,
     Trait,
@@ -59,11 +59,13 @@ class Pivot:
             _check_aggregated(typed)
         # Spark has two plans for a pivot, chosen by the types. In one an empty cell is NULL, even for a count.
         blank = all(isinstance(typed.expr.type, t.NumericType | t.BooleanType) for typed in measured)
-        values = [_headed(resolver.one(value), context.dialect) for value in self.values]
-        wanted = [cast(value, column.type, context.dialect) for _, value in values]
+        values = [_headed(resolver.one(value), context.eval_mode) for value in self.values]
+        wanted = [cast(value, column.type, context.eval_mode) for _, value in values]
         parts = subexpressions([typed.expr for typed in measured], Trait.AGGREGATE)
         measures = {
-            part: part if blank else _of_listed(part, column, wanted) for part in parts if isinstance(part, Measure)
+            part: part if blank else _of_listed(part, column, wanted)
+            for part in parts
+            if isinstance(part, AggregateCall)
         }
         if blank:
             measures[count_rows()] = count_rows()
@@ -77,7 +79,7 @@ class Pivot:
         for value in wanted:
             matches = Compare("<=>", heading, value)
             picked: dict[Expr, Expr] = {
-                measure: _picked(result, matches, context.dialect)
+                measure: _picked(result, matches, context.eval_mode)
                 for measure, result in zip(measures, results, strict=True)
             }
             cells += [_cell(typed.expr, picked, blank) for typed in measured]
@@ -92,14 +94,16 @@ def _grouped(source: Relation, plan: Plan, keys: Sequence[Expr], others: Sequenc
 
 
 def _check_aggregated(typed: Typed) -> None:
-    (outside,) = rewrite([typed.expr], lambda part: Literal(None, part.type) if isinstance(part, Measure) else None)
+    (outside,) = rewrite(
+        [typed.expr], lambda part: Literal(None, part.type) if isinstance(part, AggregateCall) else None
+    )
     if outside.columns or outside.traits & (Trait.WINDOW | Trait.GENERATOR):
         raise AnalysisException(
             f'After pivot(), "{typed.label}" may read columns only inside aggregates.', "_LEGACY_ERROR_TEMP_1006"
         )
 
 
-def _headed(value: Typed, dialect: Dialect) -> tuple[str, Expr]:
+def _headed(value: Typed, eval_mode: EvalMode) -> tuple[str, Expr]:
     """A constant after its heading, which is its alias or else its text."""
     literal = folded(value.expr)
     if literal.columns:
@@ -108,10 +112,10 @@ def _headed(value: Typed, dialect: Dialect) -> tuple[str, Expr]:
         return value.attribute.name, literal
     if not isinstance(literal, Literal):
         raise unsupported(f'"{value.label}" as a pivot value', "Pivot by a column of plain values.")
-    return to_text(literal.value, literal.type, dialect.zone), literal
+    return to_text(literal.value, literal.type, eval_mode.zone), literal
 
 
-def _of_listed(measure: Measure, column: Expr, values: Sequence[Expr]) -> Measure:
+def _of_listed(measure: AggregateCall, column: Expr, values: Sequence[Expr]) -> AggregateCall:
     """`measure` as in Spark's other plan, where rows of other values raise no error and `first` passes over NULL."""
     conditions = [measure.where] if measure.where else []
     if measure.traits & Trait.FALLIBLE and values:
@@ -119,20 +123,20 @@ def _of_listed(measure: Measure, column: Expr, values: Sequence[Expr]) -> Measur
         conditions.append(Or(tests) if len(tests) > 1 else tests[0])
     if measure.name in ("first", "last"):
         conditions.append(Not(IsNull(measure.args[0])))
-    return measure.but(where=all_of(conditions)) if conditions else measure
+    return measure.replace(where=all_of(conditions)) if conditions else measure
 
 
-def _picked(result: Expr, matches: Expr, dialect: Dialect) -> Expr:
+def _picked(result: Expr, matches: Expr, eval_mode: EvalMode) -> Expr:
     """The `result` of the one group that `matches`, or else what its measure gives for no rows."""
-    only = apply("only value", dialect, Case((matches,), (result,), Literal(None, result.type)))
+    only = apply("only value", eval_mode, Case((matches,), (result,), Literal(None, result.type)))
     if result.nullable:
         return only
-    empty = apply("array", dialect) if isinstance(result.type, t.ArrayType) else Literal(0, t.INT)
-    return apply("coalesce", dialect, only, cast(empty, result.type, dialect))
+    empty = apply("array", eval_mode) if isinstance(result.type, t.ArrayType) else Literal(0, t.INT)
+    return apply("coalesce", eval_mode, only, cast(empty, result.type, eval_mode))
 
 
 def _cell(expr: Expr, picked: Mapping[Expr, Expr], blank_if_empty: bool) -> Expr:
     (cell,) = rewrite([expr], picked.get)
-    if not blank_if_empty or isinstance(cell, Measure):
+    if not blank_if_empty or isinstance(cell, AggregateCall):
         return cell
     return Case((is_positive(picked[count_rows()]),), (cell,), Literal(None, cell.type))

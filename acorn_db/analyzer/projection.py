@@ -20,15 +20,15 @@ from acorn_db.functions.registry import apply
 from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import (
     TRUE,
+    AggregateCall,
     And,
     Call,
     Cast,
     Compare,
-    Dialect,
+    EvalMode,
     Explode,
     Expr,
     Literal,
-    Measure,
     Not,
     Or,
     Over,
@@ -237,9 +237,9 @@ def aggregate(
 
     def measures_within(expr: Expr) -> Sequence[Expr]:
         operands = (*expr.measure.children, *expr.partition, *expr.order) if isinstance(expr, Over) else expr.children
-        return [] if isinstance(expr, Measure) else [e for e in operands if e.traits & Trait.AGGREGATE]
+        return [] if isinstance(expr, AggregateCall) else [e for e in operands if e.traits & Trait.AGGREGATE]
 
-    found = [expr for expr in postorder(exprs, measures_within) if isinstance(expr, Measure)]
+    found = [expr for expr in postorder(exprs, measures_within) if isinstance(expr, AggregateCall)]
     measures = tuple(measure for measure in found if measure.name not in ("grouping", "grouping_id"))
     inner = traits_of(operand for measure in measures for operand in measure.children)
     if inner & (Trait.AGGREGATE | Trait.WINDOW):
@@ -264,7 +264,7 @@ def aggregate(
     def restate(expr: Expr) -> Expr | None:
         if isinstance(expr, Over):
             measure = expr.measure.mapped(Expr, lambda operand: rewrite([operand], restate)[0])
-            order = tuple(key.but(child=rewrite([key.child], restate)[0]) for key in expr.order)
+            order = tuple(key.replace(child=rewrite([key.child], restate)[0]) for key in expr.order)
             return Over(measure, rewrite(expr.partition, restate), order, expr.frame)
         if isinstance(expr, Ref) and expr not in computed:
             name = f'"{source.names[expr.index]}"' if expr.index < len(source.attributes) else "A column"
@@ -282,17 +282,17 @@ def aggregate(
     return keep_rows(groups, is_positive(computed[count_rows()])) if drops_empty_total else groups, outputs
 
 
-def count_rows(where: Expr | None = None) -> Measure:
-    count = apply("count", Dialect(), Literal(1, t.INT))
-    assert isinstance(count, Measure)
-    return count.but(where=where)
+def count_rows(where: Expr | None = None) -> AggregateCall:
+    count = apply("count", EvalMode(), Literal(1, t.INT))
+    assert isinstance(count, AggregateCall)
+    return count.replace(where=where)
 
 
 def is_positive(count: Expr) -> Expr:
     return Compare(">", count, Literal(0, t.LONG))
 
 
-def _refuse_draws(measures: Sequence[Measure]) -> None:
+def _refuse_draws(measures: Sequence[AggregateCall]) -> None:
     for measure in measures:
         if row_positions(measure.children):
             in_arguments = bool(row_positions(measure.args))
@@ -304,12 +304,12 @@ def _refuse_draws(measures: Sequence[Measure]) -> None:
             )
 
 
-def _grouping_bits(groups: Aggregate, keys: Sequence[Expr], marker: Measure) -> Expr:
+def _grouping_bits(groups: Aggregate, keys: Sequence[Expr], marker: AggregateCall) -> Expr:
     if not groups.sets:
         raise AnalysisException(
             f"{marker.name}() needs rollup, cube or grouping sets.", "UNSUPPORTED_GROUPING_EXPRESSION"
         )
-    bits, dialect = groups.columns[-1], Dialect()
+    bits, eval_mode = groups.columns[-1], EvalMode()
     asked, known = list(map(key_identity, marker.args)), list(map(key_identity, keys))
     if marker.name == "grouping_id" and asked in ([], known):
         return bits
@@ -318,4 +318,4 @@ def _grouping_bits(groups: Aggregate, keys: Sequence[Expr], marker: Measure) -> 
             f"The arguments of {marker.name}() must be the grouping keys.", f"{marker.name.upper()}_COLUMN_MISMATCH"
         )
     bit = Literal(1 << (len(known) - 1 - known.index(asked[0])), t.LONG)
-    return cast(Compare("=", apply("&", dialect, bits, bit), bit), t.BYTE, dialect)
+    return cast(Compare("=", apply("&", eval_mode, bits, bit), bit), t.BYTE, eval_mode)

@@ -16,15 +16,15 @@ from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import (
     FALSE,
     TRUE,
+    AggregateCall,
     Compare,
-    Dialect,
+    EvalMode,
     Expr,
-    Frame,
     Literal,
-    Measure,
     Over,
     Ref,
     Trait,
+    WindowFrame,
     rewrite,
 )
 from acorn_db.ir.node import Payload
@@ -42,18 +42,18 @@ def by_keyword(written: Sequence[s.Syntax]) -> tuple[list[s.Syntax], tuple[str, 
     return [arg.child if isinstance(arg, s.Keyword) else arg for arg in written], keywords
 
 
-def udf_call(udf: Udf, args: Sequence[Expr], keywords: tuple[str, ...], dialect: Dialect) -> UdfCall:
+def udf_call(udf: Udf, args: Sequence[Expr], keywords: tuple[str, ...], eval_mode: EvalMode) -> UdfCall:
     if udf.convention is Convention.FRAMES:
         raise AnalysisException(
             f"{udf.name} is a function of whole groups: pass it to groupBy().apply().", "INVALID_PANDAS_UDF_PLACEMENT"
         )
     if not udf.deterministic:
         # Two uses are two calls, so they must not be the same node.
-        udf = udf.but(function=Payload(udf.function.value, uuid.uuid4().hex))
+        udf = udf.replace(function=Payload(udf.function.value, uuid.uuid4().hex))
     if not udf.convention.by_row:
-        udf = udf.but(zone=dialect.zone)
+        udf = udf.replace(zone=eval_mode.zone)
     if udf.convention.aggregates:
-        args = [apply("collect_list", dialect, apply("struct", dialect, *args))]
+        args = [apply("collect_list", eval_mode, apply("struct", eval_mode, *args))]
     return UdfCall(udf, tuple(args), keywords)
 
 
@@ -81,7 +81,7 @@ def once_per_partition(plan: Plan, exprs: Sequence[Expr]) -> tuple[Plan, Sequenc
 def _is_whole_partition(rows: Expr) -> bool:
     return (
         isinstance(rows, Over)
-        and rows.frame in (Frame(True, None, None), Frame(False, None, None))
+        and rows.frame in (WindowFrame(True, None, None), WindowFrame(False, None, None))
         and not any(child.traits & Trait.WINDOW for child in rows.children)
     )
 
@@ -96,12 +96,12 @@ def _joined_back(plan: Plan, call: UdfCall) -> tuple[Plan, Ref]:
         for key in over.order
         for part in (key.child, *(TRUE if flag else FALSE for flag in (key.ascending, key.nulls_first)))
     ]
-    gathered = apply("sorted values", over.measure.dialect, *over.measure.args, *order) if order else over.measure
-    assert isinstance(gathered, Measure)
+    gathered = apply("sorted values", over.measure.eval_mode, *over.measure.args, *order) if order else over.measure
+    assert isinstance(gathered, AggregateCall)
     groups = Aggregate(keyed, keyed.columns[width:], (gathered,))
     # With no keys there is a group even of no rows.
-    rows = keep_rows(groups, Compare(">", apply("size", Dialect(), groups.columns[-1]), Literal(0, t.INT)))
-    results = project(rows, (*groups.columns[:-1], call.but(args=groups.columns[-1:])))
+    rows = keep_rows(groups, Compare(">", apply("size", EvalMode(), groups.columns[-1]), Literal(0, t.INT)))
+    results = project(rows, (*groups.columns[:-1], call.replace(args=groups.columns[-1:])))
     columns = joined_columns((keyed, results))
     pairs = zip(keyed.columns[width:], columns[len(keyed.columns) : -1], strict=True)
     joined = Select((keyed, results), tuple(Compare("<=>", a, b) for a, b in pairs), (*plan.columns, columns[-1]))

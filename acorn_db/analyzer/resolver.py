@@ -28,13 +28,13 @@ from acorn_db.functions.signature import Invocation
 from acorn_db.functions.unsupported import LACKING_IN_SQL
 from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import (
+    AggregateCall,
     Case,
     Explode,
     Expr,
     GetField,
     Lambda,
     Literal,
-    Measure,
     Ref,
     SortKey,
     Subquery,
@@ -118,13 +118,13 @@ class Resolver:
         return typed
 
     def _dispatch(self, syntax: s.Syntax) -> Generator[Step[Typed], Typed, Typed]:
-        dialect = self.context.dialect
+        eval_mode = self.context.eval_mode
         match syntax:
             case s.Name() | s.Bound():
                 return self._find(syntax) or (yield self._bare_function(syntax))
             case s.Value(value, declared):
                 literal = literal_of(value, declared)
-                return Typed(literal, literal_label(literal, dialect.zone))
+                return Typed(literal, literal_label(literal, eval_mode.zone))
             case s.Apply():
                 return (yield self._apply(syntax))
             case s.ApplyUdf(udf, args, keywords):
@@ -140,7 +140,7 @@ class Resolver:
                 label = inner.label if isinstance(target, t.ArrayType | t.MapType | t.StructType) else label
                 # A cast keeps the name of a column, but not that of a field.
                 keeps_name = inner.attribute is not None or isinstance(child, s.CastTo)
-                converted = cast_with_variants(inner.expr, target, dialect, safe=safe)
+                converted = cast_with_variants(inner.expr, target, eval_mode, safe=safe)
                 return Typed(converted, label, inner.name if keeps_name else None)
             case s.When():
                 return (yield self._case(syntax))
@@ -189,7 +189,7 @@ class Resolver:
         if star.pattern is not None:
             wanted = for_python(f"(?i){star.pattern}").compiled
             columns = [column for column in columns if wanted.fullmatch(column.name or "")]
-        return without(columns, star.excluded, self.context.dialect) if star.excluded else columns
+        return without(columns, star.excluded, self.context.eval_mode) if star.excluded else columns
 
     def _find(self, column: s.Name | s.Bound) -> Typed | None:
         found = self.scope.by_identity(column) if isinstance(column, s.Bound) else self._find_name(column.parts)
@@ -231,22 +231,22 @@ class Resolver:
 
     def _extract(self, container: Typed, key: Typed) -> Typed:
         field = key.expr.value if isinstance(key.expr, Literal) and key.expr.type == t.STRING else None
-        dialect, whole = self.context.dialect, container.expr
+        eval_mode, whole = self.context.eval_mode, container.expr
         match whole.type:
             case t.StructType() as struct if field is not None:
                 return Typed(GetField(whole, field_position(struct, field)), f"{container.label}.{field}")
             case t.ArrayType(t.StructType() as struct) if field is not None:
                 position = Literal(field_position(struct, field), t.INT)
-                return Typed(apply("array_fields", dialect, whole, position), f"{container.label}.{field}")
+                return Typed(apply("array_fields", eval_mode, whole, position), f"{container.label}.{field}")
             case t.ArrayType() | t.MapType():
-                return Typed(apply("get_item", dialect, whole, key.expr), f"{container.label}[{key.label}]")
+                return Typed(apply("get_item", eval_mode, whole, key.expr), f"{container.label}[{key.label}]")
         raise AnalysisException(
             f'Cannot take {key.label} from "{container.label}", which is of the type "{t.sql_name(whole.type)}".',
             "INVALID_EXTRACT_FIELD_TYPE" if isinstance(whole.type, t.StructType) else "INVALID_EXTRACT_BASE_FIELD_TYPE",
         )
 
     def _case(self, when: s.When) -> Step[Typed]:
-        dialect = self.context.dialect
+        eval_mode = self.context.eval_mode
         parts: list[Typed] = yield each(self._resolve(part) for pair in when.branches for part in pair)
         otherwise: Typed | None = (yield self._resolve(when.otherwise)) if when.otherwise else None
         label = case_label([part.label for part in parts], otherwise.label if otherwise else None)
@@ -258,9 +258,9 @@ class Resolver:
                     'not "BOOLEAN".',
                     "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE",
                 )
-            conditions.append(cast(condition.expr, t.BOOLEAN, dialect))
+            conditions.append(cast(condition.expr, t.BOOLEAN, eval_mode))
         results = [*(part.expr for part in parts[1::2]), otherwise.expr if otherwise else Literal(None, t.NULL)]
-        *values, default = unify(results, dialect, label)
+        *values, default = unify(results, eval_mode, label)
         return Typed(draws.in_branches(Case(tuple(conditions), tuple(values), default), self._named), label)
 
     def _apply(self, call: s.Apply) -> Step[Typed]:
@@ -269,7 +269,9 @@ class Resolver:
             return (yield from self._apply_udf(self.context.udfs[name], *by_keyword(call.args)))
         if name in ("grouping", "grouping_id"):
             keys: list[Typed] = yield self._expand(call.args)
-            marker = Measure(name, tuple(key.expr for key in keys), t.BYTE if name == "grouping" else t.LONG, False)
+            marker = AggregateCall(
+                name, tuple(key.expr for key in keys), t.BYTE if name == "grouping" else t.LONG, False
+            )
             return Typed(marker, f"{name}({', '.join(key.label for key in keys)})")
         if name in OF_DATABASE:
             call = replace(call, args=(s.Value(self.context.database), *call.args))
@@ -306,7 +308,9 @@ class Resolver:
         if call.where is not None and expr.traits & Trait.AGGREGATE:
             condition: Typed = yield self._resolve(call.where)
             where = self.condition(call.where, "filter")
-            (expr,) = rewrite([expr], lambda part: part.but(where=where) if isinstance(part, Measure) else None)
+            (expr,) = rewrite(
+                [expr], lambda part: part.replace(where=where) if isinstance(part, AggregateCall) else None
+            )
             label += f" FILTER (WHERE {condition.label})"
         elif (call.distinct or call.where) and not expr.traits & Trait.AGGREGATE:
             raise AnalysisException(f"`{name}` is no aggregate, so takes no DISTINCT or FILTER.", "INVALID_SQL_SYNTAX")
@@ -365,7 +369,7 @@ class Resolver:
         return Invocation(
             call.name.lower(),
             tuple(arg.expr for arg in args),
-            self.context.dialect,
+            self.context.eval_mode,
             tuple(arg.label for arg in args),
             tuple(arg.field_name for arg in args),
             call.distinct,
@@ -396,7 +400,7 @@ class Resolver:
         args: list[Typed] = yield self._expand(written)
         prefixes = [""] * (len(args) - len(keywords)) + [f"{keyword} => " for keyword in keywords]
         label = ", ".join(prefix + arg.label for prefix, arg in zip(prefixes, args, strict=True))
-        call = udf_call(udf, [arg.expr for arg in args], keywords, self.context.dialect)
+        call = udf_call(udf, [arg.expr for arg in args], keywords, self.context.eval_mode)
         return Typed(call, f"{udf.name}({label})")
 
     def _sort_key(self, syntax: s.Syntax) -> Step[tuple[SortKey, str]]:
@@ -436,7 +440,7 @@ class Resolver:
         order: list[tuple[SortKey, str]] = yield each(map(self._sort_key, window.order))
         keys, frame, written = [key for key, _ in order], window.frame, None
         if isinstance(frame, s.Bounds):
-            keys, frame, written = frame_of(frame, self.one, keys, self.context.dialect)
+            keys, frame, written = frame_of(frame, self.one, keys, self.context.eval_mode)
         expr, shown = over(function, [key.expr for key in partition], keys, frame)
         labels = [key.label for key in partition], [text for _, text in order]
         return Typed(expr, window_label(function.label, *labels, written or shown))
@@ -468,13 +472,15 @@ class Resolver:
             )
         if scalar:
             return Typed(Subquery(query.kind, plan, args), f"scalarsubquery({outer_labels})")
-        pairs = [comparable(p.expr, c, self.context.dialect) for p, c in zip(probes, plan.columns, strict=True)]
+        pairs = [comparable(p.expr, c, self.context.eval_mode) for p, c in zip(probes, plan.columns, strict=True)]
         found = Subquery(query.kind, project(plan, [c for _, c in pairs]), args, tuple(p for p, _ in pairs))
         return Typed(found, f"({', '.join(probe.label for probe in probes)} IN (listquery({outer_labels})))")
 
 
-def _measures(values: Sequence[Typed]) -> set[Measure]:
-    return {e for e in subexpressions([value.expr for value in values], Trait.AGGREGATE) if isinstance(e, Measure)}
+def _measures(values: Sequence[Typed]) -> set[AggregateCall]:
+    return {
+        e for e in subexpressions([value.expr for value in values], Trait.AGGREGATE) if isinstance(e, AggregateCall)
+    }
 
 
 def _definition(name: str) -> Definition:

@@ -14,7 +14,7 @@ from acorn_db.analyzer.relation import Attribute, Relation
 from acorn_db.datatypes import classes as t
 from acorn_db.errors import AnalysisException
 from acorn_db.ir import unresolved as s
-from acorn_db.ir.expr import Dialect, Expr, GetField, Parameter, rewrite
+from acorn_db.ir.expr import EvalMode, Expr, GetField, Parameter, rewrite
 from acorn_db.ir.plan import Plan
 from acorn_db.ir.udf import Udf
 
@@ -57,7 +57,7 @@ class Typed:
 class Context:
     """What analysis needs from the session, and from the queries around this one."""
 
-    dialect: Dialect
+    eval_mode: EvalMode
     table: Callable[[tuple[str, ...]], Relation]
     udfs: Mapping[str, Udf]
     parse: Callable[[str], s.Syntax]

@@ -12,7 +12,7 @@ from acorn_db.datatypes import classes as t
 from acorn_db.errors import AnalysisException
 from acorn_db.functions.common.coercion import cast, common_type
 from acorn_db.functions.registry import apply
-from acorn_db.ir.expr import Case, Dialect, Expr, GetField, IsNull, Lambda, Literal, Variable, substitute
+from acorn_db.ir.expr import Case, EvalMode, Expr, GetField, IsNull, Lambda, Literal, Variable, substitute
 from acorn_db.ir.plan import Plan, Select, SetOperation, Union, project
 
 
@@ -60,13 +60,13 @@ def union_by_name(context: Context, left: Relation, right: Relation, allow_missi
     for side in (left, right):
         if len({name.lower() for name in side.names}) < len(side.attributes):
             raise AnalysisException(f"A name appears twice among {', '.join(side.names)}.", "COLUMN_ALREADY_EXISTS")
-    right = _in_order_of(left, right, allow_missing, context.dialect)
+    right = _in_order_of(left, right, allow_missing, context.eval_mode)
     if allow_missing:
-        left = _in_order_of(right, left, allow_missing, context.dialect)
+        left = _in_order_of(right, left, allow_missing, context.eval_mode)
     return union(context, left, right)
 
 
-def _in_order_of(model: Relation, side: Relation, allow_missing: bool, dialect: Dialect) -> Relation:
+def _in_order_of(model: Relation, side: Relation, allow_missing: bool, eval_mode: EvalMode) -> Relation:
     """`side` with the columns that `model` has, in that order, and then its others. Struct fields move likewise."""
 
     def arranged(values: Sequence[tuple[str, Expr]], like: t.StructType, depth: int) -> list[tuple[str, Expr]]:
@@ -88,12 +88,12 @@ def _in_order_of(model: Relation, side: Relation, allow_missing: bool, dialect: 
             case t.StructType(fields), t.StructType():
                 old: list[tuple[str, Expr]] = [(field.name, GetField(value, at)) for at, field in enumerate(fields)]
                 if (new := arranged(old, like, depth + 1)) != old:
-                    struct = apply("named_struct", dialect, *(e for n, v in new for e in (Literal(n, t.STRING), v)))
+                    struct = apply("named_struct", eval_mode, *(e for n, v in new for e in (Literal(n, t.STRING), v)))
                     return Case((IsNull(value),), (Literal(None, struct.type),), struct) if value.nullable else struct
             case t.ArrayType(element_type, nullable), t.ArrayType(like_element):
                 element = Variable(value.variables.bit_length(), element_type, nullable)
                 if (body := rebuilt(element, like_element, depth)) is not element:
-                    return apply("transform", dialect, value, Lambda((element,), body))
+                    return apply("transform", eval_mode, value, Lambda((element,), body))
         return value
 
     columns = arranged(list(zip(side.names, side.plan.columns, strict=True)), model.schema, 0)
@@ -113,7 +113,7 @@ def _aligned(context: Context, left: Relation, right: Relation, operation: str) 
     types = []
     for name, a, b in zip(left.names, left.plan.columns, right.plan.columns, strict=True):
         alike = t.as_nullable(a.type) == t.as_nullable(renamed := _named_like(a.type, b.type))
-        shared = common_type([a.type, renamed if alike else b.type], context.dialect)
+        shared = common_type([a.type, renamed if alike else b.type], context.eval_mode)
         if shared is None:
             raise AnalysisException(
                 f'{operation} cannot combine "{t.sql_name(a.type)}" with "{t.sql_name(b.type)}" in `{name}`.',
@@ -122,7 +122,7 @@ def _aligned(context: Context, left: Relation, right: Relation, operation: str) 
         types.append(_named_like(a.type, shared) if alike else shared)
     first, second = (
         project(
-            plan, [cast(column, shared, context.dialect) for column, shared in zip(plan.columns, types, strict=True)]
+            plan, [cast(column, shared, context.eval_mode) for column, shared in zip(plan.columns, types, strict=True)]
         )
         for plan in (left.plan, right.plan)
     )

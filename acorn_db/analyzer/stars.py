@@ -11,13 +11,13 @@ from acorn_db.errors import AnalysisException
 from acorn_db.functions.collection.structs import field_position
 from acorn_db.functions.registry import apply
 from acorn_db.ir import unresolved as s
-from acorn_db.ir.expr import Dialect, Expr, GetField, Literal
+from acorn_db.ir.expr import EvalMode, Expr, GetField, Literal
 
 _Path = tuple[int, ...]
 """The position of a column, then that of a field in it, and so on."""
 
 
-def without(columns: Sequence[Typed], excluded: Sequence[s.Name], dialect: Dialect) -> list[Typed]:
+def without(columns: Sequence[Typed], excluded: Sequence[s.Name], eval_mode: EvalMode) -> list[Typed]:
     """`columns` without the `excluded` parts, which are looked for only among them."""
     paths = [path for name in excluded for path in _paths_of(name, columns)]
     if any(path == other[: len(path)] for path, other in permutations(paths, 2)):
@@ -25,7 +25,7 @@ def without(columns: Sequence[Typed], excluded: Sequence[s.Name], dialect: Diale
         raise AnalysisException(f"EXCEPT names a column or a field twice: {written}.", "EXCEPT_OVERLAPPING_COLUMNS")
     kept = []
     for position, column in enumerate(columns):
-        rest = _remainder(column.expr, _below(paths, position), dialect)
+        rest = _remainder(column.expr, _below(paths, position), eval_mode)
         if rest is not None:
             kept.append(column if rest is column.expr else Typed(rest, column.label, column.name))
     return kept
@@ -59,7 +59,7 @@ def _below(paths: Sequence[_Path], position: int) -> list[_Path]:
     return [path[1:] for path in paths if path[0] == position]
 
 
-def _remainder(value: Expr, paths: Sequence[_Path], dialect: Dialect) -> Expr | None:
+def _remainder(value: Expr, paths: Sequence[_Path], eval_mode: EvalMode) -> Expr | None:
     """What is left of `value`. As in Spark, a NULL struct that loses a field becomes a struct of NULLs."""
     if not paths:
         return value
@@ -68,7 +68,7 @@ def _remainder(value: Expr, paths: Sequence[_Path], dialect: Dialect) -> Expr | 
     assert isinstance(value.type, t.StructType)
     parts: list[Expr] = []
     for position, field in enumerate(value.type.fields):
-        rest = _remainder(GetField(value, position), _below(paths, position), dialect)
+        rest = _remainder(GetField(value, position), _below(paths, position), eval_mode)
         if rest is not None:
             parts += [Literal(field.name, t.STRING), rest]
-    return apply("named_struct", dialect, *parts)
+    return apply("named_struct", eval_mode, *parts)

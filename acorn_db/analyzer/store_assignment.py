@@ -13,7 +13,7 @@ from acorn_db.functions.common.cast_rules import is_total, members, parallel
 from acorn_db.functions.common.coercion import cast
 from acorn_db.functions.registry import AnyMode, apply, scalar
 from acorn_db.functions.signature import ANY
-from acorn_db.ir.expr import Case, Dialect, Expr, GetField, IsNull, Literal, Nulls
+from acorn_db.ir.expr import Case, EvalMode, Expr, GetField, IsNull, Literal, Nulls
 from acorn_db.ir.plan import Plan, project
 from acorn_db.sqlgen import spark as spark_text
 from acorn_db.sqlgen.duckdb import fail
@@ -66,28 +66,28 @@ def assigned(
             f"INSERT_COLUMN_ARITY_MISMATCH.{problem}_DATA_COLUMNS",
         )
     given: dict[str, Expr] = dict(zip(wanted, rows.plan.columns, strict=True))
-    dialect, missing = replace(context.dialect, ansi=True), Literal(None, t.NULL)
+    eval_mode, missing = replace(context.eval_mode, ansi=True), Literal(None, t.NULL)
     return project(
         rows.plan,
-        [_stored(given.get(f.name.lower(), missing), f.dataType, f.name, dialect, bool(listed)) for f in fields],
+        [_stored(given.get(f.name.lower(), missing), f.dataType, f.name, eval_mode, bool(listed)) for f in fields],
     )
 
 
-def _stored(value: Expr, target: t.DataType, column: str, dialect: Dialect, by_name: bool) -> Expr:
+def _stored(value: Expr, target: t.DataType, column: str, eval_mode: EvalMode, by_name: bool) -> Expr:
     if by_name:
-        value = _with_fields_of(value, target, column, dialect)
+        value = _with_fields_of(value, target, column, eval_mode)
     if not is_assignable(value.type, target):
         raise AnalysisException(
             f'The column `{column}` is "{t.sql_name(target)}", and cannot take "{t.sql_name(value.type)}". Add a cast.',
             "INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST",
         )
     if isinstance(target, t.VarcharType):
-        return apply("stored text", dialect, cast(value, t.STRING, dialect), Literal(target.length, t.INT))
+        return apply("stored text", eval_mode, cast(value, t.STRING, eval_mode), Literal(target.length, t.INT))
     if isinstance(target, t.NumericType) and value.type not in (target, t.NULL) and not is_total(value.type, target):
         return apply(
-            "stored number", dialect, value, cast(value, target, dialect, safe=True), Literal(column, t.STRING)
+            "stored number", eval_mode, value, cast(value, target, eval_mode, safe=True), Literal(column, t.STRING)
         )
-    return cast(value, target, dialect)
+    return cast(value, target, eval_mode)
 
 
 def is_assignable(source: t.DataType, target: t.DataType) -> bool:
@@ -99,7 +99,7 @@ def is_assignable(source: t.DataType, target: t.DataType) -> bool:
     return same_family or source == t.NULL or (isinstance(source, t.AtomicType) and type(source) is type(target))
 
 
-def _with_fields_of(value: Expr, target: t.DataType, column: str, dialect: Dialect) -> Expr:
+def _with_fields_of(value: Expr, target: t.DataType, column: str, eval_mode: EvalMode) -> Expr:
     """`value`, with the fields of its structs in the order of the target's."""
     source = value.type
     if _same_names(source, target):
@@ -111,8 +111,10 @@ def _with_fields_of(value: Expr, target: t.DataType, column: str, dialect: Diale
         raise AnalysisException(
             f"`{column}` needs the fields {', '.join(theirs)}.", "INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_FIND_DATA"
         )
-    parts = (_with_fields_of(GetField(value, ours.index(f.name.lower())), f.dataType, column, dialect) for f in target)
-    struct = apply("struct", dialect, *parts)
+    parts = (
+        _with_fields_of(GetField(value, ours.index(f.name.lower())), f.dataType, column, eval_mode) for f in target
+    )
+    struct = apply("struct", eval_mode, *parts)
     return Case((IsNull(value),), (Literal(None, struct.type),), struct)
 
 

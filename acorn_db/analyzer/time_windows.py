@@ -11,24 +11,24 @@ from acorn_db.functions.common.coercion import cast
 from acorn_db.functions.datetime.windows import TimeWindow
 from acorn_db.functions.registry import apply
 from acorn_db.ir.expr import (
+    AggregateCall,
     Case,
     Compare,
-    Dialect,
+    EvalMode,
     Expr,
-    Frame,
     GetField,
     IsNull,
     Literal,
-    Measure,
     Not,
     Over,
     SortKey,
+    WindowFrame,
     rewrite,
     subexpressions,
 )
 from acorn_db.ir.plan import Generate, Plan, keep_rows
 
-_UTC = Dialect()
+_UTC = EvalMode()
 
 
 def extract_time_window(
@@ -58,14 +58,14 @@ def _merged(bounds: Expr, keys: tuple[Expr, ...]) -> Expr:
     start, end = GetField(bounds, 0), GetField(bounds, 1)
     # Frames of values, so that rows of the same time agree whichever comes first.
     in_time = (SortKey(apply("unix_micros", _UTC, cast(start, t.TIMESTAMP, _UTC)), True, True),)
-    reach = Over(_greatest(end), keys, in_time, Frame(False, None, -1))
+    reach = Over(_greatest(end), keys, in_time, WindowFrame(False, None, -1))
     opening = Case((Compare("<=", start, reach),), (Literal(None, start.type),), start)
-    opened = Over(_greatest(opening), keys, in_time, Frame(False, None, 0))
-    closed = Over(_greatest(end), (*keys, opened), (), Frame(True, None, None))
+    opened = Over(_greatest(opening), keys, in_time, WindowFrame(False, None, 0))
+    closed = Over(_greatest(end), (*keys, opened), (), WindowFrame(True, None, None))
     return apply("window between", _UTC, opened, closed)
 
 
-def _greatest(value: Expr) -> Measure:
+def _greatest(value: Expr) -> AggregateCall:
     measure = apply("max", _UTC, value)
-    assert isinstance(measure, Measure)
+    assert isinstance(measure, AggregateCall)
     return measure

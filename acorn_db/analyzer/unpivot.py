@@ -25,7 +25,7 @@ def unpivot(
     names: tuple[str, str],
 ) -> Relation:
     """For each row and each of `values`: the `ids`, the value's name and the value. None means all other columns."""
-    resolver, dialect = Resolver(context, Scope(source)), context.dialect
+    resolver, eval_mode = Resolver(context, Scope(source)), context.eval_mode
     kept = [typed for item in ids for typed in resolver.expanded(item)]
     turned = [typed for item in ([s.Star()] if values is None else values) for typed in resolver.expanded(item)]
     if values is None:
@@ -36,13 +36,13 @@ def unpivot(
     if not turned:
         raise AnalysisException("There is no column to unpivot.", "UNPIVOT_REQUIRES_VALUE_COLUMNS")
     types = [allowed(typed.expr, "an unpivot").type for typed in turned]
-    if (common := common_type(types, dialect, mix_text=False)) is None:
+    if (common := common_type(types, eval_mode, mix_text=False)) is None:
         raise AnalysisException(
             f"The values have no common type: {', '.join(dict.fromkeys(map(t.sql_name, types)))}. Cast them.",
             "UNPIVOT_VALUE_DATA_TYPE_MISMATCH",
         )
-    labels = apply("array", dialect, *(Literal(typed.as_attribute().name, t.STRING) for typed in turned))
-    cells = apply("array", dialect, *(cast(typed.expr, common, dialect) for typed in turned))
+    labels = apply("array", eval_mode, *(Literal(typed.as_attribute().name, t.STRING) for typed in turned))
+    cells = apply("array", eval_mode, *(cast(typed.expr, common, eval_mode) for typed in turned))
     rows = Generate(resolver.scope.plan, (labels, cells), False)
     plan = project(rows, [*(allowed(typed.expr, "an unpivot") for typed in kept), *rows.columns[-2:]])
     return Relation(plan, (*(typed.as_attribute() for typed in kept), *map(Attribute, names)), (source,))

@@ -11,21 +11,32 @@ from acorn_db.errors import AnalysisException, ArithmeticException, ParseExcepti
 from acorn_db.functions.common.coercion import cast, folded
 from acorn_db.functions.registry import DEFINITIONS, apply
 from acorn_db.ir import unresolved as s
-from acorn_db.ir.expr import Dialect, Expr, Frame, Literal, Measure, Over, SortKey, Trait, rewrite, subexpressions
+from acorn_db.ir.expr import (
+    AggregateCall,
+    EvalMode,
+    Expr,
+    Literal,
+    Over,
+    SortKey,
+    Trait,
+    WindowFrame,
+    rewrite,
+    subexpressions,
+)
 from acorn_db.ir.plan import Plan, Window
 from acorn_db.sqlgen.time_zones import fixed_offset
 
 _DAY = 86_400_000_000
-_WHOLE_PARTITION = Frame(True, None, None)
-_UP_TO_PEERS = Frame(False, None, 0)
-_UP_TO_ROW = Frame(True, None, 0)
+_WHOLE_PARTITION = WindowFrame(True, None, None)
+_UP_TO_PEERS = WindowFrame(False, None, 0)
+_UP_TO_ROW = WindowFrame(True, None, 0)
 
 
 def over(
-    function: Typed, partition: Sequence[Expr], order: Sequence[SortKey], frame: Frame | None
-) -> tuple[Expr, Frame]:
+    function: Typed, partition: Sequence[Expr], order: Sequence[SortKey], frame: WindowFrame | None
+) -> tuple[Expr, WindowFrame]:
     """`function` over a window, and the frame that its generated name shows."""
-    measures = [e for e in subexpressions([function.expr], Trait.AGGREGATE) if isinstance(e, Measure)]
+    measures = [e for e in subexpressions([function.expr], Trait.AGGREGATE) if isinstance(e, AggregateCall)]
     if not measures:
         raise AnalysisException(f'"{function.label}" is no window function.', "UNSUPPORTED_EXPR_FOR_WINDOW")
     if any(measure.distinct for measure in measures[-1:]):
@@ -40,12 +51,15 @@ def over(
     else:
         shown = frame = _checked(frame, order) if frame else _UP_TO_PEERS if order else _WHOLE_PARTITION
     (expr,) = rewrite(
-        [function.expr], lambda e: Over(e, tuple(partition), tuple(order), frame) if isinstance(e, Measure) else None
+        [function.expr],
+        lambda e: Over(e, tuple(partition), tuple(order), frame) if isinstance(e, AggregateCall) else None,
     )
     return expr, shown
 
 
-def _own_frame(function: Typed, measure: Measure, order: Sequence[SortKey], given: Frame | None) -> Frame:
+def _own_frame(
+    function: Typed, measure: AggregateCall, order: Sequence[SortKey], given: WindowFrame | None
+) -> WindowFrame:
     if not order:
         raise AnalysisException(
             f'"{function.label}" needs an ordered window: add orderBy().', "WINDOW_FUNCTION_FRAME_NOT_ORDERED"
@@ -54,7 +68,7 @@ def _own_frame(function: Typed, measure: Measure, order: Sequence[SortKey], give
     if measure.name in ("lag", "lead"):
         distance = measure.args[1].value if len(measure.args) > 1 and isinstance(measure.args[1], Literal) else 1
         offset = -distance if measure.name == "lag" else distance
-        own = Frame(True, offset, offset)
+        own = WindowFrame(True, offset, offset)
     if given not in (None, own):
         raise AnalysisException(
             f'"{function.label}" has a frame of its own: leave out rowsBetween() and rangeBetween().',
@@ -67,7 +81,7 @@ def _bad_frame(problem: str, kind: str) -> AnalysisException:
     return AnalysisException(f"The window frame {problem}.", f"DATATYPE_MISMATCH.{kind}")
 
 
-def _checked(frame: Frame, order: Sequence[SortKey]) -> Frame:
+def _checked(frame: WindowFrame, order: Sequence[SortKey]) -> WindowFrame:
     if frame.start is not None and frame.end is not None and frame.start > frame.end:
         raise _bad_frame("starts after it ends", "SPECIFIED_WINDOW_FRAME_WRONG_COMPARISON")
     if frame.by_rows or (frame.start, frame.end) == (None, None):
@@ -85,7 +99,7 @@ def _checked(frame: Frame, order: Sequence[SortKey]) -> Frame:
     return frame
 
 
-def _check_fit(key_type: t.DataType, frame: Frame) -> None:
+def _check_fit(key_type: t.DataType, frame: WindowFrame) -> None:
     """Spark casts the bounds of a range to the type of the sort key, where DuckDB would widen the key."""
     if isinstance(key_type, t.IntegralType):
         highest = 2 ** (key_type.bits - 1) - 1
@@ -105,8 +119,8 @@ def _check_fit(key_type: t.DataType, frame: Frame) -> None:
 
 
 def frame_of(
-    bounds: s.Bounds, resolve: Callable[[s.Syntax], Typed], order: list[SortKey], dialect: Dialect
-) -> tuple[list[SortKey], Frame, str]:
+    bounds: s.Bounds, resolve: Callable[[s.Syntax], Typed], order: list[SortKey], eval_mode: EvalMode
+) -> tuple[list[SortKey], WindowFrame, str]:
     """A frame written in SQL: the sort keys that its offsets count in, the offsets, and how it reads in a name."""
     offsets: list[int | None] = []
     labels, units = [], []
@@ -123,13 +137,13 @@ def frame_of(
             raise _bad_frame("starts after it ends", "SPECIFIED_WINDOW_FRAME_INVALID_BOUND")
     timed = [isinstance(unit, t.DayTimeIntervalType) for unit in units]
     if not bounds.by_rows and set(units) == {t.INT} and [key.type for key in order] == [t.DATE]:
-        order = [order[0].but(child=apply("unix_date", Dialect(), order[0].child))]
+        order = [order[0].replace(child=apply("unix_date", EvalMode(), order[0].child))]
     if any(timed) and len(order) == 1:
         if not all(timed) or not isinstance(order[0].type, t.DatetimeType):
             raise _bad_frame("has an interval, which needs a date or a time to sort by", "RANGE_FRAME_INVALID_TYPE")
-        order = [order[0].but(child=_microseconds(order[0].child, offsets, dialect))]
+        order = [order[0].replace(child=_microseconds(order[0].child, offsets, eval_mode))]
     unit = "ROWS" if bounds.by_rows else "RANGE"
-    return order, Frame(bounds.by_rows, *offsets), f"{unit} BETWEEN {labels[0]} AND {labels[1]}"
+    return order, WindowFrame(bounds.by_rows, *offsets), f"{unit} BETWEEN {labels[0]} AND {labels[1]}"
 
 
 def _distance(distance: Typed, by_rows: bool) -> int:
@@ -144,12 +158,12 @@ def _distance(distance: Typed, by_rows: bool) -> int:
     return int(value.value)
 
 
-def _microseconds(moment: Expr, offsets: Sequence[int | None], dialect: Dialect) -> Expr:
+def _microseconds(moment: Expr, offsets: Sequence[int | None], eval_mode: EvalMode) -> Expr:
     """A date or a time as a number. That serves wherever all days are equally long."""
-    days_vary = moment.type == t.TIMESTAMP and fixed_offset(dialect.zone) is None
+    days_vary = moment.type == t.TIMESTAMP and fixed_offset(eval_mode.zone) is None
     if days_vary and any(abs(offset or 0) >= _DAY for offset in offsets):
-        raise unsupported(f"a frame of days over timestamps in {dialect.zone}", "Sort by unix_timestamp() instead.")
-    return apply("unix_micros", Dialect(), cast(moment, t.TIMESTAMP, Dialect()))
+        raise unsupported(f"a frame of days over timestamps in {eval_mode.zone}", "Sort by unix_timestamp() instead.")
+    return apply("unix_micros", EvalMode(), cast(moment, t.TIMESTAMP, EvalMode()))
 
 
 def extract_windows(plan: Plan, exprs: Sequence[Expr]) -> tuple[Plan, Sequence[Expr]]:

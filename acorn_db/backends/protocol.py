@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from acorn_db.datatypes.classes import StructType
-from acorn_db.ir.expr import Dialect
+from acorn_db.ir.expr import EvalMode
 from acorn_db.ir.plan import Plan, Scan, Stored
 from acorn_db.ir.udf import Language, Udf
 
@@ -59,7 +59,7 @@ class Usage:
 
 
 @dataclass(frozen=True)
-class Nature:
+class BackendCapabilities:
     """What the layers above must know of an engine to plan for it."""
 
     language: Language
@@ -74,7 +74,7 @@ class Nature:
 class Backend(Protocol):
     """Callers take turns: none of this is thread-safe."""
 
-    nature: Nature
+    capabilities: BackendCapabilities
 
     def action(self, *, profiled: bool = False) -> AbstractContextManager[Usage]:
         """Count what runs inside, and drop its scratch tables afterwards."""
@@ -105,7 +105,12 @@ class Backend(Protocol):
         """The statements that `collect` would run, as `Usage.sql` would then have them. None is run."""
 
     def describe(
-        self, format: str, paths: Sequence[str], schema: StructType | None, options: Mapping[str, str], dialect: Dialect
+        self,
+        format: str,
+        paths: Sequence[str],
+        schema: StructType | None,
+        options: Mapping[str, str],
+        eval_mode: EvalMode,
     ) -> Scan:
         """List files, and find or check their schema."""
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from acorn_db.datatypes import classes as t
 from acorn_db.ir import plan as p
 from acorn_db.ir.expr import Expr, Ref, Trait, substitute, traits_of
-from acorn_db.ir.udf import Sealed, calls_in
+from acorn_db.ir.udf import TranslatedCall, calls_in
 from acorn_db.ir.walk import postorder
 from acorn_db.sqlgen.duckdb import fill
 
@@ -32,7 +32,7 @@ class Statement(ABC):
         """Give a column to each row position that `exprs` need."""
 
     @abstractmethod
-    def translated(self, call: Sealed, args: Sequence[str], values: Sequence[str], rows: Rows) -> str:
+    def translated(self, call: TranslatedCall, args: Sequence[str], values: Sequence[str], rows: Rows) -> str:
         """The column that holds the call's result. `values` are its operands, and then its bindings."""
 
     @abstractmethod
@@ -216,9 +216,11 @@ class Rows:
         """The text of `exprs`, once each UDF in them has been given a column."""
         self._statement.number(self, exprs)
         calls = calls_in(exprs)
-        self._translate([call for call in calls if isinstance(call, Sealed) and not traits_of(call.args) & Trait.UDF])
+        self._translate(
+            [call for call in calls if isinstance(call, TranslatedCall) and not traits_of(call.args) & Trait.UDF]
+        )
         for call in calls:
-            if isinstance(call, Sealed):
+            if isinstance(call, TranslatedCall):
                 self._translate([call])
             elif call not in self._computed:
                 (self._computed[call],) = self.add(self._texts([call]))
@@ -243,7 +245,7 @@ class Rows:
     def _texts(self, exprs: Sequence[Expr]) -> list[str]:
         return self._statement.expressions(exprs, self.columns, self._computed)
 
-    def _translate(self, calls: Sequence[Sealed]) -> None:
+    def _translate(self, calls: Sequence[TranslatedCall]) -> None:
         """Calls that do not read each other share the layers of their bindings, as each layer takes time to plan."""
         if not (calls := [call for call in calls if call not in self._computed]):
             return

@@ -10,7 +10,7 @@ from acorn_db.backends.protocol import Backend
 from acorn_db.cache.policy.admission import Admission
 from acorn_db.cache.policy.loops import Loops
 from acorn_db.cache.predicates.constant_folding import Constants
-from acorn_db.cache.store.memory import Shelf
+from acorn_db.cache.store.memory import MemoryStore
 from acorn_db.cache.store.snapshots import Snapshots
 from acorn_db.ir.plan import Checkpoint, Plan, Scan, Stored
 
@@ -18,16 +18,16 @@ if TYPE_CHECKING:
     from acorn_db.cache.store.disk import Disk
 
 
-class Cache:
+class CacheManager:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
-        self.shelf = Shelf(backend)
+        self.memory = MemoryStore(backend)
         self.admission = Admission(backend)
         self.constants = Constants(backend)
         self.loops = Loops()
         self.disk: Disk | None = None
         self.scans_seen: weakref.WeakSet[Scan] = weakref.WeakSet()
-        self.snapshots = Snapshots(self.shelf)
+        self.snapshots = Snapshots(self.memory)
         self.too_large: weakref.WeakSet[Plan] = weakref.WeakSet()
         self.checkpoints: weakref.WeakKeyDictionary[Checkpoint, Plan] = weakref.WeakKeyDictionary()
 
@@ -35,18 +35,18 @@ class Cache:
         if path != (self.disk and self.disk.folder.path):
             from acorn_db.cache.store.disk import Disk
 
-            self.disk = Disk(path, self.backend, self.shelf) if path else None
+            self.disk = Disk(path, self.backend, self.memory) if path else None
 
     def clear(self) -> None:
         """Empty the automatic cache. The frames that the user has cached keep their rows."""
-        for entry in list(self.shelf.entries):
-            self.shelf.remove(entry)
-        self.shelf.tidy(budget=0)
+        for entry in list(self.memory.entries):
+            self.memory.remove(entry)
+        self.memory.evict(budget=0)
         if self.disk:
             self.disk.folder.clear()
 
     def freeze(self, plan: Plan) -> Stored:
         """A checkpoint's table cannot be computed again, so is no entry. It goes with the last plan that reads it."""
         table = self.backend.store(plan)
-        weakref.finalize(table, self.shelf.unlisted.append, table.name).atexit = False
+        weakref.finalize(table, self.memory.unlisted.append, table.name).atexit = False
         return table

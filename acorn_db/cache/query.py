@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, MutableMapping, Sequence
 from typing import TYPE_CHECKING
 
-from acorn_db.cache.manager import Cache
-from acorn_db.cache.matching.lookup import Answer
+from acorn_db.cache.manager import CacheManager
+from acorn_db.cache.matching.lookup import CacheMatch
 from acorn_db.cache.policy.admission import SMALL_RESULT_BYTES
 from acorn_db.cache.rewrite import rewritten
-from acorn_db.cache.store.freshness import Stamp, settle, still_hold
+from acorn_db.cache.store.freshness import FileVersion, settle, still_hold
 from acorn_db.cache.store.memory import Entry
 from acorn_db.cache.store.snapshots import Snapshot
-from acorn_db.cache.usage import HINT, LOOP_STEP, Ledger, Policy, seconds_saved
+from acorn_db.cache.usage import HINT, LOOP_STEP, CacheSettings, CacheUsage, seconds_saved
 from acorn_db.ir.expr import Trait
 from acorn_db.ir.plan import Checkpoint, Plan, Scan, is_tiny, values_like
 from acorn_db.ir.walk import postorder
@@ -29,22 +29,22 @@ QUICK_BYTES = 1 << 20
 """Files this small are read in about the time of the statement that would work out a filter's constants."""
 
 
-class Visit:
-    def __init__(self, cache: Cache, policy: Policy) -> None:
+class QueryCache:
+    def __init__(self, cache: CacheManager, policy: CacheSettings) -> None:
         self._cache = cache
         self._policy = policy
-        self._ledger = Ledger(cache, policy)
+        self._usage = CacheUsage(cache, policy)
         self._may_keep = False
         self._reads_only_entries = False
-        self.answers = self._ledger.answers
-        self.made = self._ledger.made
-        self.near_misses = self._ledger.lookup.near_misses
+        self.answers = self._usage.answers
+        self.made = self._usage.made
+        self.near_misses = self._usage.lookup.near_misses
         self._result: Entry | None = None
         cache.use_folder(None if policy.admission == "never" else policy.folder)
         if cache.disk:
             cache.disk.look()
 
-    def resume(self, plan: Plan, prepare: Callable[[Plan], Storable]) -> Plan:
+    def replace_materialized(self, plan: Plan, prepare: Callable[[Plan], Storable]) -> Plan:
         """`plan` over the latest lists of files, with tables in place of checkpoints, snapshots and steps of loops.
 
         Nothing below those is planned again, so a loop's hundredth round costs what its fifth did.
@@ -89,8 +89,8 @@ class Visit:
         """`plan` with tables in place of the steps of loops. It also notes which snapshots are read."""
         cache, policy = self._cache, self._policy
         may_pin = may_pin and policy.admission != "never" and not policy.dry
-        steps = cache.loops.worth_keeping(plan, cache.shelf.pinned) if may_pin else ()
-        if not (steps or cache.shelf.pinned or cache.snapshots.entries):
+        steps = cache.loops.worth_keeping(plan, cache.memory.pinned) if may_pin else ()
+        if not (steps or cache.memory.pinned or cache.snapshots.entries):
             return plan
         done: dict[Plan, Plan] = {}
 
@@ -108,48 +108,48 @@ class Visit:
                     done[frame] = self._pin(frame, prepare(rest)) or rest
         return done[plan]
 
-    def reuse(self, plan: Plan) -> Plan:
+    def rewrite(self, plan: Plan) -> Plan:
         """A canonical plan, reading entries where it can. Parts that are worth keeping are computed and stored now."""
         policy, always = self._policy, self._policy.admission == "always"
         if not always and is_tiny(plan):
             return plan
         if policy.admission != "never" and not policy.dry:
-            self._may_keep = settle(self._ledger.files.stamps(plan.scans), wait=always or bool(self._cache.disk))
+            self._may_keep = settle(self._usage.files.stamps(plan.scans), wait=always or bool(self._cache.disk))
         plan = self._with_constants(plan)
         self._look_at_files(plan)
         # What a loop or a hint has just stored is what the program will come back to.
-        ready = rewritten(plan, self._ledger, keeping=self._may_keep and (always or not self._ledger.made))
+        ready = rewritten(plan, self._usage, keeping=self._may_keep and (always or not self._usage.made))
         self._reads_only_entries = not ready.scans and not ready.traits & Trait.PYTHON
         return ready
 
     def keep_result(self, plan: Plan, rows: pa.Table, seconds: float) -> None:
         """A small result is in memory already, so keeping it costs nothing."""
-        if self._policy.admission != "auto" or not self._may_keep or plan.traits & Trait.FLEETING:
+        if self._policy.admission != "auto" or not self._may_keep or plan.traits & Trait.UNCACHEABLE:
             return
         if rows.nbytes > SMALL_RESULT_BYTES or (self._reads_only_entries and seconds < WORTH_REMEMBERING):
             return
-        plan, stamps = self._with_constants(plan), self._ledger.files.stamps(plan.scans)
-        if not self._ledger.holds(plan) and still_hold(stamps):
+        plan, stamps = self._with_constants(plan), self._usage.files.stamps(plan.scans)
+        if not self._usage.holds(plan) and still_hold(stamps):
             cost = seconds + seconds_saved(self.answers)
             self._result = Entry(plan, values_like(plan, rows), rows.num_rows, rows.nbytes, cost, stamps)
             # Nothing asks the engine to keep the order of a result that has no sort.
             self._result.in_order = plan.ordered
-            self._cache.shelf.add(self._result)
+            self._cache.memory.add(self._result)
 
     def keep_on_disk(self, seconds: float) -> None:
         """After an action that ended well."""
         cache, policy = self._cache, self._policy
         if cache.disk is None:
             return
-        entries = [entry for entry in self.made if entry in cache.shelf.entries]
+        entries = [entry for entry in self.made if entry in cache.memory.entries]
         entries += [self._result] if self._result and not self._reads_only_entries else []
         cache.disk.keep(entries, None if policy.admission == "always" else seconds, policy.folder_budget)
 
     def _with_constants(self, plan: Plan) -> Plan:
         admission = self._policy.admission
         if admission == "auto" and not plan.traits & Trait.PYTHON:
-            stamps = self._ledger.files.stamps(plan.scans).values()
-            if sum(stamp.size if isinstance(stamp, Stamp) else QUICK_BYTES for stamp in stamps) < QUICK_BYTES:
+            stamps = self._usage.files.stamps(plan.scans).values()
+            if sum(stamp.size if isinstance(stamp, FileVersion) else QUICK_BYTES for stamp in stamps) < QUICK_BYTES:
                 return plan
         return self._cache.constants.folded(plan) if plan.scans and admission != "never" else plan
 
@@ -159,14 +159,14 @@ class Visit:
         if listed := [scan for scan in plan.scans if scan not in cache.scans_seen]:
             cache.scans_seen.update(listed)
             paths = {file.path for scan in listed for file in scan.files.value}
-            for entry in [entry for entry in cache.shelf.entries if not paths.isdisjoint(entry.stamps)]:
-                self._ledger.lookup.is_fresh(entry)
+            for entry in [entry for entry in cache.memory.entries if not paths.isdisjoint(entry.stamps)]:
+                self._usage.lookup.is_fresh(entry)
         if cache.disk:
-            cache.disk.offer(plan, self._ledger.files)
+            cache.disk.offer(plan, self._usage.files)
 
     def finish(self, seconds: float) -> None:
         self._cache.admission.finished(seconds, seconds_saved(self.answers))
-        self._cache.shelf.tidy(self._policy.budget)
+        self._cache.memory.evict(self._policy.budget)
 
     def _table_of(self, frame: Plan) -> Plan | None:
         snapshots = self._cache.snapshots
@@ -180,15 +180,15 @@ class Visit:
 
     def _read_whole(self, frame: Plan) -> Plan | None:
         if (entry := self._cache.snapshots.entries.get(frame)) is None:
-            entry = None if self._policy.admission == "never" else self._cache.shelf.pinned.get(frame)
-            if entry is None or not self._ledger.lookup.is_fresh(entry):
+            entry = None if self._policy.admission == "never" else self._cache.memory.pinned.get(frame)
+            if entry is None or not self._usage.lookup.is_fresh(entry):
                 return None
-        self._ledger.read(Answer(entry.plan, entry.table, (entry,), HINT if entry.hinted else LOOP_STEP))
+        self._usage.read(CacheMatch(entry.plan, entry.table, (entry,), HINT if entry.hinted else LOOP_STEP))
         return entry.table if frame is entry.table else entry.stand_in
 
     def _take(self, snapshot: Snapshot, rows: Storable) -> Plan:
         plan = self._with_constants(rows.plan)
-        entry = self._ledger.store_snapshot(plan, lambda: self._served(plan, rows))
+        entry = self._usage.store_snapshot(plan, lambda: self._served(plan, rows))
         entry.stand_in = rows.stand_in(entry.table)
         self._cache.snapshots.fill(snapshot, entry)
         return entry.stand_in
@@ -200,13 +200,13 @@ class Visit:
 
     def _served(self, plan: Plan, rows: Storable) -> Plan:
         self._look_at_files(plan)
-        return rewritten(plan, self._ledger, keeping=False, in_order=not rows.keys)
+        return rewritten(plan, self._usage, keeping=False, in_order=not rows.keys)
 
     def _pin(self, frame: Plan, rows: Storable) -> Plan | None:
-        if rows.plan.traits & Trait.FLEETING or not settle(self._ledger.files.stamps(frame.scans), wait=True):
+        if rows.plan.traits & Trait.UNCACHEABLE or not settle(self._usage.files.stamps(frame.scans), wait=True):
             return None
         plan = self._with_constants(rows.plan)
-        entry = self._ledger.store(plan, lambda: self._served(plan, rows), frame=frame)
+        entry = self._usage.store(plan, lambda: self._served(plan, rows), frame=frame)
         if entry is None or entry.bytes > self._policy.budget:
             self._cache.too_large.add(frame)
         if entry is None:

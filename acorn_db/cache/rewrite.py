@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
-from acorn_db.cache.matching.lookup import Answer, Order
+from acorn_db.cache.matching.lookup import CacheMatch, Order
 from acorn_db.cache.matching.normal_form import anonymous
 from acorn_db.cache.matching.sub_joins import splits, stored_subsets, with_calls_below
 from acorn_db.cache.policy.admission import Proposal, for_always
-from acorn_db.cache.policy.plan_context import Positions
-from acorn_db.cache.usage import Ledger
+from acorn_db.cache.policy.plan_context import PlanContext
+from acorn_db.cache.usage import CacheUsage
 from acorn_db.ir.expr import Ref, Trait, rewrite, traits_of
 from acorn_db.ir.node import by_digest
 from acorn_db.ir.plan import Aggregate, Plan, Scan, Select, operators, replace_operators
@@ -21,21 +21,21 @@ from acorn_db.optimizer.canonicalize import canonical
 from acorn_db.optimizer.rules.prune_columns import pruned
 
 
-def rewritten(root: Plan, ledger: Ledger, *, keeping: bool, in_order: bool = False) -> Plan:
-    if ledger.policy.admission == "never":
+def rewritten(root: Plan, usage: CacheUsage, *, keeping: bool, in_order: bool = False) -> Plan:
+    if usage.policy.admission == "never":
         return root
-    usual = Order.USUAL if ledger.policy.admission == "auto" else Order.ANY
-    return canonical(run(_Rewriting(root, ledger, keeping, Order.EXACT if in_order else usual).serve(root)))
+    usual = Order.USUAL if usage.policy.admission == "auto" else Order.ANY
+    return canonical(run(_Rewriting(root, usage, keeping, Order.EXACT if in_order else usual).serve(root)))
 
 
 class _Rewriting:
-    def __init__(self, root: Plan, ledger: Ledger, keeping: bool, order: Order) -> None:
+    def __init__(self, root: Plan, usage: CacheUsage, keeping: bool, order: Order) -> None:
         self._root = root
-        self._ledger = ledger
-        self._admission = ledger.policy.admission if keeping else "never"
-        self._positions = Positions(root, order)
+        self._usage = usage
+        self._admission = usage.policy.admission if keeping else "never"
+        self._context = PlanContext(root, order)
         as_they_are = (
-            self._positions.under_random_values if ledger.cache.backend.nature.numbers_rows_by_partition else ()
+            self._context.under_random_values if usage.cache.backend.capabilities.numbers_rows_by_partition else ()
         )
         self._served: dict[Plan, Plan] = {plan: plan for plan in as_they_are}
         self._asked_for: set[Plan] = set()
@@ -54,8 +54,8 @@ class _Rewriting:
             )
             served = yield self._with_subqueries_served(served, plan)
             if self._admission == "always" and (plan is self._root or isinstance(plan, Aggregate)):
-                if not plan.traits & Trait.FLEETING and not self._ledger.holds(plan):
-                    entry = self._ledger.store(plan, lambda: served)
+                if not plan.traits & Trait.UNCACHEABLE and not self._usage.holds(plan):
+                    entry = self._usage.store(plan, lambda: served)
                     served = entry.table if entry else served
             self._served[plan] = served
         return self._served[plan]
@@ -74,12 +74,12 @@ class _Rewriting:
             return None
         return self._read(answer)
 
-    def _find(self, plan: Plan) -> Answer | None:
-        return self._ledger.lookup.answer(plan, self._positions.order_of(plan))
+    def _find(self, plan: Plan) -> CacheMatch | None:
+        return self._usage.lookup.answer(plan, self._context.order_of(plan))
 
-    def _read(self, answer: Answer) -> Plan:
+    def _read(self, answer: CacheMatch) -> Plan:
         answer = replace(answer, plan=_with_named_udfs(answer.plan, answer.asked))
-        self._ledger.read(answer)
+        self._usage.read(answer)
         return answer.plan
 
     def _from_operands(self, plan: Plan) -> Plan | None:
@@ -94,7 +94,7 @@ class _Rewriting:
         if rows is None:
             return None
         column = dict(zip(operands, rows.columns, strict=True))
-        return plan.with_expressions(rewrite(plan.expressions, column.get)).but(child=rows)
+        return plan.with_expressions(rewrite(plan.expressions, column.get)).replace(child=rows)
 
     def _with_udf_results(self, plan: Plan) -> Plan:
         """An entry may hold the results of the UDFs that a sort or a window calls, or a projection of a left join."""
@@ -110,7 +110,7 @@ class _Rewriting:
         """A join reads entries for as many of its inputs as it can."""
         plan = self._with_udf_results(plan)
         while isinstance(plan, Select) and len(plan.inputs) > 1 and not traits_of(plan.expressions) & Trait.IMMOVABLE:
-            parts = (part for chosen in stored_subsets(plan, self._ledger.cache.shelf) for part in splits(plan, chosen))
+            parts = (part for chosen in stored_subsets(plan, self._usage.cache.memory) for part in splits(plan, chosen))
             answered = ((part, self._answer(part.rows, must_not_fail=part.only_as_stored)) for part in parts)
             found = next(((part, served) for part, served in answered if served), None)
             if found is None:
@@ -118,7 +118,7 @@ class _Rewriting:
             part, served = found
             self._served[served] = served
             plan = part.rest.with_input(0, served)
-        if isinstance(plan, Select) and not plan.traits & (Trait.IMMOVABLE | Trait.FLEETING):
+        if isinstance(plan, Select) and not plan.traits & (Trait.IMMOVABLE | Trait.UNCACHEABLE):
             self._asked_for.update(source for source in plan.inputs if isinstance(source, Scan))
         # Filters do not sink into a subquery, so what is stored for one may serve the inputs too.
         yield each(map(self.serve, (*plan.children[len(plan.inputs) :], *plan.inputs)))
@@ -129,32 +129,32 @@ class _Rewriting:
 
         If `outgrown`, entries answer the plan but for new files or a Python function, and what they hold is read.
         """
-        ledger = self._ledger
+        usage = self._usage
         for proposal in self._refreshes(plan) if outgrown else self._proposals(plan):
             wider = plan if proposal.plan is plan else pruned(canonical(proposal.plan))
             answer = self._find(wider) if outgrown or wider is not plan else None
             if outgrown and answer is None:
                 continue
             ready: Plan = (yield self._from_parts(wider)) if answer is None else answer.plan
-            entry = ledger.store(wider, partial(self._read, answer) if answer else partial(canonical, ready))
+            entry = usage.store(wider, partial(self._read, answer) if answer else partial(canonical, ready))
             if entry and answer and answer.reads_new_files:
-                ledger.retire(answer.entries, entry)
-            ledger.cache.admission.learn(proposal, entry, ledger.policy.budget)
+                usage.retire(answer.entries, entry)
+            usage.cache.admission.learn(proposal, entry, usage.policy.budget)
             if entry and (served := entry.table if wider is plan else self._answer(plan)):
                 return served
         return None
 
     def _refreshes(self, plan: Plan) -> Iterable[Proposal]:
-        if self._admission == "never" or plan.traits & Trait.FLEETING or plan in self._positions.cut_short:
+        if self._admission == "never" or plan.traits & Trait.UNCACHEABLE or plan in self._context.cut_short:
             return ()
-        return self._ledger.cache.admission.refreshes(plan)
+        return self._usage.cache.admission.refreshes(plan)
 
     def _proposals(self, plan: Plan) -> Iterable[Proposal]:
-        if plan.traits & Trait.FLEETING:
+        if plan.traits & Trait.UNCACHEABLE:
             return ()
-        if self._admission == "auto" and plan not in self._positions.cut_short:
-            return self._ledger.cache.admission.proposals(plan, self._positions)
-        return for_always(plan, self._positions) if self._admission == "always" else ()
+        if self._admission == "auto" and plan not in self._context.cut_short:
+            return self._usage.cache.admission.proposals(plan, self._context)
+        return for_always(plan, self._context) if self._admission == "always" else ()
 
 
 def _calls_python(plan: Plan) -> bool:
@@ -170,4 +170,4 @@ def _with_named_udfs(plan: Plan, asked: Plan) -> Plan:
     if not plan.traits & Trait.UDF:
         return plan
     named = {anonymous(call.udf): call.udf for call in udf_calls(asked)}
-    return with_udf_calls(plan, lambda call: call.but(udf=named.get(call.udf, call.udf)))
+    return with_udf_calls(plan, lambda call: call.replace(udf=named.get(call.udf, call.udf)))

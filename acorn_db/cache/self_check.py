@@ -22,7 +22,9 @@ def check_answer(backend: Backend, asked: Plan, served: Plan) -> None:
         return
     got = _rows(backend, served, numbers)
     # On Spark ties may fall either way, so only the number of rows is fixed.
-    is_free = backend.nature.numbers_rows_by_partition and asked.traits & (Trait.POSITIONAL | Trait.ORDER_DEPENDENT)
+    is_free = backend.capabilities.numbers_rows_by_partition and asked.traits & (
+        Trait.POSITIONAL | Trait.ORDER_DEPENDENT
+    )
     if len(got) != len(expected) or not (is_free or all(map(_close, got, expected))):
         raise PySparkRuntimeError(
             "The cache gave other rows than computing them again does. Set spark.acorn.cache.admission=never, and "

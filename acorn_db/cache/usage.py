@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from acorn_db.cache.manager import Cache
+from acorn_db.cache.manager import CacheManager
 from acorn_db.cache.matching.incremental import outgrew
-from acorn_db.cache.matching.lookup import Answer, Lookup
+from acorn_db.cache.matching.lookup import CacheMatch, Lookup
 from acorn_db.cache.self_check import check_answer
-from acorn_db.cache.store.freshness import Files, Stamps, settle, still_hold
+from acorn_db.cache.store.freshness import Files, FileVersions, settle, still_hold
 from acorn_db.cache.store.memory import Entry
 from acorn_db.errors import PySparkException
 from acorn_db.ir.expr import Trait
@@ -24,7 +24,7 @@ HINT, LOOP_STEP = "hint", "step of a loop"
 
 
 @dataclass(frozen=True)
-class Policy:
+class CacheSettings:
     admission: str
     budget: int
     check: bool = False
@@ -34,18 +34,18 @@ class Policy:
     folder_budget: int = 0
 
 
-class Ledger:
-    def __init__(self, cache: Cache, policy: Policy) -> None:
+class CacheUsage:
+    def __init__(self, cache: CacheManager, policy: CacheSettings) -> None:
         self.cache = cache
         self.policy = policy
         self.files = Files()
-        self.lookup = Lookup(cache.shelf, self.files, thrifty=policy.admission == "auto", dry=policy.dry)
-        self.answers: list[Answer] = []
+        self.lookup = Lookup(cache.memory, self.files, cost_based=policy.admission == "auto", dry=policy.dry)
+        self.answers: list[CacheMatch] = []
         self.made: set[Entry] = set()
         self._reordered: set[Plan] = set()
         """The operators that were served in another order than their own."""
 
-    def read(self, answer: Answer) -> None:
+    def read(self, answer: CacheMatch) -> None:
         """Reading what this very action stored is no hit."""
         if not answer.in_order and answer.kind not in (HINT, LOOP_STEP):
             self._reordered.add(answer.asked)
@@ -54,7 +54,7 @@ class Ledger:
         self.answers.append(answer)
         if not self.policy.dry:
             for entry in answer.entries:
-                self.cache.shelf.used(entry)
+                self.cache.memory.used(entry)
             is_matched = answer.kind not in (HINT, LOOP_STEP)
             if self.policy.check and is_matched and not answer.asked.traits & Trait.CORRELATED:
                 check_answer(self.cache.backend, answer.asked, canonical(answer.plan))
@@ -77,9 +77,9 @@ class Ledger:
             return None
         entry.pins = frame
         if still_hold(stamps):
-            self.cache.shelf.add(entry)
+            self.cache.memory.add(entry)
         else:
-            self.cache.shelf.discard(entry.table)
+            self.cache.memory.discard(entry.table)
         return entry
 
     def store_snapshot(self, plan: Plan, served: Callable[[], Plan]) -> Entry:
@@ -91,10 +91,10 @@ class Ledger:
         entry = self._computed(plan, ready, stamps, self.answers[earlier:])
         entry.hinted = True
         if is_settled and still_hold(stamps):
-            self.cache.shelf.add(entry)
+            self.cache.memory.add(entry)
         return entry
 
-    def _computed(self, plan: Plan, ready: Plan, stamps: Stamps, read: Sequence[Answer]) -> Entry:
+    def _computed(self, plan: Plan, ready: Plan, stamps: FileVersions, read: Sequence[CacheMatch]) -> Entry:
         backend, started = self.cache.backend, time.perf_counter()
         table = backend.store(canonical(ready))
         seconds = time.perf_counter() - started + seconds_saved(read)
@@ -109,5 +109,5 @@ class Ledger:
             disk.successors.update({part: whole for part in parts if outgrew(whole.plan, part.plan)})
 
 
-def seconds_saved(answers: Sequence[Answer]) -> float:
+def seconds_saved(answers: Sequence[CacheMatch]) -> float:
     return sum(entry.seconds for answer in answers for entry in answer.entries)

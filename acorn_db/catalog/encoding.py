@@ -12,7 +12,7 @@ from acorn_db.catalog.entries import Database, Definition, Entry, Table, View
 from acorn_db.catalog.intents import Intent, Removal, Sign
 from acorn_db.catalog.table_files import Listing
 from acorn_db.datatypes.classes import StructType
-from acorn_db.ir.expr import Dialect
+from acorn_db.ir.expr import EvalMode
 from acorn_db.parser.commands import Buckets, Layout
 
 
@@ -114,7 +114,7 @@ def _of_view(view: View) -> dict[str, Any]:
         "text": view.source.text,
         "outputs": view.source.outputs,
         "database": view.source.database,
-        "settings": asdict(view.source.dialect),
+        "settings": asdict(view.source.eval_mode),
         "schema": view.schema.jsonValue(),
         "comment": view.comment,
         "properties": dict(view.properties),
@@ -122,5 +122,7 @@ def _of_view(view: View) -> dict[str, Any]:
 
 
 def _view(fields: dict[str, Any]) -> View:
-    definition = Definition(fields["text"], tuple(fields["outputs"]), fields["database"], Dialect(**fields["settings"]))
+    definition = Definition(
+        fields["text"], tuple(fields["outputs"]), fields["database"], EvalMode(**fields["settings"])
+    )
     return View(definition, StructType.fromJson(fields["schema"]), fields["comment"], fields["properties"])

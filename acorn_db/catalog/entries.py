@@ -14,7 +14,7 @@ from acorn_db.analyzer.relation import Relation
 from acorn_db.catalog.table_files import Listing
 from acorn_db.datatypes.classes import StructType
 from acorn_db.errors import AnalysisException, unsupported
-from acorn_db.ir.expr import Dialect
+from acorn_db.ir.expr import EvalMode
 from acorn_db.sources.files.listing import local_path
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class Definition:
     text: str
     outputs: tuple[str, ...]
     database: str
-    dialect: Dialect
+    eval_mode: EvalMode
     temporary_views: frozenset[str] = frozenset()
     """Those that it reads. No other hides a table from it."""
 

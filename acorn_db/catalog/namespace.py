@@ -224,7 +224,7 @@ class Namespace:
             relation = storage.relation(entry, scan)
         elif isinstance(entry.source, Definition):
             context = self.context(entry.source, visit)
-            result = context.analyse(replace(context, dialect=entry.source.dialect), parse_query(entry.source.text))
+            result = context.analyse(replace(context, eval_mode=entry.source.eval_mode), parse_query(entry.source.text))
             relation = _as_declared(result, entry.source, entry.schema, place)
         else:
             relation = entry.source
@@ -286,7 +286,7 @@ def _as_declared(result: Relation, definition: Definition, schema: t.StructType,
                 "INCOMPATIBLE_VIEW_SCHEMA_CHANGE",
             )
         column, declared = result.plan.columns[positions[0]], t.as_nullable(field.dataType)
-        wider = common_type([column.type, declared], definition.dialect, mix_text=False)
+        wider = common_type([column.type, declared], definition.eval_mode, mix_text=False)
         if wider is None or t.as_nullable(wider) != declared:
             raise AnalysisException(
                 f"`{output}` of {view} was {t.sql_name(declared)}, and is now {t.sql_name(column.type)}. "
@@ -294,7 +294,7 @@ def _as_declared(result: Relation, definition: Definition, schema: t.StructType,
                 "CANNOT_UP_CAST_DATATYPE",
             )
         same = t.as_nullable(column.type) == declared
-        columns.append(column if same else cast(column, declared, definition.dialect))
+        columns.append(column if same else cast(column, declared, definition.eval_mode))
     return Relation.of(project(result.plan, columns), schema)
 
 

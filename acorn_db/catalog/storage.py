@@ -36,7 +36,7 @@ def scan(session: SparkSession, table: Table) -> Scan:
         options["basepath"] = str(table.folder)
     found = describe(session, table.format, folders, schema if folders else data, options)
     if not found.files.value:
-        return found.but(schema=data, partitions=t.StructType(schema.fields[len(data) :]))
+        return found.replace(schema=data, partitions=t.StructType(schema.fields[len(data) :]))
     return found
 
 
@@ -72,7 +72,7 @@ def write(
     schema = t.StructType(field for field in stored_schema(table) if field.name not in by[:fixed])
     folder, engine = table.folder / partition, session._engine
     options = _with_settings(session, {**table.layout.options, **options})
-    target = Target(table.format, str(folder), mode, schema, by[fixed:], options, engine.dialect, rows.ordered)
+    target = Target(table.format, str(folder), mode, schema, by[fixed:], options, engine.eval_mode, rows.ordered)
     replaces_all = mode is Mode.OVERWRITE and not (by[fixed:] and is_dynamic(session, options))
     staging.is_wanted(target)
     with ExitStack() as commit, staging.staged(target) as (new, scratch):

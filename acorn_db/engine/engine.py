@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, TypeVar
 
 import pyarrow as pa
 
-from acorn_db.cache.manager import Cache
-from acorn_db.cache.query import Visit
+from acorn_db.cache.manager import CacheManager
+from acorn_db.cache.query import QueryCache
 from acorn_db.cache.store.memory import Entry
 from acorn_db.cache.store.snapshots import SharedSnapshots
-from acorn_db.cache.usage import Policy
+from acorn_db.cache.usage import CacheSettings
 from acorn_db.datatypes.classes import BINARY, STRING, StructType
 from acorn_db.engine.backend_factory import open_backend
 from acorn_db.engine.history.event_log import EventLog
@@ -38,10 +38,10 @@ from acorn_db.engine.settings import (
     Settings,
     size_in_bytes,
 )
-from acorn_db.engine.udfs.cost_model import Experience, Payoff
-from acorn_db.engine.udfs.inlining import BySetting, Judge, inline_udfs
+from acorn_db.engine.udfs.cost_model import Payoff, UdfCostHistory
+from acorn_db.engine.udfs.inlining import BySetting, TranslationPolicy, inline_udfs
 from acorn_db.errors import PySparkRuntimeError
-from acorn_db.ir.expr import Dialect
+from acorn_db.ir.expr import EvalMode
 from acorn_db.ir.plan import Checkpoint, Limit, Plan, Scan, Stored, operators
 from acorn_db.optimizer.canonicalize import canonical
 from acorn_db.optimizer.row_order import Storable, for_storing, with_fixed_order
@@ -71,8 +71,8 @@ class Engine:
         self.database = "default"
         """The session's current database."""
         self._backend = open_backend(settings)
-        self._cache = Cache(self._backend)
-        self._experience = Experience()
+        self._cache = CacheManager(self._backend)
+        self._udf_costs = UdfCostHistory()
         self._event_log = EventLog(self._backend)
         self._lock = threading.RLock()
         self._stopped = False
@@ -85,13 +85,15 @@ class Engine:
         if self._watchers and not dry:
             self._tell_watchers(plan)
         with self._recording(plan, dry=dry) as (record, cache):
-            fixes_order = not self._backend.nature.numbers_rows_by_partition
+            fixes_order = not self._backend.capabilities.numbers_rows_by_partition
 
             def bind(frame: Plan) -> Plan:
                 return with_file_names(with_database(with_late_settings(frame, self.settings), self.database))
 
             def optimise(frame: Plan) -> Plan:
-                frame = inline_udfs(frame, self._backend.nature.language, self._judge(frame, dry), record._outcomes)
+                frame = inline_udfs(
+                    frame, self._backend.capabilities.language, self._judge(frame, dry), record._outcomes
+                )
                 return pruned(with_used_fields(canonical(frame)))
 
             def prepare_to_store(frame: Plan) -> Storable:
@@ -100,9 +102,9 @@ class Engine:
                 texts = (c.index for c in frame.columns if c.type == STRING and exact.columns[c.index].type == BINARY)
                 return replace(rows, plan=optimise(rows.plan), byte_texts=frozenset(texts))
 
-            plan = with_exact_bytes(bind(cache.resume(plan, prepare_to_store)), for_files=writes)
+            plan = with_exact_bytes(bind(cache.replace_materialized(plan, prepare_to_store)), for_files=writes)
             record._plan = optimise(with_fixed_order(plan) if fixes_order else plan)
-            result = deliver(cache.reuse(record._plan))
+            result = deliver(cache.rewrite(record._plan))
             if isinstance(result, pa.Table):
                 cache.keep_result(record._plan, result, record.execution_seconds)
             cache.keep_on_disk(record.execution_seconds)
@@ -131,11 +133,11 @@ class Engine:
 
     def watch(self, plan: Plan, call: Callable[[], object]) -> None:
         """Call once, just before the first action whose plan holds `plan`."""
-        with self._turn():
+        with self._locked():
             self._watchers.append((plan, call))
 
     def _tell_watchers(self, plan: Plan) -> None:
-        with self._turn():
+        with self._locked():
             reached = set(operators(plan))
             due = [call for watched, call in self._watchers if watched in reached]
             self._watchers = [(watched, call) for watched, call in self._watchers if watched not in reached]
@@ -145,16 +147,16 @@ class Engine:
     def write(self, plan: Plan, target: Target) -> None:
         self._run(plan, lambda ready: self._backend.write(ready, target), writes=True)
 
-    def rehearse(self, plan: Plan) -> tuple[str, QueryRecord]:
+    def explain(self, plan: Plan) -> tuple[str, QueryRecord]:
         """The SQL of an action on `plan`, and its record, with nothing run or stored."""
         return self._run(plan, self._backend.text, dry=True)
 
     def describe(
         self, format: str, paths: Sequence[str], schema: StructType | None, options: Mapping[str, str]
     ) -> Scan:
-        with self._turn(), self._backend.action():
+        with self._locked(), self._backend.action():
             started = time.perf_counter()
-            scan = self._backend.describe(format, paths, schema, options, self.dialect)
+            scan = self._backend.describe(format, paths, schema, options, self.eval_mode)
             self._cache.admission.parsed(scan, time.perf_counter() - started)
             return scan
 
@@ -179,45 +181,45 @@ class Engine:
         return [snapshot.frame for snapshot in self.shared_snapshots.all()]
 
     def hint(self, plan: Plan, level: object) -> None:
-        with self._turn():
+        with self._locked():
             self._cache.snapshots.add(plan, level)
 
     def hint_on(self, plan: Plan) -> object:
-        with self._turn(even_if_stopped=True):
+        with self._locked(even_if_stopped=True):
             self._cache.snapshots.catch_up()
             snapshot = self._cache.snapshots.of(plan)
             return snapshot and snapshot.level
 
     def drop_hints(self, plans: Iterable[Plan]) -> None:
-        with self._turn():
+        with self._locked():
             self.shared_snapshots.drop(plans)
             self._cache.snapshots.catch_up()
-            self._cache.shelf.tidy(self._budget)
+            self._cache.memory.evict(self._budget)
 
     def cache_entries(self) -> list[Entry]:
-        with self._turn():
-            return list(self._cache.shelf.entries)
+        with self._locked():
+            return list(self._cache.memory.entries)
 
     @contextmanager
     def paused(self) -> Iterator[list[Entry]]:
         """Keep actions out while the session's records are read, stopped or not. Gives the cache's entries."""
-        with self._turn(even_if_stopped=True):
-            yield list(self._cache.shelf.entries)
+        with self._locked(even_if_stopped=True):
+            yield list(self._cache.memory.entries)
 
     def clear_cache(self) -> None:
-        with self._turn():
+        with self._locked():
             self._cache.use_folder(self.settings.folder(CACHE_DIR))
             self._cache.clear()
 
     def close(self) -> None:
-        with self._turn(even_if_stopped=True):
+        with self._locked(even_if_stopped=True):
             if not self._stopped:
                 self._stopped = True
                 self._backend.close()
 
     @property
-    def dialect(self) -> Dialect:
-        return self.settings.dialect
+    def eval_mode(self) -> EvalMode:
+        return self.settings.eval_mode
 
     @property
     def _budget(self) -> int:
@@ -229,24 +231,24 @@ class Engine:
         # Unless it is given, DuckDB's limit is 80% of the memory that the process may use.
         return (self.settings.memory or self._backend.memory_limit() * 5 // 4) // 4
 
-    def _policy(self, dry: bool) -> Policy:
+    def _policy(self, dry: bool) -> CacheSettings:
         settings = self.settings
         disk = settings.folder(CACHE_DIR), size_in_bytes(settings.choice(MAX_DISK_BYTES))
-        return Policy(settings.choice(ADMISSION), self._budget, settings.enabled(CHECK), dry, *disk)
+        return CacheSettings(settings.choice(ADMISSION), self._budget, settings.enabled(CHECK), dry, *disk)
 
-    def _judge(self, plan: Plan, dry: bool) -> Judge:
+    def _judge(self, plan: Plan, dry: bool) -> TranslationPolicy:
         if (setting := self.settings.choice(TRANSLATE)) != "auto":
             return BySetting(setting)
-        return Payoff(plan, self._experience, self._cache, dry=dry)
+        return Payoff(plan, self._udf_costs, self._cache, dry=dry)
 
     @contextmanager
-    def _recording(self, plan: Plan, *, dry: bool) -> Iterator[tuple[QueryRecord, Visit]]:
+    def _recording(self, plan: Plan, *, dry: bool) -> Iterator[tuple[QueryRecord, QueryCache]]:
         settings, log = self.settings, self.settings.folder(EVENT_LOG)
-        with self._turn(), self._backend.action(profiled=log is not None) as usage:
+        with self._locked(), self._backend.action(profiled=log is not None) as usage:
             started, failure = time.perf_counter(), None
             while self._done_with:
                 self._backend.drop(self._done_with.pop().name)
-            cache = Visit(self._cache, self._policy(dry))
+            cache = QueryCache(self._cache, self._policy(dry))
             record = QueryRecord(plan, usage, _answers=cache.answers, _near_misses=cache.near_misses)
             try:
                 yield record, cache
@@ -259,12 +261,12 @@ class Engine:
                 if not dry:
                     self.history.append(record)
                     self.totals.add(record)
-                    self._experience.learn(usage)
+                    self._udf_costs.learn(usage)
                     if log is not None:
                         self._event_log.append(log, settings.given().get(APP_NAME), record, failure)
 
     @contextmanager
-    def _turn(self, *, even_if_stopped: bool = False) -> Iterator[None]:
+    def _locked(self, *, even_if_stopped: bool = False) -> Iterator[None]:
         is_udf = inside_user_code()
         while not is_udf and not self._lock.acquire(timeout=_PATIENCE):
             is_udf = is_awaited_by_user_code()

@@ -62,10 +62,10 @@ class PathRead(FileIndex):
         except AnalysisException:
             paths = [path for path in paths if exists(describe, path, self._options)]
             if not paths:
-                return first.but(files=listing.payload([]))
+                return first.replace(files=listing.payload([]))
             found = describe(first.format, paths, schema, self._options)
         if not found.files.value or found.partitions == first.partitions:
-            return first.but(files=found.files)
+            return first.replace(files=found.files)
         columns = dict(zip(map(str.lower, found.schema.names + found.partitions.names), found.columns, strict=True))
         return project(found, [columns[field.name.lower()] for field in fields])
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from acorn_db.datatypes.time_zones import time_zone
 from acorn_db.engine.fixed_settings import FIXED, is_honoured
 from acorn_db.errors import AnalysisException, DateTimeException, IllegalArgumentException, unsupported
-from acorn_db.ir.expr import Dialect
+from acorn_db.ir.expr import EvalMode
 from acorn_db.sources.files.listing import local_path
 
 TRANSLATE = "spark.acorn.udf.translate"
@@ -104,7 +104,7 @@ _KNOWN = {
     ANSI: _Setting("true", _BOOLEAN),
     ZONE: _Setting(None, time_zone),
     REPEATED_KEYS: _Setting("EXCEPTION", _one_of("exception", "last_win")),
-    CORRUPT_COLUMN: _Setting(Dialect.corrupt_column),
+    CORRUPT_COLUMN: _Setting(EvalMode.corrupt_column),
     JSON_OMITS_NULLS: _Setting("true", _BOOLEAN),
     ARROW_UDFS: _Setting("true", _BOOLEAN),
     "spark.sql.caseSensitive": _Setting("false", _only("false", "case-sensitive names")),
@@ -188,13 +188,13 @@ class Settings:
         return self.choice(key) == "true"
 
     @property
-    def dialect(self) -> Dialect:
+    def eval_mode(self) -> EvalMode:
         zone = self._values.get(ZONE) or self._default_zone()
-        return Dialect(
+        return EvalMode(
             ansi=self.enabled(ANSI),
             zone="UTC" if zone in ("Etc/UTC", "GMT", "Z") else zone,
             last_key_wins=self._values.get(REPEATED_KEYS, "").strip().upper() == "LAST_WIN",
-            corrupt_column=self._values.get(CORRUPT_COLUMN, Dialect.corrupt_column),
+            corrupt_column=self._values.get(CORRUPT_COLUMN, EvalMode.corrupt_column),
             json_omits_nulls=self.enabled(JSON_OMITS_NULLS),
         )
 

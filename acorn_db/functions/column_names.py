@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from acorn_db.datatypes import classes as t
 from acorn_db.datatypes.value_printing import java_double, java_float, to_text
 from acorn_db.ir import unresolved as s
-from acorn_db.ir.expr import Frame, Literal
+from acorn_db.ir.expr import Literal, WindowFrame
 from acorn_db.ir.walk import Step, each, run
 
 
@@ -48,7 +48,7 @@ def case_label(branches: Sequence[str], otherwise: str | None) -> str:
     return f"CASE {whens} END" if otherwise is None else f"CASE {whens} ELSE {otherwise} END"
 
 
-def window_label(function: str, partition: Sequence[str], order: Sequence[str], frame: Frame | str | None) -> str:
+def window_label(function: str, partition: Sequence[str], order: Sequence[str], frame: WindowFrame | str | None) -> str:
     def bound(offset: int | None, unbounded: str) -> str:
         return f"UNBOUNDED {unbounded}" if offset is None else f"{offset} FOLLOWING" if offset else "CURRENT ROW"
 
@@ -95,7 +95,7 @@ def _sketch(syntax: s.Syntax) -> Step[str]:
             return order_label((yield _sketch(child)), ascending, nulls_first)
         case s.Windowed(child, partition, order, frame):
             function = yield _sketch(child)
-            frame = frame if isinstance(frame, Frame) else None
+            frame = frame if isinstance(frame, WindowFrame) else None
             return window_label(
                 function, (yield each(map(_sketch, partition))), (yield each(map(_sketch, order))), frame
             )

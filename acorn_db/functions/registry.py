@@ -20,7 +20,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from acorn_db.datatypes.classes import DataType
 from acorn_db.functions.signature import Invocation, Takes, fitted
-from acorn_db.ir.expr import Call, Dialect, Expr, Measure, Nulls, Trait
+from acorn_db.ir.expr import AggregateCall, Call, EvalMode, Expr, Nulls, Trait
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -33,7 +33,7 @@ class InPython:
 
 
 ScalarForm: TypeAlias = str | Callable[[Call], str | InPython]
-MeasureForm: TypeAlias = str | Callable[[Measure], str]
+MeasureForm: TypeAlias = str | Callable[[AggregateCall], str]
 """`@` follows each of DuckDB's aggregate calls, where FILTER and OVER belong; `$D` is where DISTINCT does."""
 
 
@@ -51,7 +51,7 @@ class Reassembled:
 
 SparkText: TypeAlias = str | Reassembled | InPython | None
 SparkForm: TypeAlias = str | Callable[[Any], SparkText] | None
-"""Over a `Call` or a `Measure`. An argument that appears twice is computed twice, and one that does not, never."""
+"""Over a `Call` or a `AggregateCall`. An argument that appears twice is computed twice, and one that does not, never."""
 
 Returns: TypeAlias = DataType | Callable[[Invocation], DataType]
 Label: TypeAlias = str | Callable[[Invocation], str]
@@ -59,8 +59,8 @@ LambdaRule: TypeAlias = Callable[[Invocation, int], Sequence[tuple[DataType, boo
 """The type and nullability of each parameter that the lambda at a position may have. Later lambdas are NULL here."""
 
 
-def same_call(call: Call | Measure) -> str:
-    return f"{call.name}($D $*)@" if isinstance(call, Measure) else f"{call.name}($*)"
+def same_call(call: Call | AggregateCall) -> str:
+    return f"{call.name}($D $*)@" if isinstance(call, AggregateCall) else f"{call.name}($*)"
 
 
 def same_python(call: Call) -> InPython:
@@ -71,7 +71,7 @@ def same_python(call: Call) -> InPython:
     return in_python
 
 
-def spark_text_of(call: Call | Measure) -> SparkText:
+def spark_text_of(call: Call | AggregateCall) -> SparkText:
     form = DEFINITIONS[call.name].spark_form
     return form(call) if callable(form) else form
 
@@ -110,9 +110,9 @@ class Definition:
 DEFINITIONS: dict[str, Definition] = {}
 
 
-def apply(name: str, dialect: Dialect, *args: Expr) -> Expr:
+def apply(name: str, eval_mode: EvalMode, *args: Expr) -> Expr:
     """A typed call of a function, for definitions and rules that are written in terms of others."""
-    return DEFINITIONS[name].bind(Invocation(name, args, dialect, ("?",) * len(args), (None,) * len(args)))
+    return DEFINITIONS[name].bind(Invocation(name, args, eval_mode, ("?",) * len(args), (None,) * len(args)))
 
 
 def apply_to_group(name: str, call: Invocation, *args: Expr) -> Expr:
@@ -149,7 +149,9 @@ def scalar(
             result,
             nulls(call) if callable(nulls) else nulls,
             traits | (Trait.FALLIBLE if (fails(call) if callable(fails) else fails) else 0),
-            Dialect(call.dialect.ansi, call.dialect.zone if zoned else Dialect.zone, call.dialect.last_key_wins),
+            EvalMode(
+                call.eval_mode.ansi, call.eval_mode.zone if zoned else EvalMode.zone, call.eval_mode.last_key_wins
+            ),
         )
 
     return Definition(
@@ -175,7 +177,7 @@ def aggregate(
 
     def bind(call: Invocation) -> Expr:
         call, result = _typed(call, takes, returns)
-        return Measure(
+        return AggregateCall(
             DEFINITIONS[call.name].name,
             call.args,
             result,
@@ -183,7 +185,7 @@ def aggregate(
             call.distinct,
             None,
             traits | (Trait.FALLIBLE if (fails(call) if callable(fails) else fails) else 0),
-            Dialect(call.dialect.ansi),
+            EvalMode(call.eval_mode.ansi),
         )
 
     return Definition(

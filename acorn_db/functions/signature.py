@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeAlias
 from acorn_db.datatypes import classes as t
 from acorn_db.errors import AnalysisException, unsupported
 from acorn_db.functions.common.coercion import folded, implicit_cast
-from acorn_db.ir.expr import Dialect, Expr, Literal
+from acorn_db.ir.expr import EvalMode, Expr, Literal
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Invocation:
 
     name: str
     args: tuple[Expr, ...]
-    dialect: Dialect
+    eval_mode: EvalMode
     labels: tuple[str, ...] = ()
     """Each argument as it reads in a generated column name."""
     names: tuple[str | None, ...] = ()
@@ -100,7 +100,7 @@ def _fit(call: Invocation, position: int, wanted: t.DataType | Kind) -> Expr:
     target = wanted.fallback if isinstance(wanted, Kind) else wanted
     # A kind takes the numbers that it lists and no others: 1.5 is not INTEGRAL.
     narrows = isinstance(arg.type, t.NumericType) and isinstance(wanted, Kind) and isinstance(target, t.NumericType)
-    if target is not None and not narrows and (cast := implicit_cast(arg, target, call.dialect)) is not None:
+    if target is not None and not narrows and (cast := implicit_cast(arg, target, call.eval_mode)) is not None:
         return cast
     description = wanted.description if isinstance(wanted, Kind) else t.sql_name(wanted)
     call.mismatch(f'argument {position + 1} must be of the type "{description}", but is "{t.sql_name(arg.type)}"')

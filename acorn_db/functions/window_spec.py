@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from acorn_db.errors import AnalysisException
 from acorn_db.functions.column import ColumnOrName, as_columns, spread
 from acorn_db.ir import unresolved as s
-from acorn_db.ir.expr import Frame
+from acorn_db.ir.expr import WindowFrame
 
 _LARGEST = 2**63 - 1
 
@@ -20,7 +20,7 @@ class WindowSpec:
 
     _partition: tuple[s.Syntax, ...] = ()
     _order: tuple[s.Syntax, ...] = ()
-    _frame: Frame | None = None
+    _frame: WindowFrame | None = None
 
     def partitionBy(self, *cols: ColumnOrName | Sequence[ColumnOrName]) -> WindowSpec:
         return dataclasses.replace(self, _partition=as_columns(spread(cols)))
@@ -35,7 +35,7 @@ class WindowSpec:
         return self._between(False, start, end)
 
     def _between(self, by_rows: bool, start: int, end: int) -> WindowSpec:
-        frame = Frame(by_rows, None if start <= -_LARGEST else start, None if end >= _LARGEST else end)
+        frame = WindowFrame(by_rows, None if start <= -_LARGEST else start, None if end >= _LARGEST else end)
         if by_rows and any(not -(2**31) <= (offset or 0) < 2**31 for offset in (frame.start, frame.end)):
             raise AnalysisException(
                 "A bound of rowsBetween() must fit an int, or be unboundedPreceding or unboundedFollowing.",

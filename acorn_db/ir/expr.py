@@ -46,12 +46,12 @@ class Trait:
     """Casts bytes to text, which cannot hold those that are not UTF-8."""
 
     IMMOVABLE: Final = POSITIONAL | NONDETERMINISTIC
-    FLEETING: Final = UNREPEATABLE | CORRELATED
+    UNCACHEABLE: Final = UNREPEATABLE | CORRELATED
     """Its rows are of no use to another query."""
 
 
 @dataclass(frozen=True)
-class Dialect(Record):
+class EvalMode(Record):
     """The session settings that change what an expression means. A plan binds them when it is built."""
 
     tag = "Dialect"
@@ -265,7 +265,7 @@ class Call(Expr):
     type: DataType
     nulls: Nulls = Nulls.STRICT
     own_traits: int = 0
-    dialect: Dialect = Dialect()
+    eval_mode: EvalMode = EvalMode()
 
     def infer(self) -> dict[str, Any]:
         return {"nullable": self.nulls.allows_null(self.args), "traits": self.traits | self.own_traits}
@@ -304,7 +304,7 @@ class RowPosition(Expr):
 
 
 @node
-class Measure(Expr):
+class AggregateCall(Expr):
     """An aggregate or window function, defined under `name` in `functions/`."""
 
     tag = "Measure"
@@ -316,7 +316,7 @@ class Measure(Expr):
     distinct: bool = False
     where: Expr | None = None
     own_traits: int = 0
-    dialect: Dialect = Dialect()
+    eval_mode: EvalMode = EvalMode()
     order: tuple[SortKey, ...] = ()
     """The order in which it takes its rows."""
 
@@ -335,7 +335,7 @@ class SortKey(Expr):
 
 
 @dataclass(frozen=True)
-class Frame(Record):
+class WindowFrame(Record):
     """Offsets from the current row, in rows or in the sort key's stored units. None is unbounded."""
 
     tag = "Frame"
@@ -349,10 +349,10 @@ class Frame(Record):
 class Over(Expr):
     """`measure` over a window of each row."""
 
-    measure: Measure
+    measure: AggregateCall
     partition: tuple[Expr, ...]
     order: tuple[SortKey, ...]
-    frame: Frame | None
+    frame: WindowFrame | None
 
     def infer(self) -> dict[str, Any]:
         # The measure itself no longer aggregates, though its arguments may, as in sum(sum(x)) OVER ().

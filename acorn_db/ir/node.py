@@ -28,9 +28,9 @@ class _Interned(type):
         state = fresh.__dict__
         text = f"{fresh.tag}{[_encode(value) for value in state.values()]}"
         digest = blake2b(text.encode(errors="surrogatepass"), digest_size=16).hexdigest()
-        twin = _live.get(digest)
-        if twin is not None:
-            return twin
+        existing = _live.get(digest)
+        if existing is not None:
+            return existing
         state["digest"] = digest
         state["memo"] = {}
         state.update(fresh.derive())
@@ -82,7 +82,7 @@ class Node(Tagged, metaclass=_Interned):
         """The attributes that follow from the fields and the direct children; computed once."""
         return {}
 
-    def but(self, **changes: Any) -> Self:
+    def replace(self, **changes: Any) -> Self:
         """This node with some fields changed."""
         values = [changes.pop(name, self.__dict__[name]) for name in self.__dataclass_fields__]
         if changes:

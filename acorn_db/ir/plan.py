@@ -13,8 +13,8 @@ import pyarrow as pa
 
 from acorn_db.datatypes.classes import LONG, ArrayType, StructField, StructType
 from acorn_db.ir.expr import (
+    AggregateCall,
     Expr,
-    Measure,
     Over,
     Ref,
     SortKey,
@@ -148,7 +148,7 @@ class Scan(Plan):
     schema: StructType
     partitions: StructType
     options: tuple[tuple[str, Any], ...] = ()
-    judged: int | None = None
+    validated_columns: int | None = None
     """A mask of the data columns that can make a record malformed, if that depends on which are used."""
 
     def infer(self) -> dict[str, Any]:
@@ -248,7 +248,7 @@ class Aggregate(Plan):
 
     child: Plan
     keys: tuple[Expr, ...]
-    measures: tuple[Measure, ...]
+    measures: tuple[AggregateCall, ...]
     sets: tuple[tuple[int, ...], ...] = ()
 
     def infer(self) -> dict[str, Any]:

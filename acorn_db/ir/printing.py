@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from acorn_db.datatypes import classes as t
 from acorn_db.ir import expr as e
 from acorn_db.ir import plan as p
-from acorn_db.ir.udf import Sealed, UdfCall
+from acorn_db.ir.udf import TranslatedCall, UdfCall
 from acorn_db.ir.walk import memoised
 
 _LONGEST_NAME = 48
@@ -59,9 +59,9 @@ def _text(expr: e.Expr, parts: Sequence[str]) -> str:
             return listed if ascending else f"{listed} DESC"
         case e.Over():
             return f"{parts[0]} OVER ({', '.join(parts[1:])})"
-        case e.Call(name) | e.Measure(name):
+        case e.Call(name) | e.AggregateCall(name):
             return f"{name}({'DISTINCT ' * getattr(expr, 'distinct', False)}{listed})"
-        case UdfCall(udf) | Sealed(udf):
+        case UdfCall(udf) | TranslatedCall(udf):
             return f"{'python' if isinstance(expr, UdfCall) else 'translated'} {udf.name or 'udf'}({listed})"
     return f"{type(expr).__name__.lower()}({listed})"
 

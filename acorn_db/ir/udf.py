@@ -105,7 +105,7 @@ class NativeSql:
 
 
 @node
-class Twin(Node):
+class MatchForm(Node):
     """A translation in ordinary expressions, in which column n is argument n. Only the cache reads it."""
 
     tag = "Twin"
@@ -116,7 +116,7 @@ class Twin(Node):
 
 
 @node
-class Sealed(Expr):
+class TranslatedCall(Expr):
     """A call with a proved translation. Its SQL is emitted verbatim; rows outside its guard go to Python."""
 
     tag = "Sealed"
@@ -125,7 +125,7 @@ class Sealed(Expr):
     args: tuple[Expr, ...]
     keywords: tuple[str, ...]
     sql: NativeSql
-    twin: Twin | None
+    match_form: MatchForm | None
 
     def infer(self) -> dict[str, Any]:
         traits = self.traits | Trait.UDF
@@ -134,23 +134,23 @@ class Sealed(Expr):
         return {"type": self.udf.returns, "nullable": True, "traits": traits}
 
 
-def calls_in(exprs: Iterable[Expr]) -> list[UdfCall | Sealed]:
+def calls_in(exprs: Iterable[Expr]) -> list[UdfCall | TranslatedCall]:
     """Each call after those in its arguments."""
-    return [expr for expr in subexpressions(exprs, Trait.UDF) if isinstance(expr, UdfCall | Sealed)]
+    return [expr for expr in subexpressions(exprs, Trait.UDF) if isinstance(expr, UdfCall | TranslatedCall)]
 
 
-def udf_calls(plan: Plan) -> list[UdfCall | Sealed]:
+def udf_calls(plan: Plan) -> list[UdfCall | TranslatedCall]:
     return calls_in(expr for operator in operators(plan, Trait.UDF) for expr in operator.expressions)
 
 
-def with_udf_calls(plan: Plan, change: Callable[[UdfCall | Sealed], Expr]) -> Plan:
+def with_udf_calls(plan: Plan, change: Callable[[UdfCall | TranslatedCall], Expr]) -> Plan:
     done: dict[Plan, Plan] = {}
     for operator in operators(plan, Trait.UDF):
         changed = operator.with_children(lambda child: done.get(child, child))
         if traits_of(changed.expressions) & Trait.UDF:
             calls: dict[Expr, Expr] = {}
             for call in calls_in(changed.expressions):
-                calls[call] = change(call.but(args=rewrite(call.args, calls.get)))
+                calls[call] = change(call.replace(args=rewrite(call.args, calls.get)))
             changed = changed.with_expressions(rewrite(changed.expressions, calls.get))
         done[operator] = changed
     return done.get(plan, plan)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, dataclass_transform
 
 from acorn_db.datatypes.classes import DataType
 from acorn_db.errors import AnalysisException
-from acorn_db.ir.expr import Frame, SubqueryKind
+from acorn_db.ir.expr import SubqueryKind, WindowFrame
 from acorn_db.ir.udf import Udf
 
 T = TypeVar("T")
@@ -166,7 +166,7 @@ class Windowed(Syntax):
     child: Syntax
     partition: tuple[Syntax, ...] = ()
     order: tuple[Syntax, ...] = ()
-    frame: Frame | Bounds | None = None
+    frame: WindowFrame | Bounds | None = None
     named: str | None = None
     """The name of a definition in the query's WINDOW clause, which then supplies the rest."""
 

@@ -23,7 +23,7 @@ def simplify_expressions(plan: Plan) -> Plan | None:
             plan.inputs, plan.predicates if fixed else in_order(plan.predicates), tuple(map(simplified, plan.outputs))
         )
     if isinstance(plan, Join):
-        return plan.but(conditions=in_order(plan.conditions))
+        return plan.replace(conditions=in_order(plan.conditions))
     return plan.with_expressions(map(simplified, plan.expressions)) if plan.expressions else None
 
 

@@ -28,17 +28,17 @@ from acorn_db.errors import unsupported
 from acorn_db.functions.registry import apply
 from acorn_db.ir.expr import (
     FALSE,
+    AggregateCall,
     Cast,
     Compare,
-    Dialect,
+    EvalMode,
     Expr,
-    Frame,
     Literal,
-    Measure,
     Over,
     Ref,
     SortKey,
     Trait,
+    WindowFrame,
     columns_read,
     rewrite,
     substitute,
@@ -78,8 +78,8 @@ MAX_STORED_KEYS = 3
 MAX_LOCAL_ROWS = 10_000
 
 _NEEDS_ORDER = Trait.POSITIONAL | Trait.ORDER_DEPENDENT
-_WHOLE_PARTITION = Frame(True, None, None)
-_UP_TO_PEERS, _UP_TO_ROW = Frame(False, None, 0), Frame(True, None, 0)
+_WHOLE_PARTITION = WindowFrame(True, None, None)
+_UP_TO_PEERS, _UP_TO_ROW = WindowFrame(False, None, 0), WindowFrame(True, None, 0)
 
 
 class _Identity(NamedTuple):
@@ -315,12 +315,12 @@ def _identity_of_join(plan: Select | Join, inputs: Sequence[_Identity]) -> _Iden
     is_full = isinstance(plan, Join) and plan.kind is JoinKind.FULL
     keys: list[SortKey] = []
     for source, (start, _) in zip(inputs, spans(wider.inputs), strict=True):
-        own = [key.but(child=columns[start + _index(key)]) for key in source.keys]
+        own = [key.replace(child=columns[start + _index(key)]) for key in source.keys]
         if is_full or not start or not _are_equated(own, conditions, earlier=(1 << start) - 1):
             keys += own
     if isinstance(wider, Select):
         widened, placed = _laid_out(wider.outputs, keys)
-        return _Identity(wider.but(outputs=widened), placed)
+        return _Identity(wider.replace(outputs=widened), placed)
     outputs = [columns[column.index] for column in moved]
     # A padded row may agree with a real one whose keys are NULL. Only the whole row then tells them apart.
     if is_full and all(not source.keys or all(key.nullable for key in source.keys) for source in inputs):
@@ -371,7 +371,7 @@ def _identity_of_limit(plan: Limit, source: _Identity) -> _Identity:
 
 
 def _identity_of_generator(plan: Generate, parent: _Identity) -> _Identity:
-    indexes = apply("array_indexes", Dialect(), plan.arrays[0])
+    indexes = apply("array_indexes", EvalMode(), plan.arrays[0])
     rows = Generate(parent.rows, (*plan.arrays, indexes), plan.outer)
     *elements, index = rows.columns[len(parent.rows.columns) :]
     return _carrying(rows, [*plan.child.columns, *elements], [*parent.keys, *_ascending([index])])
@@ -382,7 +382,7 @@ def _identity_of_groups(plan: Aggregate | SetOperation) -> Step[_Identity]:
         source = _as_one_key((yield _identity(plan.child)))
         groups = _aggregate_in_order((yield _with_stable_subqueries(plan)), source)
         first_rows = tuple(_measure("min", key.child) for key in source.keys)
-        groups = groups.but(measures=(*groups.measures, *first_rows))
+        groups = groups.replace(measures=(*groups.measures, *first_rows))
         return _Identity(groups, _ascending(groups.columns[len(plan.columns) :]))
     rows: Plan = yield _stable(plan)
     if isinstance(plan, Aggregate):
@@ -395,7 +395,7 @@ def _identity_of_groups(plan: Aggregate | SetOperation) -> Step[_Identity]:
 
 def _aggregate_in_order(plan: Aggregate, source: _Identity) -> Aggregate:
     measures = (_fed_in_order(m, source.keys) if m.own_traits & _NEEDS_ORDER else m for m in plan.measures)
-    return plan.but(child=source.rows, measures=tuple(measures))
+    return plan.replace(child=source.rows, measures=tuple(measures))
 
 
 def _window_in_order(plan: Window, source: _Identity) -> _Identity:
@@ -424,26 +424,26 @@ def _with_ties_broken(function: Over, identity: Keys) -> Over:
         # These compare values, and take no notice of the order in which they meet them.
         measure = _fed_in_order(measure, order)
         if function.frame is None or not function.frame.by_rows:
-            return function.but(measure=measure)
+            return function.replace(measure=measure)
     if function.frame == _UP_TO_PEERS:
         return Over(measure, function.partition, order, _UP_TO_ROW)
-    if function.frame is None or function.frame.by_rows or function.frame == Frame(False, None, None):
-        return function.but(measure=measure, order=order)
+    if function.frame is None or function.frame.by_rows or function.frame == WindowFrame(False, None, None):
+        return function.replace(measure=measure, order=order)
     # More sort keys would change which rows a range holds.
-    return function.but(measure=_fed_in_order(function.measure, order))
+    return function.replace(measure=_fed_in_order(function.measure, order))
 
 
 def _peers(function: Over) -> tuple[Expr, ...]:
     return (*function.partition, *(key.child for key in function.order))
 
 
-def _is_first_row(measure: Measure) -> bool:
+def _is_first_row(measure: AggregateCall) -> bool:
     return measure.name == "first" and measure.args[1] is FALSE and measure.where is None
 
 
-def _fed_in_order(measure: Measure, keys: Keys) -> Measure:
+def _fed_in_order(measure: AggregateCall, keys: Keys) -> AggregateCall:
     """With its order spelt out, a measure is as free to move as any other."""
-    return measure.but(order=keys, own_traits=measure.own_traits & ~_NEEDS_ORDER)
+    return measure.replace(order=keys, own_traits=measure.own_traits & ~_NEEDS_ORDER)
 
 
 # Rebuilding operators
@@ -507,7 +507,7 @@ def _laid_out(outputs: Sequence[Expr], keys: Sequence[SortKey]) -> tuple[tuple[E
     place = {output: at for at, output in reversed(list(enumerate(outputs)))}
     added = [key.child for key in keys if key.child not in place]
     place |= {value: at for at, value in enumerate(added, len(outputs))}
-    return (*outputs, *added), tuple(key.but(child=Ref(place[key.child], key.type, key.nullable)) for key in keys)
+    return (*outputs, *added), tuple(key.replace(child=Ref(place[key.child], key.type, key.nullable)) for key in keys)
 
 
 def _compacted(identity: _Identity, width: int, most: int) -> _Identity:
@@ -523,15 +523,15 @@ def _as_one_key(identity: _Identity) -> _Identity:
 
 def _ranked(identity: _Identity, width: int) -> _Identity:
     """The first `width` columns, with each row's rank as their one key."""
-    rank = Measure("long row_number", (), t.LONG, False)
+    rank = AggregateCall("long row_number", (), t.LONG, False)
     rows = Window(identity.rows, (Over(rank, (), identity.keys, None),))
     return _carrying(rows, rows.columns[:width], _ascending(rows.columns[-1:]))
 
 
-def _measure(name: str, value: Expr) -> Measure:
-    measure = apply(name, Dialect(), value)
-    assert isinstance(measure, Measure)
-    return _fed_in_order(measure, ()).but(nullable=value.nullable)
+def _measure(name: str, value: Expr) -> AggregateCall:
+    measure = apply(name, EvalMode(), value)
+    assert isinstance(measure, AggregateCall)
+    return _fed_in_order(measure, ()).replace(nullable=value.nullable)
 
 
 def _ascending(values: Iterable[Expr]) -> Keys:

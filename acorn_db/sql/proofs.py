@@ -9,12 +9,12 @@ from typing import Any, get_args
 
 from acorn_db.datatypes.classes import DataType
 from acorn_db.engine.history.records import Translation, translation_of
-from acorn_db.engine.udfs.inlining import Outcome, Use
+from acorn_db.engine.udfs.inlining import CallSite, Outcome
 from acorn_db.engine.udfs.translation import attempt
 from acorn_db.engine.verify.rewrite import Verification, verification
 from acorn_db.errors import IllegalArgumentException, PySparkTypeError
 from acorn_db.functions.column import as_type
-from acorn_db.ir.expr import Dialect
+from acorn_db.ir.expr import EvalMode
 from acorn_db.ir.program import Argument
 from acorn_db.ir.udf import Convention, Language
 from acorn_db.sql import active_session
@@ -53,14 +53,14 @@ def verify(
                 "WRONG_NUM_ARGS",
             ) from error
     session = active_session.session()
-    return verification(use.udf, use.arguments, spark_sql, session._engine.dialect if session else Dialect())
+    return verification(use.udf, use.arguments, spark_sql, session._engine.eval_mode if session else EvalMode())
 
 
-def _use(fn: Callable[..., Any], inputs: Sequence[DataType | str], returns: DataType | str) -> Use:
+def _use(fn: Callable[..., Any], inputs: Sequence[DataType | str], returns: DataType | str) -> CallSite:
     if isinstance(inputs, str | DataType) or not callable(fn):
         raise PySparkTypeError('Give a function, and a list of types such as ["string", "int"].', "NOT_EXPECTED_TYPE")
     if isinstance(fn, UserDefinedFunction):
         udf = captured(fn.func, as_type(returns), fn._convention, deterministic=fn.deterministic)
     else:
         udf = captured(fn, as_type(returns), Convention.ARROW)
-    return Use(udf, tuple(Argument(index, as_type(kind), True) for index, kind in enumerate(inputs)), ())
+    return CallSite(udf, tuple(Argument(index, as_type(kind), True) for index, kind in enumerate(inputs)), ())

@@ -241,7 +241,7 @@ class DataFrameReader(_Configured):
                 file.writelines(record + ending for record in records)
             scan = self._scan(path, format, schema, {"lineSep": ending, "multiLine": False, "encoding": "UTF-8"})
             # Spark parses the whole of such a record, whichever columns are used.
-            return self._frame_of(scan.but(judged=None)).localCheckpoint()
+            return self._frame_of(scan.replace(validated_columns=None)).localCheckpoint()
 
     def text(
         self,
@@ -324,7 +324,7 @@ class DataFrameWriter(_Configured):
             self._frame._relation.schema,
             self._partition_by,
             self._all_options(),
-            engine.dialect,
+            engine.eval_mode,
             plan.ordered,
             self._frame._most_files,
         )

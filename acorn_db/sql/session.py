@@ -184,7 +184,7 @@ class SparkSession:
             raise PySparkTypeError("`data` is a DataFrame already.", "INVALID_TYPE")
         if isinstance(data, RDD):
             return as_frame(data, schema, sampled=samplingRatio is not None, verify=verifySchema)
-        table, found = local_table(data, schema, verify=verifySchema, zone=self._engine.dialect.zone)
+        table, found = local_table(data, schema, verify=verifySchema, zone=self._engine.eval_mode.zone)
         return self._frame(Relation.of(values_of(table, found), found))
 
     def emptyDataFrame(self, schema: DataType | str) -> DataFrame:
@@ -205,9 +205,9 @@ class SparkSession:
 
     @property
     def _context(self) -> Context:
-        dialect, names = self._engine.dialect, self._names
+        eval_mode, names = self._engine.eval_mode, self._names
         return Context(
-            dialect,
+            eval_mode,
             names.relation,
             self._udfs,
             lambda sql: parse.parse_expression(substituted(sql, self._engine.settings)),

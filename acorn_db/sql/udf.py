@@ -104,7 +104,7 @@ class UserDefinedFunction:
         if self._copy is None:
             self._copy = captured(
                 self.func, self.returnType, self._convention, deterministic=self.deterministic, name=self.__name__
-            ).but(in_arrow=self._in_arrow)
+            ).replace(in_arrow=self._in_arrow)
         return self._copy
 
     def __getstate__(self) -> dict[str, Any]:

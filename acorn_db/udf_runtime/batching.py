@@ -13,7 +13,7 @@ import pyarrow as pa
 from acorn_db.datatypes.convert.arrow import integers
 from acorn_db.datatypes.convert.arrow_sizes import split
 from acorn_db.functions.registry import apply
-from acorn_db.ir.expr import Dialect, Expr, Measure, Over, RowPosition, SortKey
+from acorn_db.ir.expr import AggregateCall, EvalMode, Expr, Over, RowPosition, SortKey
 from acorn_db.ir.plan import Plan, Sort, Window, project
 from acorn_db.udf_runtime.scalar import user_code
 
@@ -24,8 +24,8 @@ _SMALL_BYTES = 1 << 16
 def in_groups(rows: Plan, keys: Sequence[int]) -> Plan:
     """`rows` group by group, each in its own order. A last column numbers the groups, so the engine judges equality."""
     numbered = project(rows, (*rows.columns, RowPosition()))
-    rank = apply("dense_rank", Dialect())
-    assert isinstance(rank, Measure)
+    rank = apply("dense_rank", EvalMode())
+    assert isinstance(rank, AggregateCall)
     ranked = Window(numbered, (Over(rank, (), _ascending(rows.columns[at] for at in keys), None),))
     *_, position, group = ranked.columns
     return project(Sort(ranked, _ascending([group, position])), (*rows.columns, group))

@@ -4,7 +4,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from acorn_db.backends.duckdb.connection import Database
+from acorn_db.backends.duckdb.connection import Connection
 from acorn_db.datatypes.convert import arrow_sizes
 from acorn_db.sql import SparkSession
 from acorn_db.sql import functions as F
@@ -102,7 +102,7 @@ def test_one_value_that_does_not_fit_is_named(spark):
 
 def test_duckdb_gives_large_types():
     """With regular ones it raises past 2 GiB, however small the limit above is made."""
-    database = Database()
+    database = Connection()
     assert database._connection.sql("SELECT ['a']").to_arrow_table()[0].type == pa.large_list(pa.large_string())
     database.close()
 

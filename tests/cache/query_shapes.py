@@ -46,7 +46,7 @@ class Query:
     limit: int | None = None
     reorder: str | None = None
 
-    def but(self, **changes):
+    def replace(self, **changes):
         return replace(self, **changes)
 
     @property

@@ -31,7 +31,7 @@ from tests.cache.random_stories import story, variation
 EPISODE = 200
 SETTINGS = {"spark.sql.ansi.enabled": ["true", "false"], "spark.sql.session.timeZone": ["UTC", "Asia/Tokyo"]}
 ANYTHING_PAYS = {
-    admission: {"DEAR_SECONDS": 0, "ROWS_PER_GROUP": 0.001, "SECONDS_PER_TABLE": 1e-9},
+    admission: {"MIN_CACHED_SECONDS": 0, "ROWS_PER_GROUP": 0.001, "SECONDS_PER_TABLE": 1e-9},
     lookup: {"WORTH_A_PROOF": 0},
     visit: {"WORTH_REMEMBERING": 0},
 }
@@ -207,7 +207,7 @@ def _giving(verdict, call):
             return verdict if call.type == BOOLEAN else 10**6 if verdict else -(10**6)
 
     function = Payload(lenient, f"{call.udf.function.key} or {verdict}")
-    return call.but(udf=call.udf.but(function=function)) if call.type in (BOOLEAN, INT, LONG) else call
+    return call.replace(udf=call.udf.replace(function=function)) if call.type in (BOOLEAN, INT, LONG) else call
 
 
 def _session(settings):

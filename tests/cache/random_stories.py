@@ -115,22 +115,24 @@ def any_join(rng):
 
 def any_rows(rng, joins=None):
     query = Query(joins=joins if joins is not None else (any_join(rng),) * (rng.random() < 0.25))
-    return query.but(where=some(rng, PREDICATES, query, 0, rng.randint(0, 1)), outputs=some(rng, VALUES, query, 1, 3))
+    return query.replace(
+        where=some(rng, PREDICATES, query, 0, rng.randint(0, 1)), outputs=some(rng, VALUES, query, 1, 3)
+    )
 
 
 def with_outputs(query, *outputs):
-    return query.but(outputs=tuple(dict.fromkeys([*outputs, *query.outputs])))
+    return query.replace(outputs=tuple(dict.fromkeys([*outputs, *query.outputs])))
 
 
 def grouped(query, keys, *measures, grouping="groupBy"):
-    return query.but(outputs=tuple(keys), grouping=grouping, measures=measures)
+    return query.replace(outputs=tuple(keys), grouping=grouping, measures=measures)
 
 
 def narrower_filter(rng):
     kind, query = rng.choice(list(LADDERS)), any_rows(rng)
     ladder = rng.choice([found for ladder in LADDERS[kind] if len(found := fitting(ladder, query.columns)) > 1])
     query = with_outputs(query, *sorted(set().union(*map(reads, ladder))))
-    wide, narrow = (query.but(where=(*query.where, ladder[at])) for at in sorted(rng.sample(range(len(ladder)), 2)))
+    wide, narrow = (query.replace(where=(*query.where, ladder[at])) for at in sorted(rng.sample(range(len(ladder)), 2)))
     return kind, [wide, narrow]
 
 
@@ -138,27 +140,27 @@ def columns(rng):
     query = any_rows(rng)
     if rng.random() < 0.5:
         return "column subsets", [with_outputs(query, "g", "x"), query]
-    return "expressions", [with_outputs(query, "a + b", "s"), query.but(outputs=("upper(s)", "(a + b) * 2"))]
+    return "expressions", [with_outputs(query, "a + b", "s"), query.replace(outputs=("upper(s)", "(a + b) * 2"))]
 
 
 def joins(rng):
     query = any_rows(rng, (T_U,))
-    three = query.but(joins=(T_U, T_W))
-    left = with_outputs(query.but(joins=(("left", "u", rng.choice(CONDITIONS["u"])),)), "k", "y")
-    own = with_outputs(any_rows(rng, ()).but(joins=left.joins), "g")
+    three = query.replace(joins=(T_U, T_W))
+    left = with_outputs(query.replace(joins=(("left", "u", rng.choice(CONDITIONS["u"])),)), "k", "y")
+    own = with_outputs(any_rows(rng, ()).replace(joins=left.joins), "g")
     pairs = Query(joins=(("inner", "twin", "a = a2"),), outputs=("b", "b2", "g", "g2"))
-    by_key = [with_outputs(query.but(where=(test,)), test[0]) for test in ("a < 5", "k < 3")]
+    by_key = [with_outputs(query.replace(where=(test,)), test[0]) for test in ("a < 5", "k < 3")]
     inside = [with_outputs(query, "b"), Query("w", outputs=("j", "h")), with_outputs(three, "h")]
     outer = Query(joins=((rng.choice(["left", "full"]), *left.joins[0][1:]),), outputs=("g", "v", rng.choice("abk")))
     outer = rng.choice([outer, grouped(outer, outer.outputs, "count(1)", "sum(m)")])
     return rng.choice([
         ("equalities through joins", by_key),
-        ("filtered outer join", [outer, outer.but(where=(rng.choice(["v > 1", "g = 'p'", "v > 1 AND g = 'p'"]),))]),
-        ("join order", [three, three.but(table="w", joins=(("inner", "t", "j = b"), ("inner", "u", "k = a")))]),
+        ("filtered outer join", [outer, outer.replace(where=(rng.choice(["v > 1", "g = 'p'", "v > 1 AND g = 'p'"]),))]),
+        ("join order", [three, three.replace(table="w", joins=(("inner", "t", "j = b"), ("inner", "u", "k = a")))]),
         ("join inside a larger one", inside),
-        ("inner from outer", [left, left.but(joins=(("inner", *left.joins[0][1:]),))]),
-        ("anti from outer", [with_outputs(own, "k", "y"), own.but(joins=(("anti", *own.joins[0][1:]),))]),
-        ("self-join", [pairs.but(where=("b > 0",)), pairs.but(where=("b2 > 2",))]),
+        ("inner from outer", [left, left.replace(joins=(("inner", *left.joins[0][1:]),))]),
+        ("anti from outer", [with_outputs(own, "k", "y"), own.replace(joins=(("anti", *own.joins[0][1:]),))]),
+        ("self-join", [pairs.replace(where=("b > 0",)), pairs.replace(where=("b2 > 2",))]),
         ("aggregate over a join", [with_outputs(query, "g", "v"), grouped(query, ["g"], "sum(v)")]),
     ])  # fmt: skip
 
@@ -172,26 +174,26 @@ def aggregates(rng):
     return rng.choice([
         ("roll-up", [fine, grouped(query, key[: rng.randint(0, 1)], *measures)]),
         ("average", [grouped(query, key, f"sum({value})", f"count({value})"), grouped(query, ["g"], f"avg({value})")]),
-        ("coarser keys", [days, days.but(outputs=(rng.choice(["year(d)", "month(d)", "trunc(d, 'month')"]),))]),
-        ("filter on keys", [fine, fine.but(where=(*query.where, on_key), outputs=tuple(key[rng.randint(0, 2) :]))]),
-        ("HAVING", [fine.but(having=("c2 > 1",)), fine.but(having=("c2 > 2",))]),
+        ("coarser keys", [days, days.replace(outputs=(rng.choice(["year(d)", "month(d)", "trunc(d, 'month')"]),))]),
+        ("filter on keys", [fine, fine.replace(where=(*query.where, on_key), outputs=tuple(key[rng.randint(0, 2) :]))]),
+        ("HAVING", [fine.replace(having=("c2 > 1",)), fine.replace(having=("c2 > 2",))]),
         ("DISTINCT", [fine, grouped(query, key[:1], grouping="distinct")]),
         ("distinct count", [fine, grouped(query, ["g"], f"count(DISTINCT {key[0]})")]),
-        ("rollup", [fine, fine.but(grouping="rollup")]),
-        ("cube", [fine, fine.but(grouping="cube")]),
+        ("rollup", [fine, fine.replace(grouping="rollup")]),
+        ("cube", [fine, fine.replace(grouping="cube")]),
         ("pivot", [fine, grouped(query, key[:1], rng.choice(finer), grouping="pivot")]),
     ])  # fmt: skip
 
 
 def ranks(rng):
     query = any_rows(rng)
-    top = query.but(order=rng.choice(["ASC", "DESC"]), limit=8, reorder=rng.choice([None, None, "ASC"]))
-    ranked = with_outputs(query, "g", "place").but(window=rng.choice(WINDOWS))
+    top = query.replace(order=rng.choice(["ASC", "DESC"]), limit=8, reorder=rng.choice([None, None, "ASC"]))
+    ranked = with_outputs(query, "g", "place").replace(window=rng.choice(WINDOWS))
     return rng.choice([
-        ("top-k", [top, top.but(limit=rng.choice([0, 3, 8]), reorder=None)]),
-        ("window rank", [ranked.but(qualify=("place <= 3",)), ranked.but(qualify=("place = 1",))]),
+        ("top-k", [top, top.replace(limit=rng.choice([0, 3, 8]), reorder=None)]),
+        ("window rank", [ranked.replace(qualify=("place <= 3",)), ranked.replace(qualify=("place = 1",))]),
         ("rows under a window", [ranked, with_outputs(query, "g")]),
-        ("window partition", [ranked, ranked.but(where=(*ranked.where, "g = 'p'"))]),
+        ("window partition", [ranked, ranked.replace(where=(*ranked.where, "g = 'p'"))]),
     ])  # fmt: skip
 
 
@@ -200,19 +202,21 @@ def pieces(rng):
     if rng.random() < 0.5:
         query = grouped(query, ["g"][: rng.randint(0, 1)], *some(rng, MEASURES, query, 1, 2))
         query = rng.choice([query, any_rows(rng)])
-        return "file sets", [query.but(table="t_first"), query.but(table="t_rest"), query]
+        return "file sets", [query.replace(table="t_first"), query.replace(table="t_rest"), query]
     name = rng.choice("amx")
     tests = [f"{name} < 2", f"{name} {rng.choice(['>=', '>=', '>', '+ 0 >='])} {rng.choice([1, 2])}"]
     tests.append(rng.choice([f"{name} BETWEEN 0 AND 4", f"{name} IS NOT NULL", "true"]))
     query = rng.choice([with_outputs(query, name), grouped(query, ["g"], *some(rng, MEASURES, query, 1, 2))])
-    return "adjacent ranges", [query.but(where=(*query.where, test)) for test in tests]
+    return "adjacent ranges", [query.replace(where=(*query.where, test)) for test in tests]
 
 
 def set_operation(rng):
-    one, other = (any_rows(rng).but(outputs=("a", "g")) for _ in range(2))
-    both = one.but(combined=(rng.choice(list(SET_OPERATIONS)), other))
+    one, other = (any_rows(rng).replace(outputs=("a", "g")) for _ in range(2))
+    both = one.replace(combined=(rng.choice(list(SET_OPERATIONS)), other))
     test = (rng.choice(["a > 1", "g = 'p'", "a IS NULL"]),)
-    filtered = both.but(where=one.where + test, combined=(both.combined[0], other.but(where=other.where + test)))
+    filtered = both.replace(
+        where=one.where + test, combined=(both.combined[0], other.replace(where=other.where + test))
+    )
     return "set operations", rng.choice([[one, other, both], [both, filtered]])
 
 
@@ -221,7 +225,7 @@ def drill_down(rng):
     if rng.random() < 0.7:
         query = grouped(query, ["g"], *some(rng, MEASURES, query, 1, 2))
     tests = rng.sample(["a > 0", "a > 2", "g = 'p'", "g != 'q'", "b < 4", "year(d) = 2024", "x <= 0"], 4)
-    return "drill-down", [query.but(where=(*query.where, test)) for test in tests]
+    return "drill-down", [query.replace(where=(*query.where, test)) for test in tests]
 
 
 def story(rng):
@@ -263,4 +267,4 @@ def variation(rng, query):
             choices += [{"outputs": query.outputs[1:], "having": ()}, {"measures": measures, "having": ()}] * 2
         elif query.grouping is None:
             choices += [{"outputs": some(rng, VALUES, query, 1, 2)}, {"grouping": "distinct"}]
-    return query.but(**rng.choice(choices))
+    return query.replace(**rng.choice(choices))

@@ -99,7 +99,7 @@ def test_queries_that_resemble_each_other_are_no_loop(open_shop):
 
 
 def test_a_drill_down_comes_to_be_served(open_shop, monkeypatch):
-    monkeypatch.setattr(admission, "DEAR_SECONDS", 0)
+    monkeypatch.setattr(admission, "MIN_CACHED_SECONDS", 0)
     cached, plain = open_shop("auto"), open_shop("never")
     for least in (5, 4, 3, 2):
         text = f"SELECT city, sum(amount) FROM people JOIN orders ON id = person_id WHERE qty > {least} GROUP BY 1"

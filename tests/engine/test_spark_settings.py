@@ -68,9 +68,9 @@ def test_a_fixed_setting_takes_no_other_value(key):
 def test_the_zone_of_the_drivers_jvm_is_the_default():
     given = settings.Settings()
     given.set("spark.driver.extraJavaOptions", "-Xss4m -Duser.timezone=Asia/Tokyo -Dother=1")
-    assert (given.get(settings.ZONE), given.dialect.zone) == ("Asia/Tokyo", "Asia/Tokyo")
+    assert (given.get(settings.ZONE), given.eval_mode.zone) == ("Asia/Tokyo", "Asia/Tokyo")
     given.set(settings.ZONE, "Europe/Oslo")
-    assert given.dialect.zone == "Europe/Oslo"
+    assert given.eval_mode.zone == "Europe/Oslo"
 
 
 def test_the_cache_never_serves_rows_that_were_parsed_in_another_zone(eager, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 
 from acorn_db.datatypes.classes import StructType
 from acorn_db.errors import QueryExecutionException
-from acorn_db.ir.expr import Dialect
+from acorn_db.ir.expr import EvalMode
 from acorn_db.sources.files import locks
 from acorn_db.sources.files.locks import FolderLocks
 from acorn_db.sources.files.write import staging
@@ -33,7 +33,7 @@ def lines(spark, path):
 
 
 def appending(path):
-    return staging.staged(Target("text", str(path), Mode.APPEND, StructType(), (), {}, Dialect()))
+    return staging.staged(Target("text", str(path), Mode.APPEND, StructType(), (), {}, EvalMode()))
 
 
 STAGE = ".acorn-db-" + "0" * 32

@@ -17,9 +17,9 @@ def test_equal_structure_is_the_same_object():
 @pytest.mark.parametrize("name", ["cuont", "height"])
 def test_a_change_to_what_is_no_field_is_an_error(name):
     limit = Limit(Range(0, 5, 1), 2)
-    assert limit.but(count=3) is Limit(Range(0, 5, 1), 3)
+    assert limit.replace(count=3) is Limit(Range(0, 5, 1), 3)
     with pytest.raises(TypeError, match=f"Limit has no field {name}"):
-        limit.but(offset=1, **{name: 3})
+        limit.replace(offset=1, **{name: 3})
 
 
 def test_values_that_python_equates_are_different_literals():

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from acorn_db import errors
-from acorn_db.backends.duckdb.connection import Database
+from acorn_db.backends.duckdb.connection import Connection
 from acorn_db.backends.duckdb.io.csv import fast_path, scan_fields
 from acorn_db.backends.files.misreads import MisreadWarning
 from acorn_db.formats.csv.options import reading_of
@@ -66,7 +66,7 @@ def random_csv(choose):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_fast_reader_agrees_with_the_faithful_one(tmp_path, seed):
-    choose, database, fast = random.Random(seed), Database(), 0
+    choose, database, fast = random.Random(seed), Connection(), 0
     for number in range(500):
         content, options = random_csv(choose)
         packed = number % 10 == 0

@@ -80,7 +80,7 @@ def test_the_model_admits_spark(signature):
         with smt.conversation(60) as prover:
             errors = [typed.value.error for typed in modelled(prover, sql)]
             raising = [
-                n for n, e in enumerate(errors) if e != smt.FALSE and prover.satisfiable(e, "") is smt.Answer.SAT
+                n for n, e in enumerate(errors) if e != smt.FALSE and prover.satisfiable(e, "") is smt.SolverResult.SAT
             ]
         for n in {*raising[:1], *raising[-1:]}:
             with pytest.raises(ArithmeticException):

@@ -10,7 +10,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
-from acorn_db.backends.duckdb.connection import Database
+from acorn_db.backends.duckdb.connection import Connection
 from acorn_db.backends.spark import arrow_conversion
 from acorn_db.datatypes import classes as t
 from acorn_db.datatypes.convert.python import from_python, to_python
@@ -116,7 +116,7 @@ def exactly(value):
 
 @functools.cache
 def database():
-    return Database()
+    return Connection()
 
 
 def translated(function, inputs, returns, convention=Convention.ARROW, *, skip=True):
@@ -155,10 +155,10 @@ def run_native(native, types, returns, rows):
         return _run_on_spark(native, types, returns, rows)
     columns = [from_python([row[at] for row in rows], kind) for at, kind in enumerate(types)]
     names = [f"a{at}" for at in range(len(types))]
-    table = database().lend(pa.table(columns, names=names))
+    table = database().register_table(pa.table(columns, names=names))
     guard = native.guard or "true"
     result = database().arrow(as_query(native, f"{guard}, CASE WHEN {guard} THEN {native.value} END", names, table))
-    database().take_back()
+    database().unregister_tables()
     args = zip(*(to_python(column, kind) for column, kind in zip(columns, types, strict=True)), strict=True)
     return zip(args, result.column(0).to_pylist(), to_python(result.column(1), returns), strict=True)
 

@@ -3,7 +3,7 @@
 import functools
 
 from acorn_db.backends.spark import arrow_conversion
-from acorn_db.backends.spark.driver_client import Link
+from acorn_db.backends.spark.driver_client import DriverClient
 from acorn_db.datatypes.convert.python import from_public, from_python, storage_table
 from acorn_db.ir.expr import ref
 from tests.conftest import ON_SPARK
@@ -20,7 +20,7 @@ INTERPRETED_LEGACY = _ZONE | {"spark.sql.ansi.enabled": "false", "spark.sql.leaf
 
 @functools.cache
 def _link():
-    return Link({key: value for key, value in ON_SPARK.items() if not key.startswith("spark.acorn.")})
+    return DriverClient({key: value for key, value in ON_SPARK.items() if not key.startswith("spark.acorn.")})
 
 
 def define(view, names, types, rows):

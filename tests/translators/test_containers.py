@@ -301,8 +301,8 @@ def test_a_loop_that_reads_the_dict_it_fills_stays_in_python():
 
 
 def test_a_few_constants_keep_their_native_twin():
-    assert translated(lambda kind: kind in ("cat", "dog"), ["string"], "boolean").twin
-    assert translated(lambda kind: {"cat": 1, "dog": 2}.get(kind, 0), ["string"], "int").twin
+    assert translated(lambda kind: kind in ("cat", "dog"), ["string"], "boolean").match_form
+    assert translated(lambda kind: {"cat": 1, "dog": 2}.get(kind, 0), ["string"], "int").match_form
 
 
 # Large tables

@@ -74,7 +74,7 @@ def assert_admits(prover, facts):
     pin_arithmetic(prover)
     enc.define_substrings(prover)
     together = prover.satisfiable(smt.all_(*facts.values()), "Is the engine a model?")
-    if together is not smt.Answer.SAT:
-        wrong = [row for row, fact in facts.items() if prover.satisfiable(fact, "") is not smt.Answer.SAT]
+    if together is not smt.SolverResult.SAT:
+        wrong = [row for row, fact in facts.items() if prover.satisfiable(fact, "") is not smt.SolverResult.SAT]
         assert not wrong, f"the model rules out {wrong[:5]}"
-        assert together is not smt.Answer.UNSAT, "the model rules out these results together"
+        assert together is not smt.SolverResult.UNSAT, "the model rules out these results together"

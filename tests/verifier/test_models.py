@@ -12,7 +12,7 @@ from acorn_db.datatypes.convert.python import from_python, storage_table, to_pyt
 from acorn_db.datatypes.ddl import parse_type
 from acorn_db.engine.verify.replay import sql_results
 from acorn_db.engine.verify.rewrite import resolved
-from acorn_db.ir.expr import Dialect
+from acorn_db.ir.expr import EvalMode
 from acorn_db.ir.program import Constant, Operation
 from acorn_db.sqlgen.duckdb import fill, type_name
 from acorn_db.verifier import encoding as enc
@@ -58,10 +58,10 @@ def test_the_duckdb_model_admits_duckdb(sql, kinds):
     types, rows = [parse_type(kind) for kind in kinds], rows_of(kinds)
     names = [f"a{at}" for at in range(len(kinds))]
     columns = [from_python(column, kind) for column, kind in zip(zip(*rows, strict=True), types, strict=True)]
-    table = database().lend(pa.table(columns, names=names))
+    table = database().register_table(pa.table(columns, names=names))
     # In a list, a NULL result differs from the NULL that TRY makes of an error.
     real = database().rows(f"SELECT TRY([{fill(sql, names)}]), typeof({fill(sql, names)}) FROM {table}")
-    database().take_back()
+    database().unregister_tables()
     with smt.conversation(60) as prover:
         model, facts = DuckDBModel(prover, PythonModel(prover), [], {}), {}
         for row, (result, found_type) in zip(rows, real, strict=True):
@@ -186,7 +186,7 @@ def backend():
 def test_the_plan_model_admits_the_back_end(backend, sql, kinds):
     types, rows = [parse_type(kind) for kind in kinds], rows_of(kinds)
     schema = t.StructType([t.StructField(name, kind) for name, kind in zip("abc", types, strict=False)])
-    expr = resolved(sql, schema, Dialect())
+    expr = resolved(sql, schema, EvalMode())
     columns = [from_python(column, kind) for column, kind in zip(zip(*rows, strict=True), types, strict=True)]
     real = sql_results(backend, expr, schema, storage_table(columns, len(rows)), list(range(len(rows))))
     with smt.conversation(60) as prover:

@@ -66,7 +66,7 @@ def is_shared(obj: object) -> bool:
 
 def as_shared(obj: Any) -> Any:
     """What UDFs get for a shared object: a twin that the caller cannot change, if it has one."""
-    return getattr(obj, "_twin_for_udfs", obj)
+    return getattr(obj, "_copy_for_udfs", obj)
 
 
 def pure(function: F) -> F:

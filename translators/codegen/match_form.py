@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from acorn_db.datatypes import classes as t
 from acorn_db.functions.common.coercion import cast
 from acorn_db.functions.registry import apply
-from acorn_db.ir.expr import FALSE, TRUE, And, Case, Compare, Dialect, Expr, IsNull, Literal, Not, Or, ref
+from acorn_db.ir.expr import FALSE, TRUE, And, Case, Compare, EvalMode, Expr, IsNull, Literal, Not, Or, ref
 from acorn_db.ir.program import Argument, Constant, Operation, Program, Term, subterms
 
 MAX_SIZE = 400
@@ -26,7 +26,7 @@ _FUNCTIONS = {
 _NAN = Literal(math.nan, t.DOUBLE)
 
 
-def twin_of(program: Program) -> tuple[Expr, Expr] | None:
+def match_form_of(program: Program) -> tuple[Expr, Expr] | None:
     """Where Python returns, and what. The verifier has the last word on both."""
     done: dict[Term, Expr] = {}
     for term in subterms([program.returns, program.is_none, program.value]):
@@ -68,7 +68,7 @@ def _expression(term: Term, done: Mapping[Term, Expr]) -> Expr | None:
             return And((Compare(_SYMBOLS[name], *args), Compare("!=", larger, _NAN)))
         case ["float", "is_nan"]:
             return Compare("=", args[0], _NAN)
-    return apply(_FUNCTIONS[term.name], Dialect(), *args) if term.name in _FUNCTIONS else None
+    return apply(_FUNCTIONS[term.name], EvalMode(), *args) if term.name in _FUNCTIONS else None
 
 
 def _converted(expr: Expr, target: t.DataType) -> Expr:
@@ -77,4 +77,4 @@ def _converted(expr: Expr, target: t.DataType) -> Expr:
         return Case(
             expr.conditions, tuple(_converted(value, target) for value in expr.values), _converted(expr.default, target)
         )
-    return cast(expr, target, Dialect())
+    return cast(expr, target, EvalMode())

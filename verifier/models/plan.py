@@ -74,7 +74,7 @@ class PlanModel:
                     expr, f"cast {expr.type} {expr.mode} {expr.zone}", args
                 )
             case e.Call():
-                return self._call(expr, args) or self._unknown(expr, f"{expr.name} {expr.type} {expr.dialect}", args)
+                return self._call(expr, args) or self._unknown(expr, f"{expr.name} {expr.type} {expr.eval_mode}", args)
         raise NoModel(type(expr).__name__)
 
     @staticmethod
@@ -131,7 +131,7 @@ class PlanModel:
     def _call(self, call: e.Call, args: Sequence[Nullable]) -> Nullable | None:
         terms = [arg.term for arg in args]
         uniform = all(arg.type == call.type for arg in call.args)
-        if isinstance(call.type, t.IntegralType) and uniform and call.dialect.ansi:
+        if isinstance(call.type, t.IntegralType) and uniform and call.eval_mode.ansi:
             if (exact := _integer_operation(call.name, terms)) is not None:
                 term = self._prover.define(INT, exact[0])
                 return strict(term, args, any_(exact[1], not_(between(term, *t.int_range(call.type)))))
@@ -140,7 +140,7 @@ class PlanModel:
                 return strict(enc.ieee(self._prover, call.name, a, b), args)
             case "/", [a, b] if call.type == t.DOUBLE and uniform:
                 quotient, by_zero = enc.ieee(self._prover, "/", a, b), equal(enc.float_rank(b), "0")
-                if call.dialect.ansi:
+                if call.eval_mode.ansi:
                     return strict(quotient, args, by_zero)
                 return strict(quotient, [*args, Nullable(FALSE, by_zero)])
             case "negative" | "abs", [a] if enc.is_float(call.type):

@@ -29,8 +29,8 @@ class DetailedPlanModel(PlanModel):
             case (first, *_) if first.type == t.DATE:
                 known = self._date(call, args)
             case (number,) if call.name in ("floor", "ceil"):
-                known = self._whole(call.name, number, call) if call.dialect.ansi else None
-            case (left, _) if isinstance(left.type, t.DecimalType) and call.dialect.ansi:
+                known = self._whole(call.name, number, call) if call.eval_mode.ansi else None
+            case (left, _) if isinstance(left.type, t.DecimalType) and call.eval_mode.ansi:
                 known = self._decimal(call, args)
         return known or super()._call(call, args)
 

@@ -13,7 +13,7 @@ import duckdb
 from acorn_db.verifier.smt import NoModel
 from acorn_db.verifier.syntax.tree import Sql
 
-_turn = threading.Lock()
+_locked = threading.Lock()
 _NOISE = frozenset({"query_location", "query_location_length", "class", "qualified_name", "is_operator", "alias"})
 _BARE_SELECT = {"SELECT_NODE", "EMPTY", "STANDARD_HANDLING"}
 
@@ -24,13 +24,13 @@ def _connection() -> duckdb.DuckDBPyConnection:
 
 
 def query(sql: str) -> list[tuple[Any, ...]]:
-    with _turn:
+    with _locked:
         return _connection().execute(sql).fetchall()
 
 
 def bound_types(sql: str) -> list[str]:
     """The types of a query's columns. DuckDB refuses some text only when it binds it."""
-    with _turn:
+    with _locked:
         try:
             return [str(found) for found in _connection().sql(sql).types]
         except duckdb.Error as error:

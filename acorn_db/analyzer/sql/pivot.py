@@ -33,7 +33,7 @@ def pivoted(context: Context, source: Relation, clause: PivotClause) -> Relation
 
 def _heading(context: Context, row: s.Syntax) -> str:
     literals = (table_functions.constant(context, cell, "PIVOT") for cell in cells(row))
-    return "{" + ", ".join(to_text(cell.value, cell.type, context.dialect.zone) for cell in literals) + "}"
+    return "{" + ", ".join(to_text(cell.value, cell.type, context.eval_mode.zone) for cell in literals) + "}"
 
 
 def unpivoted(context: Context, source: Relation, clause: UnpivotClause) -> Relation:

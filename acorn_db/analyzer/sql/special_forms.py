@@ -20,10 +20,10 @@ from acorn_db.ir.expr import Case, Expr, IsNull, Literal, Not, all_of, any_of
 
 def _in_session_zone(call: Invocation) -> Literal:
     wall_clock = dt.datetime(1970, 1, 1) + dt.timedelta(microseconds=call.constant(0))
-    return literal_of(wall_clock.replace(tzinfo=time_zone(call.dialect.zone)))
+    return literal_of(wall_clock.replace(tzinfo=time_zone(call.eval_mode.zone)))
 
 
-composite(_in_session_zone, label=lambda call: literal_label(_in_session_zone(call), call.dialect.zone)).register(
+composite(_in_session_zone, label=lambda call: literal_label(_in_session_zone(call), call.eval_mode.zone)).register(
     "timestamp literal"
 )
 
@@ -55,7 +55,7 @@ def _chain(connective: str, call: Invocation) -> Expr:
     terms = list(call.args)
     while len(terms) > 1:
         pairs = (terms[at : at + 2] for at in range(0, len(terms), 2))
-        terms = [apply(connective, call.dialect, *pair) if len(pair) == 2 else pair[0] for pair in pairs]
+        terms = [apply(connective, call.eval_mode, *pair) if len(pair) == 2 else pair[0] for pair in pairs]
     return terms[0]
 
 
@@ -70,7 +70,7 @@ for _name in ("and", "or"):
 
 def _like_several(call: Invocation) -> Expr:
     text, *patterns = call.args
-    matches = [apply("like", call.dialect, text, pattern) for pattern in patterns]
+    matches = [apply("like", call.eval_mode, text, pattern) for pattern in patterns]
     terms = list(map(Not, matches)) if call.name.startswith("not") else matches
     return all_of(terms) if call.name.endswith("all") else any_of(terms)
 
@@ -83,8 +83,8 @@ def _decoded(call: Invocation) -> Expr:
     """`decode(x, a, b, ..., default)`, in which NULL matches NULL."""
     subject, *rest = call.args
     default = rest.pop() if len(rest) % 2 else Literal(None, t.STRING)
-    *results, default = unify((*rest[1::2], default), call.dialect, "`decode`")
-    matches = tuple(apply("equal_null", call.dialect, subject, search) for search in rest[::2])
+    *results, default = unify((*rest[1::2], default), call.eval_mode, "`decode`")
+    matches = tuple(apply("equal_null", call.eval_mode, subject, search) for search in rest[::2])
     return Case(matches, tuple(results), default)
 
 
@@ -92,7 +92,7 @@ composite(_decoded, label="decode($*)").register("decode cases")
 
 
 def _cast_to(target: t.DataType, call: Invocation) -> Expr:
-    return cast_with_variants(call.args[0], target, call.dialect, safe=False)
+    return cast_with_variants(call.args[0], target, call.eval_mode, safe=False)
 
 
 CAST_FUNCTIONS = (

@@ -45,7 +45,7 @@ def constant_text(context: Context, syntax: s.Syntax, place: str) -> str:
     literal = constant(context, syntax, place)
     if literal.value is None:
         raise AnalysisException(f"A value in {place} is NULL.", "NOT_A_CONSTANT_STRING.NULL")
-    return to_text(literal.value, literal.type, context.dialect.zone)
+    return to_text(literal.value, literal.type, context.eval_mode.zone)
 
 
 def identifier(context: Context, syntax: s.Syntax) -> tuple[str, ...]:
@@ -57,7 +57,7 @@ def _computed(expr: Expr, operands: list[Expr]) -> Expr:
     """Casts and integer arithmetic are worked out here, as in `range(10 * 1000)`."""
     match expr, operands:
         case Cast(), [Literal() as child]:
-            return folded(expr.but(child=child))
+            return folded(expr.replace(child=child))
         case Call("concat", _, t.StringType()), _ if all(isinstance(o, Literal) and not o.nullable for o in operands):
             return Literal("".join(part.value for part in operands if isinstance(part, Literal)), t.STRING)
         case Call(name, _, t.IntegralType() as result), [Literal(int(a)), Literal(int(b))] if name in _ARITHMETIC:
@@ -119,10 +119,10 @@ def of_rows(context: Context, written: Sequence[Sequence[s.Syntax]], names: Sequ
 
 
 def _of_one_type(context: Context, cells: Sequence[Expr], number: int) -> list[Expr]:
-    shared = common_type(dict.fromkeys(cell.type for cell in cells), context.dialect, mix_text=False)
+    shared = common_type(dict.fromkeys(cell.type for cell in cells), context.eval_mode, mix_text=False)
     if shared is None:
         raise _invalid(f"The values in column {number} have no common type.", "INCOMPATIBLE_TYPES_IN_INLINE_TABLE")
-    return [folded(cast(cell, shared, context.dialect)) for cell in cells]
+    return [folded(cast(cell, shared, context.eval_mode)) for cell in cells]
 
 
 def _table(columns: Sequence[Sequence[Expr]]) -> Plan:

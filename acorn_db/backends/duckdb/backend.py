@@ -11,21 +11,21 @@ from typing import TYPE_CHECKING, TypeVar
 
 import pyarrow as pa
 
-from acorn_db.backends.duckdb.connection import Database
+from acorn_db.backends.duckdb.connection import Connection
 from acorn_db.backends.duckdb.dynamic_patterns import compute_per_value
 from acorn_db.backends.duckdb.inline_values import as_table, is_plain, written_out
 from acorn_db.backends.duckdb.io import dispatch as files
 from acorn_db.backends.duckdb.io.protocol import file_list
 from acorn_db.backends.duckdb.profiling import MAX_PROFILED_CTES, Calls, native_rows, parsed, usage_of
 from acorn_db.backends.duckdb.sql_query import Statement
-from acorn_db.backends.protocol import Nature, Usage
+from acorn_db.backends.protocol import BackendCapabilities, Usage
 from acorn_db.datatypes import classes as t
 from acorn_db.datatypes.convert.arrow_sizes import column_in_pieces
 from acorn_db.datatypes.convert.python import from_python, to_python
 from acorn_db.errors import PySparkException
 from acorn_db.functions.common.python_fallback import OnArrow, SqlPerValue
 from acorn_db.functions.registry import InPython
-from acorn_db.ir.expr import Dialect, Expr, Trait
+from acorn_db.ir.expr import EvalMode, Expr, Trait
 from acorn_db.ir.plan import (
     Aggregate,
     Limit,
@@ -42,7 +42,7 @@ from acorn_db.ir.plan import (
     replace_operators,
     stored_like,
 )
-from acorn_db.ir.udf import Sealed, UdfCall
+from acorn_db.ir.udf import TranslatedCall, UdfCall
 from acorn_db.optimizer.physical.decorrelate import decorrelated
 from acorn_db.optimizer.physical.numbering import PREFIX_ROWS, number_at_leaves, over_first_rows
 from acorn_db.optimizer.physical.prune_partitions import with_fewer_files
@@ -66,20 +66,20 @@ _SAVED_AS = "FORMAT parquet, COMPRESSION lz4, WRITE_BLOOM_FILTER false"
 
 
 class DuckDB:
-    nature = Nature("duckdb")
+    capabilities = BackendCapabilities("duckdb")
 
     def __init__(
         self, memory: int | None = None, threads: int | None = None, shows_progress: Callable[[], bool] = lambda: False
     ) -> None:
-        self._database = Database(memory, threads)
+        self._database = Connection(memory, threads)
         self._shows_progress = shows_progress
         self._usage = Usage()
         self._scratch: list[Stored] = []
-        self._lent: dict[object, str] = {}
+        self._registered: dict[object, str] = {}
         self._sizes: dict[str, int] = {}
         self._written_rows: list[str] = []
         """The local frames that this action's statements spell out."""
-        self._is_rehearsal = False
+        self._is_dry_run = False
 
     @contextmanager
     def action(self, *, profiled: bool = False) -> Iterator[Usage]:
@@ -91,9 +91,9 @@ class DuckDB:
         finally:
             while self._scratch:
                 self.drop(self._scratch.pop().name)
-            self._lent.clear()
+            self._registered.clear()
             self._written_rows.clear()
-            self._database.take_back()
+            self._database.unregister_tables()
 
     def collect(self, plan: Plan) -> pa.Table:
         if isinstance(plan, Values):
@@ -143,12 +143,12 @@ class DuckDB:
         self._database.execute(f"DROP TABLE IF EXISTS {name}")
 
     def text(self, plan: Plan) -> str:
-        self._is_rehearsal = True
+        self._is_dry_run = True
         try:
             if not isinstance(plan, Values):
                 self._compile(self._last_of_stages(plan))
         finally:
-            self._is_rehearsal = False
+            self._is_dry_run = False
         return self._usage.sql
 
     def describe(
@@ -157,10 +157,10 @@ class DuckDB:
         paths: Sequence[str],
         schema: t.StructType | None,
         options: Mapping[str, str],
-        dialect: Dialect,
+        eval_mode: EvalMode,
     ) -> Scan:
         self._database.may_spill()
-        return files.describe(self._database, format, paths, schema, options, dialect)
+        return files.describe(self._database, format, paths, schema, options, eval_mode)
 
     def expected_rows(self, scan: Scan) -> int:
         return row_estimates.expected_rows(scan)
@@ -183,14 +183,14 @@ class DuckDB:
             return f"(SELECT *, rowid AS c{len(source.columns)} FROM {source.name})" if is_numbered else source.name
         assert isinstance(leaf, Values)
         rows = leaf.table.value if leaf.columns else pa.table({"nothing": pa.nulls(leaf.table.value.num_rows)})
-        return self._once(leaf, lambda: self._written_out(leaf) or self._database.lend(rows))
+        return self._once(leaf, lambda: self._written_out(leaf) or self._database.register_table(rows))
 
     def _written_out(self, leaf: Values) -> str | None:
         if text := written_out(leaf):
             self._written_rows.append(text)
         return text
 
-    def python_udf(self, call: UdfCall | Sealed) -> str:
+    def python_udf(self, call: UdfCall | TranslatedCall) -> str:
         types = tuple(arg.type for arg in call.args)
         function = batch_function(call.udf, types, call.keywords)
 
@@ -202,7 +202,7 @@ class DuckDB:
             finally:
                 self._usage.python_seconds[call.udf] += time.perf_counter() - started
 
-        return self._once((call.udf, types, call.keywords), lambda: self._lend(counted, call, once=True))
+        return self._once((call.udf, types, call.keywords), lambda: self._register(counted, call, once=True))
 
     def python_form(self, form: InPython, call: Expr) -> str:
         def compute(columns: Sequence[pa.ChunkedArray]) -> pa.Array:
@@ -214,21 +214,21 @@ class DuckDB:
             rows = zip(*args, strict=True) if args else [()] * len(columns[0])
             return column_in_pieces(partial(from_python, t=call.type), [form.function(*row) for row in rows])
 
-        return self._once(call, lambda: self._lend(compute, call, once=False))
+        return self._once(call, lambda: self._register(compute, call, once=False))
 
     @cached_property
-    def _second_database(self) -> Database:
-        return Database()
+    def _second_database(self) -> Connection:
+        return Connection()
 
-    def _lend(self, function: Callable[[Sequence[pa.ChunkedArray]], pa.Array], call: Expr, *, once: bool) -> str:
+    def _register(self, function: Callable[[Sequence[pa.ChunkedArray]], pa.Array], call: Expr, *, once: bool) -> str:
         # A call without arguments gets a dummy, which tells how many rows there are.
         takes = [type_name(arg.type) for arg in call.children] or ["INTEGER"]
-        return self._database.lend_function(function, takes, type_name(call.type), once=once)
+        return self._database.register_function(function, takes, type_name(call.type), once=once)
 
-    def _once(self, key: object, lend: Callable[[], str]) -> str:
-        if key not in self._lent:
-            self._lent[key] = lend()
-        return self._lent[key]
+    def _once(self, key: object, register_table: Callable[[], str]) -> str:
+        if key not in self._registered:
+            self._registered[key] = register_table()
+        return self._registered[key]
 
     def _last_of_stages(self, plan: Plan) -> Plan:
         """Run what must run before the last statement, and return that statement's plan."""
@@ -252,7 +252,7 @@ class DuckDB:
         if (attempt := over_first_rows(plan, self._is_large)) is None:
             return None
         table = self._scratch_table(attempt)
-        return table if table.rows == plan.count or self._is_rehearsal else None
+        return table if table.rows == plan.count or self._is_dry_run else None
 
     def _numbered_in_a_table(self, plan: Plan) -> Plan | None:
         """Only Parquet knows a row's position. Other files would be read by one thread, which counts the rows."""
@@ -281,7 +281,7 @@ class DuckDB:
     def _map_batches(self, operator: MapBatches) -> Stored:
         keys = operator.group_by
         source = self._scratch_table(operator.child if keys is None else in_groups(operator.child, keys))
-        if self._is_rehearsal:
+        if self._is_dry_run:
             return stored_like(operator, self._database.new_name("stored"), 0)
         self._usage.python_rows[operator.name] += source.rows
         pieces = self.pages(source) if keys is None else groups(self.pages(source))
@@ -312,7 +312,7 @@ class DuckDB:
     def _create(self, plan: Plan) -> Stored:
         name = self._database.new_name("stored")
         prefix = f"CREATE TEMP TABLE {name} AS "
-        if self._is_rehearsal:
+        if self._is_dry_run:
             self._compile(plan, prefix)
             return stored_like(plan, name, 0)
         ((rows,),) = self._run(plan, self._database.rows, prefix)

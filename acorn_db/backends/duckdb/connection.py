@@ -33,7 +33,7 @@ def track_progress(connection: duckdb.DuckDBPyConnection, wanted: bool) -> None:
         connection.execute(f"SET enable_progress_bar = {wanted}" + "; SET enable_progress_bar_print = false" * wanted)
 
 
-class Database:
+class Connection:
     def __init__(self, memory: int | None = None, threads: int | None = None) -> None:
         self._spill: Scratch | None = None
         self._sidecar = Sidecar()
@@ -57,7 +57,7 @@ class Database:
             self.execute(f"SET memory_limit = '{memory}B'")
         if threads:
             self.execute(f"SET threads = {threads}")
-        self._lent = ExitStack()
+        self._registered = ExitStack()
         self._is_profiling = False
         self._progress: Progress | None = None
         self._python_turn = threading.Lock()
@@ -114,17 +114,17 @@ class Database:
     def new_name(self, prefix: str) -> str:
         return f"{prefix}_{next(_numbers)}"
 
-    def lend(self, rows: pa.Table | pa.RecordBatchReader) -> str:
-        """A name under which SQL can read `rows` until `take_back`."""
+    def register_table(self, rows: pa.Table | pa.RecordBatchReader) -> str:
+        """A name under which SQL can read `rows` until `unregister_tables`."""
         name = self.new_name("local")
         self._connection.register(name, rows)
-        self._lent.callback(self._connection.unregister, name)
+        self._registered.callback(self._connection.unregister, name)
         return name
 
     def insert(self, table: str, rows: pa.Table) -> None:
         self._ask(lambda: self._connection.from_arrow(rows).insert_into(table))
 
-    def lend_function(
+    def register_function(
         self,
         function: Callable[[Sequence[pa.ChunkedArray]], pa.Array],
         takes: Sequence[str],
@@ -132,7 +132,7 @@ class Database:
         *,
         once: bool,
     ) -> str:
-        """A name under which SQL can call `function` until `take_back`. `once`: exactly once for each row."""
+        """A name under which SQL can call `function` until `unregister_tables`. `once`: exactly once for each row."""
 
         def call(*columns: pa.ChunkedArray) -> pa.Array:
             try:
@@ -155,11 +155,11 @@ class Database:
         name, sql_type = self.new_name("python"), self._connection.sqltype
         options: dict[str, Any] = {"type": "arrow", "null_handling": "special", "side_effects": once}
         self._connection.create_function(name, call, [sql_type(t) for t in takes], sql_type(returns), **options)
-        self._lent.callback(self._connection.remove_function, name)
+        self._registered.callback(self._connection.remove_function, name)
         return name
 
-    def take_back(self) -> None:
-        self._lent.close()
+    def unregister_tables(self) -> None:
+        self._registered.close()
 
     def close(self) -> None:
         self._connection.close()

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from acorn_db.backends.duckdb.connection import Database
+from acorn_db.backends.duckdb.connection import Connection
 from acorn_db.functions.common.python_fallback import SqlPerValue
 from acorn_db.ir.expr import Expr
 from acorn_db.sqlgen.duckdb import fill, quote, type_name
 
 
 def compute_per_value(
-    database: Database, form: SqlPerValue, call: Expr, columns: Sequence[pa.ChunkedArray]
+    database: Connection, form: SqlPerValue, call: Expr, columns: Sequence[pa.ChunkedArray]
 ) -> pa.ChunkedArray:
     """`call` on one batch of arguments. `database` is not the one that runs the query, which is busy."""
     names = [f"c{position}" for position in range(len(columns))]
@@ -21,7 +21,7 @@ def compute_per_value(
     branches = "".join(f" WHEN {quote(value)} THEN {fill(form.function(value), names)}" for value in values)
     result = f"CASE {names[form.position]}{branches} END" if values else "NULL"
     try:
-        batch = database.lend(pa.table(list(columns), names=names))
+        batch = database.register_table(pa.table(list(columns), names=names))
         return database.arrow(f"SELECT CAST({result} AS {type_name(call.type)}) FROM {batch}")[0]
     finally:
-        database.take_back()
+        database.unregister_tables()

@@ -15,7 +15,7 @@ from typing import Any
 from acorn_db.backends.protocol import OperatorUsage
 from acorn_db.ir.expr import Compare, Expr, Trait, traits_of
 from acorn_db.ir.plan import Join, Plan, Select, operators
-from acorn_db.ir.udf import Sealed, Udf, calls_in, udf_calls
+from acorn_db.ir.udf import TranslatedCall, Udf, calls_in, udf_calls
 from acorn_db.ir.walk import postorder
 
 
@@ -23,7 +23,7 @@ from acorn_db.ir.walk import postorder
 class Calls:
     """Where one statement calls users' functions."""
 
-    columns: dict[str, Sealed] = field(default_factory=dict)
+    columns: dict[str, TranslatedCall] = field(default_factory=dict)
     """Each translation, by the name of the column that holds its result."""
     in_python: Counter[Udf] = field(default_factory=Counter)
     """How many places can hand a row to each function, guards included."""
@@ -46,7 +46,7 @@ def native_rows(
     return counts
 
 
-def _rows_reaching(column: str, call: Sealed, plan: Plan, root: Operator) -> int | None:
+def _rows_reaching(column: str, call: TranslatedCall, plan: Plan, root: Operator) -> int | None:
     naming = [operator for operator in root.subtree if operator.names(column)]
     lowest = [above for above in naming if not any(below.names(column) for below in above.subtree[:-1])]
     projection = lowest[0] if len(lowest) == 1 else None
@@ -60,7 +60,7 @@ def _rows_reaching(column: str, call: Sealed, plan: Plan, root: Operator) -> int
     return _rows_into_only_filter(call, plan, root)
 
 
-def _rows_into_only_filter(call: Sealed, plan: Plan, root: Operator) -> int | None:
+def _rows_into_only_filter(call: TranslatedCall, plan: Plan, root: Operator) -> int | None:
     """If a statement's one condition is on `call` alone, and ran as one operator, that is where `call` ran."""
     conditions = [condition for operator in operators(plan) for condition in _conditions(operator)]
     filters = [operator for operator in root.subtree if operator.filters]

@@ -17,7 +17,7 @@ from acorn_db.functions.common.python_fallback import PartlyInPython
 from acorn_db.functions.registry import DEFINITIONS, InPython
 from acorn_db.ir import expr as e
 from acorn_db.ir.expr import Expr, Trait
-from acorn_db.ir.udf import Sealed, UdfCall
+from acorn_db.ir.udf import TranslatedCall, UdfCall
 from acorn_db.sqlgen.duckdb import fill, holes, literal
 
 _MARK_OR_STRING = re.compile(r"'(?:[^']|'')*'|((?: IGNORE NULLS)?\)@|\$D)")
@@ -26,7 +26,7 @@ _CHEAP_TO_REPEAT = 60
 
 
 class Surroundings(Nesting, Protocol):
-    def python_udf(self, call: UdfCall | Sealed) -> str: ...
+    def python_udf(self, call: UdfCall | TranslatedCall) -> str: ...
 
     def python_form(self, form: InPython, call: Expr) -> str: ...
 
@@ -62,13 +62,13 @@ def _sql(expr: Expr, texts: Mapping[Expr, str], around: Surroundings) -> str:
             return f"v{number}"
         case e.Lambda():
             return f"lambda {', '.join(parts[:-1])}: {parts[-1]}"
-        case e.Measure():
+        case e.AggregateCall():
             return _measure(expr, texts)
         case e.SortKey(child, ascending, nulls_first):
             return order_label(order_key(parts[0], child.type), ascending, nulls_first)
         case e.Subquery(e.SubqueryKind.IN, _, args, probes) if args and len(probes) > 1:
             return _is_among(parts[len(args) :], around.subquery(expr, parts[: len(args)]), expr.nullable)
-        case UdfCall() | Sealed():
+        case UdfCall() | TranslatedCall():
             return f"{around.python_udf(expr)}({', '.join(parts) or 0})"
     return standard_sql(expr, texts, around)
 
@@ -113,7 +113,7 @@ def _lazily(operator: str, decided: str, terms: Sequence[Expr], texts: list[str]
     return f"(CASE {' '.join('WHEN ' + decided.format(text) for text in texts[:last])} ELSE {plain} END)"
 
 
-def _measure(measure: e.Measure, texts: Mapping[Expr, str], *, over: str = "") -> str:
+def _measure(measure: e.AggregateCall, texts: Mapping[Expr, str], *, over: str = "") -> str:
     definition = DEFINITIONS[measure.name]
     form = definition.window_form if over and definition.window_form else definition.measure_form
     template = form(measure) if callable(form) else form

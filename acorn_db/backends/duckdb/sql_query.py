@@ -14,7 +14,7 @@ from acorn_db.functions.registry import InPython
 from acorn_db.ir import plan as p
 from acorn_db.ir.expr import Expr, Subquery, Trait
 from acorn_db.ir.order import is_streaming, read_in_order, row_positions, streaming_into
-from acorn_db.ir.udf import Sealed, UdfCall
+from acorn_db.ir.udf import TranslatedCall, UdfCall
 from acorn_db.sqlgen.duckdb import fill, type_name
 
 _DEPENDS_ON_ORDER = Trait.POSITIONAL | Trait.ORDER_DEPENDENT | Trait.NUMBERED
@@ -26,7 +26,7 @@ class Resources(Protocol):
     def table(self, leaf: p.Plan, *, in_order: bool) -> str:
         """`leaf` may be a `Numbered` scan or table."""
 
-    def python_udf(self, call: UdfCall | Sealed) -> str: ...
+    def python_udf(self, call: UdfCall | TranslatedCall) -> str: ...
 
     def python_form(self, form: InPython, call: Expr) -> str: ...
 
@@ -61,7 +61,7 @@ class Statement(sql_query.Statement):
                 return f"SELECT * FROM ({sql}) QUALIFY row_number() OVER () > 0"
         return sql
 
-    def python_udf(self, call: UdfCall | Sealed) -> str:
+    def python_udf(self, call: UdfCall | TranslatedCall) -> str:
         self.calls.in_python[call.udf] += 1
         return self._resources.python_udf(call)
 
@@ -94,7 +94,7 @@ class Statement(sql_query.Statement):
                 (weight,) = rows.sql([position.weight])
                 rows.define(position, f"CAST(sum({weight}) OVER (ROWS UNBOUNDED PRECEDING) AS BIGINT) - {weight}")
 
-    def translated(self, call: Sealed, args: Sequence[str], values: Sequence[str], rows: Rows) -> str:
+    def translated(self, call: TranslatedCall, args: Sequence[str], values: Sequence[str], rows: Rows) -> str:
         native = fill(call.sql.value, values)
         if call.sql.guard is not None:
             python = f"{self.python_udf(call)}({', '.join(args) or 0})"

@@ -13,17 +13,17 @@ from typing import Protocol, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from acorn_db.backends.protocol import Nature, Usage
+from acorn_db.backends.protocol import BackendCapabilities, Usage
 from acorn_db.backends.spark import arrow_conversion, lineage, statement_settings
-from acorn_db.backends.spark.driver_client import REMOTE, Link
+from acorn_db.backends.spark.driver_client import REMOTE, DriverClient
 from acorn_db.backends.spark.files import Files
 from acorn_db.backends.spark.resources import Resources, estimated_bytes, new_name
 from acorn_db.backends.spark.sql_query import OUTSIDE_GUARD, Statement
 from acorn_db.datatypes import classes as t
 from acorn_db.errors import PySparkException, unsupported
-from acorn_db.ir.expr import Dialect, Trait
+from acorn_db.ir.expr import EvalMode, Trait
 from acorn_db.ir.plan import MapBatches, Plan, Scan, Stored, Values, operators, stored_like, values_like
-from acorn_db.ir.udf import Sealed, Udf, udf_calls
+from acorn_db.ir.udf import TranslatedCall, Udf, udf_calls
 from acorn_db.optimizer.physical.decorrelate import decorrelated
 from acorn_db.optimizer.physical.prune_partitions import with_fewer_files
 from acorn_db.sources.files import row_estimates
@@ -55,21 +55,23 @@ class Conf(Protocol):
     def size(self, key: str, default: int) -> int: ...
 
     @property
-    def dialect(self) -> Dialect: ...
+    def eval_mode(self) -> EvalMode: ...
 
 
 class Spark:
-    nature = Nature("spark", overhead=40, seconds_to_reach_python=1.0, numbers_rows_by_partition=True)
+    capabilities = BackendCapabilities(
+        "spark", overhead=40, seconds_to_reach_python=1.0, numbers_rows_by_partition=True
+    )
 
     def __init__(self, conf: Conf) -> None:
         self._conf = conf
-        self._link = Link(self._passed_on())
+        self._link = DriverClient(self._passed_on())
         self._files = Files(self._link, REMOTE in conf.given())
         self._resources = Resources(self._link, self._files)
         self._usage = Usage()
         self._scratch: list[str] = []
         self._recipes: dict[str, lineage.Recipe] = {}
-        self._disappointed: weakref.WeakSet[Udf] = weakref.WeakSet()
+        self._failed_guards: weakref.WeakSet[Udf] = weakref.WeakSet()
         """Functions that have met a row outside their guard."""
 
     @contextmanager
@@ -144,16 +146,16 @@ class Spark:
         self._link.call("drop", [name])
 
     def text(self, plan: Plan) -> str:
-        hopeful = self._is_hopeful(plan)
+        speculate = self._may_speculate(plan)
 
         def rehearse(stage: Plan, *unused: object) -> str:
-            self._compile(stage, hopeful)
+            self._compile(stage, speculate)
             return new_name("stage")
 
         if not isinstance(plan, Values):
             self._configure({})
             last, _ = self._last_of_stages(self._with_fewer_files(plan), rehearse)
-            self._compile(last, hopeful)
+            self._compile(last, speculate)
         return self._usage.sql
 
     def describe(
@@ -162,10 +164,10 @@ class Spark:
         paths: Sequence[str],
         schema: t.StructType | None,
         options: Mapping[str, str],
-        dialect: Dialect,
+        eval_mode: EvalMode,
     ) -> Scan:
         self._configure({})
-        return self._files.describe(format, paths, schema, options, dialect)
+        return self._files.describe(format, paths, schema, options, eval_mode)
 
     def expected_rows(self, scan: Scan) -> int:
         return row_estimates.expected_rows(scan)
@@ -184,27 +186,27 @@ class Spark:
         } | _OUR_SQL
 
     def _configure(self, needs: statement_settings.Needs) -> None:
-        zone = {statement_settings.ZONE: self._conf.dialect.zone}
+        zone = {statement_settings.ZONE: self._conf.eval_mode.zone}
         self._link.call("configure", self._passed_on() | zone | statement_settings.as_settings(needs))
 
-    def _is_hopeful(self, plan: Plan) -> bool:
+    def _may_speculate(self, plan: Plan) -> bool:
         """Whether to bet that no row is outside a guard. A second run must not call a Python function again."""
         if any(isinstance(operator, MapBatches) for operator in operators(plan, Trait.PYTHON)):
             return False
-        return all(isinstance(call, Sealed) and call.udf not in self._disappointed for call in udf_calls(plan))
+        return all(isinstance(call, TranslatedCall) and call.udf not in self._failed_guards for call in udf_calls(plan))
 
     def _run(
         self, plan: Plan, execute: Callable[[str], T], *, may_repeat: bool = True, recoveries: int = _RECOVERIES
     ) -> T:
         """Run again after a lost bet, and after a lost executor."""
-        hopeful = may_repeat and self._is_hopeful(plan)
+        speculate = may_repeat and self._may_speculate(plan)
         while True:
             try:
-                return self._execute(plan, execute, hopeful)
+                return self._execute(plan, execute, speculate)
             except PySparkException as error:
-                if hopeful and OUTSIDE_GUARD in str(error):
-                    self._disappointed.update(call.udf for call in udf_calls(plan) if call.traits & Trait.PYTHON)
-                    hopeful = False
+                if speculate and OUTSIDE_GUARD in str(error):
+                    self._failed_guards.update(call.udf for call in udf_calls(plan) if call.traits & Trait.PYTHON)
+                    speculate = False
                 elif lineage.BLOCK_LOST in str(error) and recoveries:
                     recoveries -= 1
                     self._make_again(lineage.sources_of(plan, self._recipes))
@@ -217,27 +219,27 @@ class Spark:
                 self._recipes[recipe.name] = recipe
                 self._scratch.append(recipe.name)
             self._link.call("drop", [recipe.name])
-            self._execute(recipe.plan, partial(self._link.call, "store", recipe.name), hopeful=False)
+            self._execute(recipe.plan, partial(self._link.call, "store", recipe.name), speculate=False)
 
-    def _execute(self, plan: Plan, execute: Callable[[str], T], hopeful: bool) -> T:
+    def _execute(self, plan: Plan, execute: Callable[[str], T], speculate: bool) -> T:
         def run_stage(stage: Plan, needs: statement_settings.Needs, define: Callable[[str], str]) -> str:
-            self._scratch.append(self._send(stage, needs, hopeful, define))
+            self._scratch.append(self._send(stage, needs, speculate, define))
             return self._scratch[-1]
 
         plan = self._with_fewer_files(plan)
         self._usage.add_files_of(plan)
-        self._usage.native_rows.update({call.udf: None for call in udf_calls(plan) if isinstance(call, Sealed)})
+        self._usage.native_rows.update({call.udf: None for call in udf_calls(plan) if isinstance(call, TranslatedCall)})
         try:
-            return self._send(*self._last_of_stages(plan, run_stage), hopeful, execute)
+            return self._send(*self._last_of_stages(plan, run_stage), speculate, execute)
         finally:
             self._resources.count(self._usage)
 
     def _with_fewer_files(self, plan: Plan) -> Plan:
         return with_fewer_files(plan, lambda local: list(zip(self._quietly(local).column(0).to_pylist())))
 
-    def _compile(self, plan: Plan, hopeful: bool) -> str:
+    def _compile(self, plan: Plan, speculate: bool) -> str:
         """Write and record the statement of a plan."""
-        self._usage.statements.append(Statement(self._resources, hopeful).query(plan))
+        self._usage.statements.append(Statement(self._resources, speculate).query(plan))
         return self._usage.statements[-1]
 
     def _quietly(self, local: Plan) -> pa.Table:
@@ -245,9 +247,9 @@ class Spark:
         self._configure(statement_settings.needs_of(local))
         return self._link.call("collect", Statement(self._resources, False).query(local))
 
-    def _send(self, plan: Plan, needs: statement_settings.Needs, hopeful: bool, execute: Callable[[str], T]) -> T:
+    def _send(self, plan: Plan, needs: statement_settings.Needs, speculate: bool, execute: Callable[[str], T]) -> T:
         self._configure(needs)
-        sql = self._compile(plan, hopeful)
+        sql = self._compile(plan, speculate)
         started = time.perf_counter()
         try:
             return execute(sql)

@@ -54,7 +54,7 @@ _processes: dict[bool, _Process] = {}
 _starting = threading.Lock()
 
 
-class Link:
+class DriverClient:
     """One session of the driver. `call` takes the name of a method of `driver.Session`."""
 
     def __init__(self, settings: Mapping[str, str]) -> None:

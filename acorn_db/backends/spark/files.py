@@ -11,12 +11,12 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
 
-from acorn_db.backends.spark.driver_client import Link
+from acorn_db.backends.spark.driver_client import DriverClient
 from acorn_db.datatypes import classes as t
 from acorn_db.datatypes.printing import from_json
 from acorn_db.errors import AnalysisException, QueryExecutionException, SparkRuntimeException, unsupported
 from acorn_db.functions.common.nested_types import parts
-from acorn_db.ir.expr import Dialect
+from acorn_db.ir.expr import EvalMode
 from acorn_db.ir.node import Payload
 from acorn_db.ir.plan import DataFile, ObjectVersion, Scan
 from acorn_db.sources.files import action_settings, listing, partitions
@@ -36,7 +36,7 @@ _FILE_NAME = "input_file_name()"
 class HadoopFiles:
     """Any file system that only Spark reaches."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: DriverClient) -> None:
         self._link = link
 
     def version(self, path: str) -> ObjectVersion | None:
@@ -51,7 +51,7 @@ class HadoopFiles:
 
 
 class Files:
-    def __init__(self, link: Link, is_remote: bool) -> None:
+    def __init__(self, link: DriverClient, is_remote: bool) -> None:
         self._link, self._is_remote, self._elsewhere = link, is_remote, HadoopFiles(link)
 
     def describe(
@@ -60,10 +60,10 @@ class Files:
         paths: Sequence[str],
         given: t.StructType | None,
         options: Mapping[str, str],
-        dialect: Dialect,
+        eval_mode: EvalMode,
     ) -> Scan:
         chosen, format = Options(options), _checked(format)
-        options = {"timezone": dialect.zone} | chosen.given
+        options = {"timezone": eval_mode.zone} | chosen.given
         paths, schema, files = self._between_commits(format, paths, given, options)
         in_folders = t.StructType()
         if any("=" in os.path.dirname(file.path) for file in files):
@@ -87,7 +87,7 @@ class Files:
             settings["corrupt_column"] = corrupt
         if any(field.dataType == t.TIMESTAMP for field in in_folders):
             settings["folder_zone"] = options["timezone"]
-        return action_settings.under(action_settings.with_settings(scan, settings), chosen, dialect)
+        return action_settings.under(action_settings.with_settings(scan, settings), chosen, eval_mode)
 
     def _between_commits(
         self, format: str, paths: Sequence[str], given: t.StructType | None, options: Mapping[str, str]
@@ -149,7 +149,7 @@ class Files:
     def write(self, sql: str, target: Target) -> None:
         def save(path: str, mode: str) -> None:
             how = {"format": _checked(target.format), "mode": mode, "partitionBy": list(target.partition_by) or None}
-            options = {"timezone": target.dialect.zone} | Options(target.options).given
+            options = {"timezone": target.eval_mode.zone} | Options(target.options).given
             hint = f"/*+ {'COALESCE' if target.ordered else 'REPARTITION'}({target.most_files}) */"
             # Bare NULLs are held as ints.
             columns = ["NULL" if field.dataType == t.NULL else f"c{at}" for at, field in enumerate(target.schema)]
@@ -188,7 +188,7 @@ class Files:
 def _zone_of(scan: Scan) -> str:
     """Names of folders keep the zone in which they were listed, but Spark takes one zone for those and for text."""
     settings = dict(scan.options)
-    of_text = settings.get("zone", Dialect.zone)
+    of_text = settings.get("zone", EvalMode.zone)
     of_folders = settings.get("folder_zone", of_text)
     if of_folders != of_text and scan.format in ("csv", "json") and t.TIMESTAMP in parts(scan.schema):
         raise unsupported(
@@ -208,7 +208,7 @@ def _column(scan: Scan, at: int, field: t.StructField) -> str:
     if at >= len(scan.schema):
         return f"{_FILE_NAME if field.name == _FILE_NAME else quote_name(field.name)} AS c{at}"
     # Spark judges a record by the columns that are read, so storing a scan must not read more than the query did.
-    is_read = scan.judged is None or scan.judged >> at & 1
+    is_read = scan.validated_columns is None or scan.validated_columns >> at & 1
     return f"{quote_name(field.name) if is_read else literal(None, field.dataType)} AS c{at}"
 
 

@@ -8,11 +8,11 @@ from functools import partial
 
 from acorn_db.backends.protocol import Usage
 from acorn_db.backends.spark import arrow_conversion, executor_udfs
-from acorn_db.backends.spark.driver_client import Link
+from acorn_db.backends.spark.driver_client import DriverClient
 from acorn_db.backends.spark.files import Files, states
 from acorn_db.datatypes import classes as t
 from acorn_db.ir.plan import MapBatches, Plan, Range, Scan, Select, Stored, Values, operators
-from acorn_db.ir.udf import Sealed, Udf, UdfCall
+from acorn_db.ir.udf import TranslatedCall, Udf, UdfCall
 from acorn_db.sources.files import row_estimates
 from acorn_db.sqlgen.spark import literal
 
@@ -37,7 +37,7 @@ def estimated_bytes(table: Stored) -> int:
 
 
 class Resources:
-    def __init__(self, link: Link, files: Files) -> None:
+    def __init__(self, link: DriverClient, files: Files) -> None:
         self.broadcast_bytes = 0
         self._link, self._files = link, files
         self._views: dict[Plan, tuple[str, list[object]]] = {}
@@ -82,7 +82,7 @@ class Resources:
             nulls = arrow_conversion.select_list(leaf.columns, lambda _, data_type: literal(None, data_type))
             self._link.call("define_view", name, f"SELECT {', '.join(nulls)} LIMIT 0")
 
-    def python_udf(self, call: UdfCall | Sealed) -> str:
+    def python_udf(self, call: UdfCall | TranslatedCall) -> str:
         udf, types = call.udf, tuple(arg.type for arg in call.args)
         if (key := (udf, types, call.keywords)) not in self._functions:
             name, work = self._ship(udf, partial(executor_udfs.Function, udf, types, call.keywords))

@@ -17,13 +17,13 @@ from acorn_db.functions.registry import InPython, Reassembled, spark_text_of
 from acorn_db.ir import expr as e
 from acorn_db.ir.expr import Expr
 from acorn_db.ir.node import Payload
-from acorn_db.ir.udf import Convention, Sealed, Udf, UdfCall
+from acorn_db.ir.udf import Convention, TranslatedCall, Udf, UdfCall
 from acorn_db.sqlgen.duckdb import fill, holes
 from acorn_db.sqlgen.spark import by_position, converted, literal, quote_name, type_name
 
 
 class Surroundings(Nesting, Protocol):
-    def python_udf(self, call: UdfCall | Sealed, wanted: str, args: Sequence[str]) -> str: ...
+    def python_udf(self, call: UdfCall | TranslatedCall, wanted: str, args: Sequence[str]) -> str: ...
 
 
 def expressions_sql(exprs: Sequence[Expr], columns: Sequence[str], computed: Texts, around: Surroundings) -> list[str]:
@@ -43,7 +43,7 @@ def _parts_read(expr: Expr) -> Sequence[Expr]:
 def _sql(expr: Expr, texts: Texts, around: Surroundings) -> str:
     if isinstance(expr, e.Over):
         return _call(expr.measure, texts, around, window_sql(expr, texts))
-    if isinstance(expr, e.Call | e.Measure):
+    if isinstance(expr, e.Call | e.AggregateCall):
         return _call(expr, texts, around)
     parts = [texts[child] for child in expr.children]
     match expr:
@@ -63,7 +63,7 @@ def _sql(expr: Expr, texts: Texts, around: Surroundings) -> str:
             return order_label(parts[0], ascending, nulls_first)
         case e.RowPosition():
             return "monotonically_increasing_id()"
-        case UdfCall() | Sealed():
+        case UdfCall() | TranslatedCall():
             return around.python_udf(expr, "true", parts)
     return standard_sql(expr, texts, around)
 
@@ -77,18 +77,18 @@ def _field(struct: str, data_type: t.DataType, index: int) -> str:
     return converted(f"{converted(struct, data_type, by_position(data_type))}.f{index}", held, field.dataType)
 
 
-def _call(call: e.Call | e.Measure, texts: Texts, around: Surroundings, over: str = "") -> str:
+def _call(call: e.Call | e.AggregateCall, texts: Texts, around: Surroundings, over: str = "") -> str:
     form = spark_text_of(call)
     if form is None:
         raise unsupported(f"{call.name!r} on the Spark engine", "It runs on DuckDB, without spark.acorn.engine.")
     if isinstance(form, InPython):
         marked: Callable[..., object] = partial(with_marked_errors, form.function)
         function = Payload(marked, f"{call.name} as {call.type.json()}")
-        udf = Udf(function, call.type, Convention.ARROW, None, False, True, call.dialect.zone, call.name, None)
+        udf = Udf(function, call.type, Convention.ARROW, None, False, True, call.eval_mode.zone, call.name, None)
         return around.python_udf(UdfCall(udf, call.args), "true", [texts[arg] for arg in call.args])
     template, operands = (form.template, form.args) if isinstance(form, Reassembled) else (form, call.args)
     args = [texts.get(operand, "") for operand in operands]
-    if isinstance(call, e.Measure):
+    if isinstance(call, e.AggregateCall):
         every = ", ".join(f"${number}" for number in range(1, len(args) + 1))
         template = template.replace("$*", every).replace("$D ", "DISTINCT " * call.distinct)
         if call.distinct and "DISTINCT" not in template:

@@ -12,7 +12,7 @@ from acorn_db.backends.sql_query import Rows
 from acorn_db.datatypes import classes as t
 from acorn_db.ir import plan as p
 from acorn_db.ir.expr import Call, Expr, Literal, RowPosition, Subquery, Trait, subexpressions
-from acorn_db.ir.udf import Sealed, UdfCall
+from acorn_db.ir.udf import TranslatedCall, UdfCall
 from acorn_db.ir.walk import postorder
 from acorn_db.sqlgen.duckdb import fill
 from acorn_db.sqlgen.spark import by_position, converted, literal, quote
@@ -27,7 +27,7 @@ class Resources(Protocol):
 
     def table(self, leaf: p.Plan) -> str: ...
 
-    def python_udf(self, call: UdfCall | Sealed) -> str: ...
+    def python_udf(self, call: UdfCall | TranslatedCall) -> str: ...
 
     def expected_size(self, plan: p.Plan) -> int: ...
 
@@ -35,16 +35,16 @@ class Resources(Protocol):
 
 
 class Statement(sql_query.Statement):
-    """If `hopeful`, a row outside a guard fails the query, and in return no row goes to Python for a guard's sake."""
+    """If `speculate`, a row outside a guard fails the query, and in return no row goes to Python for a guard's sake."""
 
     def __init__(
-        self, resources: Resources, hopeful: bool, parameters: Sequence[str] = (), outer: Statement | None = None
+        self, resources: Resources, speculate: bool, parameters: Sequence[str] = (), outer: Statement | None = None
     ) -> None:
         super().__init__(parameters, outer)
-        self._resources, self._hopeful, self._is_nested = resources, hopeful, outer is not None
+        self._resources, self._speculate, self._is_nested = resources, speculate, outer is not None
 
     def subquery(self, query: Subquery, args: Sequence[str]) -> str:
-        nested = Statement(self._resources, self._hopeful, args, self)
+        nested = Statement(self._resources, self._speculate, args, self)
         for operator in postorder([query.plan], lambda operator: operator.inputs):
             nested._tables[operator] = f"({nested._operator(operator)})" if operator.inputs else self._leaf(operator)
         return nested._everything(query.plan)
@@ -64,7 +64,7 @@ class Statement(sql_query.Statement):
         if is_read and not rows.has(RowPosition()):
             rows.define(RowPosition(), "CAST(row_number() OVER (ORDER BY monotonically_increasing_id()) AS BIGINT) - 1")
 
-    def python_udf(self, call: UdfCall | Sealed, wanted: str, args: Sequence[str]) -> str:
+    def python_udf(self, call: UdfCall | TranslatedCall, wanted: str, args: Sequence[str]) -> str:
         sent = [arrow_conversion.outgoing(text, arg.type) for text, arg in zip(args, call.args, strict=True)]
         if wanted != "true":
             sent = [f"CASE WHEN {wanted} THEN {text} END" for text in sent]
@@ -73,11 +73,11 @@ class Statement(sql_query.Statement):
     def operand(self, text: str, data_type: t.DataType) -> str:
         return converted(text, data_type, by_position(data_type))
 
-    def translated(self, call: Sealed, args: Sequence[str], values: Sequence[str], rows: Rows) -> str:
+    def translated(self, call: TranslatedCall, args: Sequence[str], values: Sequence[str], rows: Rows) -> str:
         native = converted(fill(call.sql.value, values), by_position(call.type), call.type)
         if call.sql.guard is not None:
             guard = fill(call.sql.guard, values)
-            if self._hopeful:
+            if self._speculate:
                 native = f"CASE WHEN {guard} THEN {native} ELSE raise_error({quote(OUTSIDE_GUARD)}) END"
             else:
                 (outside,) = rows.add([f"NOT ({guard} <=> true)"])

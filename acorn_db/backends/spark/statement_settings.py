@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from acorn_db.backends.spark.casts import reads_mode, reads_zone
 from acorn_db.errors import unsupported
 from acorn_db.functions.registry import DEFINITIONS, AnyMode, Reassembled, spark_text_of
-from acorn_db.ir.expr import Call, Cast, CastMode, Measure, Trait, subexpressions
+from acorn_db.ir.expr import AggregateCall, Call, Cast, CastMode, Trait, subexpressions
 from acorn_db.ir.plan import Plan
 
 ANSI, ZONE, REPEATED_KEYS = "spark.sql.ansi.enabled", "spark.sql.session.timeZone", "spark.sql.mapKeyDedupPolicy"
@@ -34,17 +34,17 @@ def _needs(operator: Plan) -> Iterator[tuple[str, str]]:
                 yield ANSI, str(expr.mode is CastMode.ANSI).lower()
             if expr.zone and reads_zone(expr):
                 yield ZONE, expr.zone
-        elif isinstance(expr, Call | Measure):
-            is_firm = not expr.dialect.ansi or expr.own_traits & Trait.FALLIBLE
+        elif isinstance(expr, Call | AggregateCall):
+            is_firm = not expr.eval_mode.ansi or expr.own_traits & Trait.FALLIBLE
             if _reads_mode(expr):
-                yield ANSI if is_firm else _PREFERS_ANSI, str(expr.dialect.ansi).lower()
-            if DEFINITIONS[expr.name].zoned or expr.dialect.zone != "UTC":
-                yield ZONE, expr.dialect.zone
-            if expr.dialect.last_key_wins:
+                yield ANSI if is_firm else _PREFERS_ANSI, str(expr.eval_mode.ansi).lower()
+            if DEFINITIONS[expr.name].zoned or expr.eval_mode.zone != "UTC":
+                yield ZONE, expr.eval_mode.zone
+            if expr.eval_mode.last_key_wins:
                 yield REPEATED_KEYS, "LAST_WIN"
 
 
-def _reads_mode(call: Call | Measure) -> bool:
+def _reads_mode(call: Call | AggregateCall) -> bool:
     form = spark_text_of(call)
     return isinstance(text := form.template if isinstance(form, Reassembled) else form, str) and not isinstance(
         text, AnyMode

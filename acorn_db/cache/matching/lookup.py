@@ -15,7 +15,7 @@ from acorn_db.cache.matching.subsumption import Holds, Miss, Request, View, pair
 from acorn_db.cache.matching.unions import over_known_unions
 from acorn_db.cache.matching.views import groups_view
 from acorn_db.cache.store.freshness import Files
-from acorn_db.cache.store.memory import Entry, Rack, Shelf
+from acorn_db.cache.store.memory import Entry, EntryIndex, MemoryStore
 from acorn_db.ir.expr import Trait, columns_read, traits_of
 from acorn_db.ir.plan import Aggregate, Limit, Plan, Scan, Select, Union, replace_operators
 from acorn_db.optimizer.canonicalize import canonical
@@ -39,7 +39,7 @@ class Order(enum.Enum):
 
 
 @dataclass(frozen=True)
-class Answer:
+class CacheMatch:
     """A plan over entries' tables that gives the rows of `asked`."""
 
     asked: Plan
@@ -62,17 +62,17 @@ Match = Callable[[Select, Request, View], Plan | Miss]
 
 
 class Lookup:
-    def __init__(self, shelf: Shelf, files: Files, *, thrifty: bool, dry: bool) -> None:
+    def __init__(self, memory: MemoryStore, files: Files, *, cost_based: bool, dry: bool) -> None:
         """A thrifty look-up passes over a match that costs more than it saves."""
-        self._shelf = shelf
+        self._memory = memory
         self._files = files
-        self._thrifty = thrifty
+        self._cost_based = cost_based
         self._dry = dry
         self._parts: dict[Scan, list[Scan]] = {}
         self.near_misses: list[NearMiss] = []
 
-    def answer(self, plan: Plan, order: Order) -> Answer | None:
-        if not self._shelf.entries or plan.traits & Trait.UNREPEATABLE:
+    def answer(self, plan: Plan, order: Order) -> CacheMatch | None:
+        if not self._memory.entries or plan.traits & Trait.UNREPEATABLE:
             return None
         if found := self._from_one_entry(plan, order):
             return found
@@ -84,17 +84,17 @@ class Lookup:
         return self._from_file_sets(plan, order)
 
     def is_fresh(self, entry: Entry) -> bool:
-        if entry not in self._shelf.entries:
+        if entry not in self._memory.entries:
             return False
         if (changed := self._files.changed_since(entry.stamps)) is not None:
-            self._shelf.remove(entry)
+            self._memory.remove(entry)
             self.near_misses.append(NearMiss(entry, None, Miss("the file {} has changed", changed)))
         return changed is None
 
     def _is_usable(self, entry: Entry) -> bool:
-        return self.is_fresh(entry) and (self._dry or self._shelf.fetch(entry))
+        return self.is_fresh(entry) and (self._dry or self._memory.fetch(entry))
 
-    def _from_one_entry(self, plan: Plan, order: Order) -> Answer | None:
+    def _from_one_entry(self, plan: Plan, order: Order) -> CacheMatch | None:
         block = block_of(plan)
         if found := self._first(block, Holds.ROWS, subsume, order):
             rows, view, entry = found
@@ -102,7 +102,7 @@ class Lookup:
             may_be_permuted = order is Order.ANY and any(isinstance(source, Union) for source in block.inputs)
             in_order = view.keeps_order and entry.in_order and not may_be_permuted
             kind = view.derived or ("equal" if equal else "narrower")
-            return Answer(plan, rows, (entry,), kind, in_order=in_order)
+            return CacheMatch(plan, rows, (entry,), kind, in_order=in_order)
         match block.inputs:
             case (Aggregate() as aggregate,):
                 return self._from_groups(plan, block, aggregate)
@@ -113,15 +113,15 @@ class Lookup:
     def _first(
         self, block: Select, holds: Holds, match: Match, order: Order = Order.ANY
     ) -> tuple[Plan, View, Entry] | None:
-        forms = chain([block], over_known_unions(block, self._shelf.unions, order is Order.ANY))
+        forms = chain([block], over_known_unions(block, self._memory.unions, order is Order.ANY))
         return next(filter(None, (self._first_over(form, holds, match, order) for form in forms)), None)
 
     def _first_over(self, block: Select, holds: Holds, match: Match, order: Order) -> tuple[Plan, View, Entry] | None:
-        rack = self._shelf.over(block.inputs, holds)
+        index = self._memory.over(block.inputs, holds)
         misses: list[NearMiss] = []
-        for pairing in pairings(block) if rack.views else ():
+        for pairing in pairings(block) if index.views else ():
             request = Request(pairing.predicates)
-            for view, entry in self._candidates(pairing, request, rack):
+            for view, entry in self._candidates(pairing, request, index):
                 found = match(pairing, request, view)
                 if not isinstance(found, Miss):
                     found = self._objection(pairing, view, entry, order) or found
@@ -132,17 +132,17 @@ class Lookup:
         self.near_misses += misses[:MAX_MISSES]
         return None
 
-    def _candidates(self, block: Select, request: Request, rack: Rack) -> Iterator[tuple[View, Entry]]:
+    def _candidates(self, block: Select, request: Request, index: EntryIndex) -> Iterator[tuple[View, Entry]]:
         """Those that intervals accept, smallest first; then a few for Z3; then a few to explain the miss."""
         sorted_by: dict[bool | None, list[tuple[View, Entry]]] = {True: [], None: [], False: []}
         needed = columns_read(block.outputs)
-        for view, entry in rack.overlapping(request.facts).items():
+        for view, entry in index.overlapping(request.facts).items():
             hopeless = needed & ~view.columns or request.reaches_beyond(view)
             sorted_by[False if hopeless else request.within(view)].append((view, entry))
         yield from sorted(sorted_by[True], key=lambda candidate: (candidate[1].rows, candidate[1].bytes))
-        worth_proving = [pair for pair in sorted_by[None] if not self._thrifty or pair[1].seconds > WORTH_A_PROOF]
+        worth_proving = [pair for pair in sorted_by[None] if not self._cost_based or pair[1].seconds > WORTH_A_PROOF]
         yield from worth_proving[: -MAX_PROOFS - 1 : -1]
-        refuted = islice(reversed(sorted_by[False] or rack.views.items()), MAX_MISSES)
+        refuted = islice(reversed(sorted_by[False] or index.views.items()), MAX_MISSES)
         yield from [pair for pair in refuted if request.within(pair[0]) is not None]
 
     def _objection(self, block: Select, view: View, entry: Entry, order: Order) -> Miss | None:
@@ -150,47 +150,51 @@ class Lookup:
             return Miss("it is sorted, and the order of the rows shows here")
         if order is Order.EXACT and not entry.in_order:
             return Miss("its rows are in another order, and values depend on it here")
-        if self._thrifty and not entry.hinted and entry.rows * len(block.outputs) * SECONDS_PER_VALUE > entry.seconds:
+        if (
+            self._cost_based
+            and not entry.hinted
+            and entry.rows * len(block.outputs) * SECONDS_PER_VALUE > entry.seconds
+        ):
             return Miss("reading it would cost more than computing the rows again")
         return None
 
-    def _from_groups(self, plan: Plan, block: Select, aggregate: Aggregate) -> Answer | None:
+    def _from_groups(self, plan: Plan, block: Select, aggregate: Aggregate) -> CacheMatch | None:
         if found := self._first(grouping_of(aggregate), Holds.GROUPS, _regrouping(aggregate)):
-            return Answer(plan, block.but(inputs=(found[0],)), (found[2],), "roll-up")
+            return CacheMatch(plan, block.replace(inputs=(found[0],)), (found[2],), "roll-up")
         return None
 
-    def _from_prefix(self, plan: Plan, block: Select, limit: Limit) -> Answer | None:
+    def _from_prefix(self, plan: Plan, block: Select, limit: Limit) -> CacheMatch | None:
         request = Request(block.predicates)
-        for view, entry in list(self._shelf.over(limit.inputs, Holds.PREFIX).views.items()):
+        for view, entry in list(self._memory.over(limit.inputs, Holds.PREFIX).views.items()):
             (stored,) = view.block.inputs
             assert isinstance(stored, Limit)
             has_all = stored.count is None or entry.rows < stored.count
             found: Plan | Miss = Miss("it holds only the first {} rows", stored.count)
             if has_all or (limit.count is not None and limit.count + limit.offset <= entry.rows):
-                found = subsume(block, request, replace(view, rows=limit.but(child=view.rows)))
+                found = subsume(block, request, replace(view, rows=limit.replace(child=view.rows)))
             if isinstance(found, Miss):
                 self.near_misses.append(NearMiss(entry, view, found))
             elif self._is_usable(entry):
-                return Answer(plan, found, (entry,), "top-k", in_order=True)
+                return CacheMatch(plan, found, (entry,), "top-k", in_order=True)
         return None
 
-    def _from_ranges(self, plan: Plan) -> Answer | None:
+    def _from_ranges(self, plan: Plan) -> CacheMatch | None:
         block = block_of(plan)
         if found := self._in_pieces(block, Holds.ROWS, subsume):
-            return Answer(plan, *found, "ranges")
+            return CacheMatch(plan, *found, "ranges")
         if isinstance(plan, Aggregate) and (partial := _partial(plan)):
             grouping = _grouping(partial)
             if found := self._in_pieces(grouping, Holds.GROUPS, _regrouping(partial)):
                 combined = _regrouped(plan, partial, found[0])
-                return None if isinstance(combined, Miss) else Answer(plan, combined, found[1], "ranges")
+                return None if isinstance(combined, Miss) else CacheMatch(plan, combined, found[1], "ranges")
         return None
 
     def _in_pieces(self, block: Select, holds: Holds, match: Match) -> tuple[Plan, tuple[Entry, ...]] | None:
-        rack = self._shelf.over(block.inputs, holds)
-        if len(rack.views) < 2:
+        index = self._memory.over(block.inputs, holds)
+        if len(index.views) < 2:
             return None
         request, needed = Request(block.predicates), columns_read(block.outputs)
-        stored = rack.overlapping(request.facts)
+        stored = index.overlapping(request.facts)
         recent = [view for view in reversed(stored) if not needed & ~view.columns]
         for _ in range(MAX_COVERINGS):
             unfit = set()
@@ -206,7 +210,7 @@ class Lookup:
             recent = [view for view in recent if view not in unfit]
         return None
 
-    def _from_file_sets(self, plan: Plan, order: Order) -> Answer | None:
+    def _from_file_sets(self, plan: Plan, order: Order) -> CacheMatch | None:
         """Entries give the rows, or the groups, of some of the files, and the other files are read."""
         rows = plan.child if isinstance(plan, Aggregate) else plan
         if traits_of(plan.expressions) & (Trait.IMMOVABLE | Trait.SUBQUERY) or rows.height > MAX_HEIGHT:
@@ -219,17 +223,17 @@ class Lookup:
 
     def _parts_of(self, scan: Scan) -> list[Scan]:
         if scan not in self._parts:
-            self._parts[scan] = parts_of_scan(scan, self._shelf.scans)
+            self._parts[scan] = parts_of_scan(scan, self._memory.scans)
         return self._parts[scan]
 
-    def _split(self, plan: Plan, rows: Plan, scan: Scan, parts: list[Scan], order: Order) -> Answer | None:
+    def _split(self, plan: Plan, rows: Plan, scan: Scan, parts: list[Scan], order: Order) -> CacheMatch | None:
         whole = _partial(plan) if isinstance(plan, Aggregate) else plan
         if whole is None:
             return None
 
         def over(files: Scan) -> Plan:
             changed = replace_operators(rows, lambda operator: files if operator is scan else None)
-            return canonical(changed if whole is rows else whole.but(child=changed))
+            return canonical(changed if whole is rows else whole.replace(child=changed))
 
         rest, answers = scan, []
         for part in parts[:MAX_PIECES]:
@@ -243,7 +247,7 @@ class Lookup:
         entries = tuple(entry for found in answers for entry in found.entries)
         if isinstance(combined, Miss):
             return None
-        return Answer(plan, combined, entries, "file sets", reads_new_files=bool(rest.files.value))
+        return CacheMatch(plan, combined, entries, "file sets", reads_new_files=bool(rest.files.value))
 
 
 def _regrouping(aggregate: Aggregate) -> Match:

@@ -71,11 +71,11 @@ def _request_for(request: Request, piece: _Range, earlier: Sequence[_Range]) -> 
 def parts_of_scan(scan: Scan, known: Iterable[Scan]) -> list[Scan]:
     """The known scans of some but not all of the same files, read in the same way; largest first."""
     count = len(scan.files.value)
-    alike = [other for other in known if 0 < len(other.files.value) < count and other.but(files=scan.files) is scan]
+    alike = [other for other in known if 0 < len(other.files.value) < count and other.replace(files=scan.files) is scan]
     files = set(scan.files.value) if alike else set()
     return sorted((o for o in alike if files.issuperset(o.files.value)), key=lambda o: (-len(o.files.value), o.digest))
 
 
 def without(scan: Scan, part: Scan) -> Scan:
     taken = set(part.files.value)
-    return scan.but(files=payload([file for file in scan.files.value if file not in taken]))
+    return scan.replace(files=payload([file for file in scan.files.value if file not in taken]))

@@ -27,7 +27,7 @@ from acorn_db.ir.plan import (
     joined_columns,
     spans,
 )
-from acorn_db.ir.udf import Sealed, Udf, UdfCall
+from acorn_db.ir.udf import TranslatedCall, Udf, UdfCall
 from acorn_db.ir.walk import memoised, postorder
 from acorn_db.optimizer.rules.merge_operators import MAX_INPUTS, inlined
 from acorn_db.optimizer.rules.push_down_filters import is_exact
@@ -53,7 +53,7 @@ def grouping_of(aggregate: Aggregate) -> Select:
     """The block of the rows that a block's aggregate groups, with its keys and measures as outputs."""
     source = aggregate.child
     if isinstance(source, Select) and source.outputs == joined_columns(source.inputs):
-        return source.but(outputs=aggregate.expressions)
+        return source.replace(outputs=aggregate.expressions)
     return Select((source,), (), aggregate.expressions)
 
 
@@ -62,35 +62,37 @@ def _inputs(plan: Plan) -> Sequence[Plan]:
 
 
 def _as_asked(plan: Plan, inputs: list[Select]) -> Select:
-    return _block(_with_twins(plan, lambda guard: guard is TRUE), inputs)
+    return _block(_with_match_forms(plan, lambda guard: guard is TRUE), inputs)
 
 
 def _as_finished(plan: Plan, inputs: list[Select]) -> Select:
-    return _block(_with_twins(plan, lambda guard: True), inputs)
+    return _block(_with_match_forms(plan, lambda guard: True), inputs)
 
 
 def anonymous(udf: Udf) -> Udf:
     """Equal functions are one, wherever they were written."""
-    return udf.but(name="", location=None)
+    return udf.replace(name="", location=None)
 
 
-def twins_in(exprs: Sequence[Expr], accept: Callable[[Expr], bool]) -> tuple[Expr, ...]:
+def match_forms_in(exprs: Sequence[Expr], accept: Callable[[Expr], bool]) -> tuple[Expr, ...]:
     """`exprs` with the twin in place of each translation whose twin's guard is accepted."""
 
     def replace(expr: Expr) -> Expr | None:
-        if not isinstance(expr, UdfCall | Sealed):
+        if not isinstance(expr, UdfCall | TranslatedCall):
             return None if expr.traits & Trait.UDF else expr
         args = rewrite(expr.args, replace)
-        if isinstance(expr, Sealed) and expr.twin and accept(expr.twin.guard):
-            return substitute([expr.twin.value], args)[0]
-        return expr.but(udf=anonymous(expr.udf), args=args)
+        if isinstance(expr, TranslatedCall) and expr.match_form and accept(expr.match_form.guard):
+            return substitute([expr.match_form.value], args)[0]
+        return expr.replace(udf=anonymous(expr.udf), args=args)
 
     return rewrite(exprs, replace)
 
 
-def _with_twins(plan: Plan, accept: Callable[[Expr], bool]) -> Plan:
+def _with_match_forms(plan: Plan, accept: Callable[[Expr], bool]) -> Plan:
     return (
-        plan.with_expressions(twins_in(plan.expressions, accept)) if traits_of(plan.expressions) & Trait.UDF else plan
+        plan.with_expressions(match_forms_in(plan.expressions, accept))
+        if traits_of(plan.expressions) & Trait.UDF
+        else plan
     )
 
 
@@ -108,7 +110,7 @@ def _block(plan: Plan, inputs: list[Select]) -> Select:
                 return _lift_aggregate(plan, *inputs)
             case Sort(_, keys):
                 (rows,) = inputs
-                return rows.but(inputs=(Sort(_source(rows, ()), _over(keys, rows)),))
+                return rows.replace(inputs=(Sort(_source(rows, ()), _over(keys, rows)),))
             case Numbered():
                 (rows,) = inputs
                 opaque = Numbered(_source(rows, ()))
@@ -121,7 +123,7 @@ def _block(plan: Plan, inputs: list[Select]) -> Select:
                 return _lift_shared_filters(plan, inputs)
             case Limit():
                 (rows,) = inputs
-                return Select((plan.but(child=_source(rows, rows.predicates)),), (), rows.outputs)
+                return Select((plan.replace(child=_source(rows, rows.predicates)),), (), rows.outputs)
     opaque = _with_inputs(plan, inputs)
     return Select((opaque,), (), opaque.columns)
 
@@ -144,7 +146,7 @@ def _over(exprs: Sequence[E], block: Select) -> tuple[E, ...]:
 
 
 def _flattened(plan: Select, inputs: Sequence[Select]) -> Select:
-    flat = plan.but(inputs=tuple(inputs))
+    flat = plan.replace(inputs=tuple(inputs))
     for position in reversed(range(len(inputs))):
         wider = inlined(flat, position, inputs[position])
         largest = max([expr.size for expr in wider.expressions], default=0)
@@ -208,7 +210,7 @@ def _lift_shared_filters(plan: Plan, inputs: Sequence[Select]) -> Select:
         as_outputs.append(dict(zip(liftable, rewrite(liftable, column.get), strict=True)))
     shared = set.intersection(*(set(lifted.values()) for lifted in as_outputs))
     unfiltered = [
-        rows.but(predicates=tuple(p for p in rows.predicates if lifted.get(p) not in shared))
+        rows.replace(predicates=tuple(p for p in rows.predicates if lifted.get(p) not in shared))
         for rows, lifted in zip(inputs, as_outputs, strict=True)
     ]
     if isinstance(plan, SetOperation) and plan.intersect and len(usable) == len(plan.columns):
@@ -219,7 +221,7 @@ def _lift_shared_filters(plan: Plan, inputs: Sequence[Select]) -> Select:
 
 def _lift_window(window: Window, rows: Select) -> Select:
     """A filter on the partition keys removes whole partitions, and so may as well come afterwards."""
-    functions = [f.but(partition=tuple(sorted(f.partition, key=by_digest))) for f in _over(window.functions, rows)]
+    functions = [f.replace(partition=tuple(sorted(f.partition, key=by_digest))) for f in _over(window.functions, rows)]
     keys = set.intersection(*({key for key in function.partition if is_exact(key.type)} for function in functions))
     lifted = tuple(predicate for predicate in rows.predicates if depends_only_on(predicate, keys))
     source = _source(rows, [predicate for predicate in rows.predicates if predicate not in lifted])

@@ -13,7 +13,21 @@ from acorn_db.datatypes import classes as t
 from acorn_db.functions.aggregate.basic import average_of
 from acorn_db.functions.common.coercion import cast
 from acorn_db.functions.registry import apply
-from acorn_db.ir.expr import Call, Case, Cast, Compare, Dialect, Expr, IsNull, Literal, Measure, Not, Ref, all_of, ref
+from acorn_db.ir.expr import (
+    AggregateCall,
+    Call,
+    Case,
+    Cast,
+    Compare,
+    EvalMode,
+    Expr,
+    IsNull,
+    Literal,
+    Not,
+    Ref,
+    all_of,
+    ref,
+)
 from acorn_db.ir.plan import Aggregate, Plan, Select, project
 from acorn_db.optimizer.rules.push_down_filters import is_exact
 
@@ -22,27 +36,27 @@ _UNITS = ("second", "minute", "hour", "day", *PERIODS)
 _BLIND_TO_REPEATS = frozenset({"min", "max", "bool_and", "bool_or", "collect_set", "distinct sketch"})
 
 
-def _like(model: Measure, name: str, *args: Expr) -> Measure:
-    measure = apply(name, model.dialect, *args)
-    assert isinstance(measure, Measure)
-    return measure.but(where=model.where)
+def _like(model: AggregateCall, name: str, *args: Expr) -> AggregateCall:
+    measure = apply(name, model.eval_mode, *args)
+    assert isinstance(measure, AggregateCall)
+    return measure.replace(where=model.where)
 
 
-def _totals(average: Measure) -> list[Measure]:
+def _totals(average: AggregateCall) -> list[AggregateCall]:
     """The sums that an average may come from, the safest first: a sum of bigints can overflow."""
     (operand,) = average.args
     if isinstance(operand.type, t.DecimalType):
         return [_like(average, "sum", operand)]
-    as_double = _like(average, "sum", cast(operand, t.DOUBLE, average.dialect))
+    as_double = _like(average, "sum", cast(operand, t.DOUBLE, average.eval_mode))
     own = _like(average, "sum", operand)
-    return [own, as_double] if operand.type != t.LONG else [as_double, own] if average.dialect.ansi else [as_double]
+    return [own, as_double] if operand.type != t.LONG else [as_double, own] if average.eval_mode.ansi else [as_double]
 
 
-def _is_plain_average(measure: Measure) -> bool:
+def _is_plain_average(measure: AggregateCall) -> bool:
     return measure.name == "avg" and not measure.distinct and isinstance(measure.args[0].type, t.NumericType)
 
 
-def partial_measures(measure: Measure) -> list[Measure] | None:
+def partial_measures(measure: AggregateCall) -> list[AggregateCall] | None:
     """What finer groups must hold for `measure` to roll up from them, if it can."""
     if _is_plain_average(measure):
         return [_totals(measure)[0], _like(measure, "count", *measure.args)]
@@ -52,7 +66,7 @@ def partial_measures(measure: Measure) -> list[Measure] | None:
 def rolling_up(aggregate: Aggregate) -> Aggregate:
     """`aggregate` with the sum and the count behind each average."""
     partial = [part for measure in aggregate.measures for part in partial_measures(measure) or ()]
-    return aggregate.but(measures=tuple(dict.fromkeys([*aggregate.measures, *partial])))
+    return aggregate.replace(measures=tuple(dict.fromkeys([*aggregate.measures, *partial])))
 
 
 def regroup(
@@ -61,7 +75,7 @@ def regroup(
     """`asked` is the block of the rows to be grouped, with the keys and then the measures as its outputs."""
     if (culprit := request.uncovered(view)) is not None:
         return Miss("it holds only the groups of the rows where {}", culprit)
-    keys, measures = asked.outputs[:key_count], [m for m in asked.outputs[key_count:] if isinstance(m, Measure)]
+    keys, measures = asked.outputs[:key_count], [m for m in asked.outputs[key_count:] if isinstance(m, AggregateCall)]
     if not view.grouped_by and (keys or sets):
         return Miss("it holds one total, which does not say whether there were any rows")
     try:
@@ -84,28 +98,28 @@ def _coarser_keys(key: Expr, column: Expr) -> Iterator[tuple[Expr, Expr]]:
     match key:
         case Call("trunc", (day, Literal(unit))) if unit in PERIODS:
             for period in PERIODS[PERIODS.index(unit) :]:
-                yield apply(period, key.dialect, day), apply(period, key.dialect, column)
+                yield apply(period, key.eval_mode, day), apply(period, key.eval_mode, column)
                 named = Literal(period, t.STRING)
-                yield key.but(args=(day, named)), key.but(args=(column, named))
+                yield key.replace(args=(day, named)), key.replace(args=(column, named))
         case Call("month", (day,)):
             ends = tuple(Compare("<=", column, Literal(3 * quarter, t.INT)) for quarter in range(1, 5))
             quarters = tuple(Literal(quarter, t.INT) for quarter in range(1, 5))
             otherwise = Literal(None, t.INT) if key.nullable else quarters[-1]
-            yield apply("quarter", key.dialect, day), Case(ends, quarters, otherwise)
-        case Call("date_trunc", (Literal(unit), time)) if unit in _UNITS and key.dialect.zone == "UTC":
-            day, start = (cast(moment, t.DATE, key.dialect) for moment in (time, column))
+            yield apply("quarter", key.eval_mode, day), Case(ends, quarters, otherwise)
+        case Call("date_trunc", (Literal(unit), time)) if unit in _UNITS and key.eval_mode.zone == "UTC":
+            day, start = (cast(moment, t.DATE, key.eval_mode) for moment in (time, column))
             for period in _UNITS[_UNITS.index(unit) :]:
                 named = Literal(period, t.STRING)
-                yield key.but(args=(named, time)), key.but(args=(named, column))
+                yield key.replace(args=(named, time)), key.replace(args=(named, column))
                 if period == "day":
                     yield day, start
                 elif period in PERIODS:
-                    yield apply(period, key.dialect, day), apply(period, key.dialect, start)
+                    yield apply(period, key.eval_mode, day), apply(period, key.eval_mode, start)
         case Cast(time, t.DateType(), zone="UTC") if time.type == t.TIMESTAMP:
             for period in _UNITS[_UNITS.index("day") :]:
                 named = Literal(period, t.STRING)
-                midnight = cast(column, t.TIMESTAMP, Dialect())
-                yield apply("date_trunc", Dialect(), named, time), apply("date_trunc", Dialect(), named, midnight)
+                midnight = cast(column, t.TIMESTAMP, EvalMode())
+                yield apply("date_trunc", EvalMode(), named, time), apply("date_trunc", EvalMode(), named, midnight)
 
 
 def _as_bound_on(key: Expr, predicate: Expr) -> Expr | None:
@@ -122,30 +136,36 @@ def _as_bound_on(key: Expr, predicate: Expr) -> Expr | None:
     return None
 
 
-def _with_condition_outside(measure: Measure) -> Measure:
+def _with_condition_outside(measure: AggregateCall) -> AggregateCall:
     """`sum(CASE WHEN c THEN x END)` as `sum(x) FILTER (WHERE c)`, and `count_if(c)` as a count."""
     match measure:
-        case Measure("count_if", (condition,), where=None):
-            return _like(measure, "count", Literal(1, t.INT)).but(where=condition)
-        case Measure(_, (Case((condition,), (value,), Literal(None)),), where=None):
-            return _like(measure, measure.name, value).but(where=condition)
+        case AggregateCall("count_if", (condition,), where=None):
+            return _like(measure, "count", Literal(1, t.INT)).replace(where=condition)
+        case AggregateCall(_, (Case((condition,), (value,), Literal(None)),), where=None):
+            return _like(measure, measure.name, value).replace(where=condition)
     return measure
 
 
 class _Regrouping:
     def __init__(self, view: View) -> None:
         self._view = view
-        self._all_keys = {expr: column for expr, column in view.available.items() if not isinstance(expr, Measure)}
+        self._all_keys = {
+            expr: column for expr, column in view.available.items() if not isinstance(expr, AggregateCall)
+        }
         # A group may hold both 0.0 and -0.0. Only grouping and comparing treat them alike.
         exact = {key: column for key, column in self._all_keys.items() if is_exact(key.type)}
         self._keys = dict(pair for key, column in exact.items() for pair in _coarser_keys(key, column)) | exact
         self._key_count = 0
         self._is_one_group = False
         """Whether each group that is asked for is at most one of those stored."""
-        self._combined: dict[Measure, None] = {}
+        self._combined: dict[AggregateCall, None] = {}
 
     def plan(
-        self, request: Request, keys: Sequence[Expr], measures: Sequence[Measure], sets: tuple[tuple[int, ...], ...]
+        self,
+        request: Request,
+        keys: Sequence[Expr],
+        measures: Sequence[AggregateCall],
+        sets: tuple[tuple[int, ...], ...],
     ) -> Plan:
         view = self._view
         safe = {key: column for key, column in self._all_keys.items() if _only_compared(key, request.predicates)}
@@ -171,13 +191,13 @@ class _Regrouping:
     def _over_keys(self, expr: Expr) -> Expr:
         return restated([expr], self._keys, self._view.facts)[0]
 
-    def _combine(self, measure: Measure) -> Ref:
+    def _combine(self, measure: AggregateCall) -> Ref:
         self._combined.setdefault(measure)
         return ref(self._key_count + list(self._combined).index(measure), measure.type, measure.nullable)
 
-    def _measure(self, measure: Measure) -> Expr:
+    def _measure(self, measure: AggregateCall) -> Expr:
         if self._is_one_group and measure.name == "count" and measure in self._view.available:
-            return self._measure_from(measure.but(args=(self._view.available[measure],), where=None), measure)
+            return self._measure_from(measure.replace(args=(self._view.available[measure],), where=None), measure)
         if _is_plain_average(measure):
             return self._average(measure)
         if (parts := self._parts(measure)) is not None:
@@ -186,31 +206,31 @@ class _Regrouping:
             return self._combine(measure.mapped(Expr, self._over_keys))
         raise Lacking(measure)
 
-    def _measure_from(self, parts: Measure, measure: Measure) -> Expr:
+    def _measure_from(self, parts: AggregateCall, measure: AggregateCall) -> Expr:
         combined = self._combine(_like(parts, _COMBINED_BY[measure.name], *parts.args))
-        value = cast(combined, measure.type, measure.dialect)
-        return value if measure.nullable else apply("coalesce", measure.dialect, value, Literal(0, measure.type))
+        value = cast(combined, measure.type, measure.eval_mode)
+        return value if measure.nullable else apply("coalesce", measure.eval_mode, value, Literal(0, measure.type))
 
-    def _parts(self, measure: Measure) -> Measure | None:
+    def _parts(self, measure: AggregateCall) -> AggregateCall | None:
         """The stored column that holds `measure` for each group, as the argument of a measure, with its condition."""
         if measure.name not in _COMBINED_BY or measure.distinct:
             return None
         available = self._view.available
         if measure in available:
-            return measure.but(args=(available[measure],), where=None)
+            return measure.replace(args=(available[measure],), where=None)
         # A condition on the keys picks whole groups.
         measure = _with_condition_outside(measure)
         conditions = [] if measure.where is None else [measure.where]
-        unconditional = measure.but(where=None)
+        unconditional = measure.replace(where=None)
         if unconditional not in available and measure.name == "count":
             conditions += [Not(IsNull(arg)) for arg in measure.args]
-            unconditional = unconditional.but(args=(Literal(1, t.INT),))
+            unconditional = unconditional.replace(args=(Literal(1, t.INT),))
         stored = available.get(unconditional) or self._group_sum(unconditional)
         if stored is None:
             return None
-        return measure.but(args=(stored,), where=self._over_keys(all_of(conditions)) if conditions else None)
+        return measure.replace(args=(stored,), where=self._over_keys(all_of(conditions)) if conditions else None)
 
-    def _group_sum(self, total: Measure) -> Expr | None:
+    def _group_sum(self, total: AggregateCall) -> Expr | None:
         """Each group's sum of a value that its keys decide, or of the branch of a CASE that they choose."""
         available = self._view.available
         if total in available or total.name != "sum" or not self._view.grouped_by:
@@ -219,20 +239,20 @@ class _Regrouping:
         with suppress(Lacking):
             match total.args[0]:
                 case Literal(None | 0) as nothing:
-                    return cast(nothing, total.type, total.dialect)
+                    return cast(nothing, total.type, total.eval_mode)
                 case Case(conditions, values, default):
-                    sums = [self._group_sum(total.but(args=(value,))) for value in (*values, default)]
+                    sums = [self._group_sum(total.replace(args=(value,))) for value in (*values, default)]
                     if len(known := [part for part in sums if part]) == len(sums):
                         return Case(tuple(map(self._over_keys, conditions)), tuple(known[:-1]), known[-1])
                 case value if rows and value.type in (t.BYTE, t.SHORT, t.INT):
-                    return apply("*", total.dialect, cast(self._over_keys(value), t.LONG, total.dialect), rows)
+                    return apply("*", total.eval_mode, cast(self._over_keys(value), t.LONG, total.eval_mode), rows)
         return None
 
-    def _average(self, average: Measure) -> Expr:
+    def _average(self, average: AggregateCall) -> Expr:
         rows = self._measure(_like(average, "count", *average.args))
         for candidate in _totals(average):
             if (parts := self._parts(candidate)) is not None:
                 exact = isinstance(average.type, t.DecimalType)
-                total = parts.args[0] if exact else cast(parts.args[0], t.DOUBLE, average.dialect)
+                total = parts.args[0] if exact else cast(parts.args[0], t.DOUBLE, average.eval_mode)
                 return average_of(self._combine(_like(parts, "sum", total)), rows, average)
         raise Lacking(average)

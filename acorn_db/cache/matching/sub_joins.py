@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from acorn_db.cache.matching.normal_form import block_of
 from acorn_db.cache.predicates.implication import facts_from
-from acorn_db.cache.store.memory import Shelf
+from acorn_db.cache.store.memory import MemoryStore
 from acorn_db.ir.expr import (
     Compare,
     Expr,
@@ -45,11 +45,11 @@ class Part:
         return bool(traits_of(self.rows.outputs) & Trait.FALLIBLE)
 
 
-def stored_subsets(join: Select, shelf: Shelf) -> Iterator[tuple[int, ...]]:
+def stored_subsets(join: Select, memory: MemoryStore) -> Iterator[tuple[int, ...]]:
     """The choices of some but not all of the join's inputs that some entry is over, largest first."""
     described = [block_of(source).inputs for source in join.inputs]
     everything = {source for inputs in described for source in inputs}
-    known = shelf.inputs_among(everything)
+    known = memory.inputs_among(everything)
     for wanted in sorted(known, key=lambda inputs: (-len(inputs), [source.digest for source in inputs])):
         fitting = [position for position, inputs in enumerate(described) if set(inputs) <= set(wanted)]
         sizes = range(min(len(wanted), len(join.inputs) - 1), 0, -1)

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from acorn_db.cache.matching.normal_form import in_sequence, twins_in
-from acorn_db.cache.predicates.implication import Facts, facts_from
+from acorn_db.cache.matching.normal_form import in_sequence, match_forms_in
+from acorn_db.cache.predicates.implication import KnownPredicates, facts_from
 from acorn_db.cache.predicates.intervals import BOTTOM, TOP
 from acorn_db.ir.expr import (
     FALSE,
@@ -28,7 +28,7 @@ from acorn_db.ir.expr import (
     substitute,
 )
 from acorn_db.ir.plan import Plan, Select
-from acorn_db.ir.udf import Sealed
+from acorn_db.ir.udf import TranslatedCall
 from acorn_db.optimizer.rules.simplify_expressions import simplified
 
 _MAX_PAIRINGS = 24
@@ -71,8 +71,8 @@ class View:
     witnessed_on: tuple[Expr, ...] = ()
 
     @cached_property
-    def facts(self) -> Facts:
-        return Facts(self.block.predicates)
+    def facts(self) -> KnownPredicates:
+        return KnownPredicates(self.block.predicates)
 
     @cached_property
     def available(self) -> dict[Expr, Expr]:
@@ -93,7 +93,7 @@ class Lacking(Exception):
         self.column = column
 
 
-def restated(exprs: Sequence[Expr], available: Mapping[Expr, Expr], facts: Facts) -> tuple[Expr, ...]:
+def restated(exprs: Sequence[Expr], available: Mapping[Expr, Expr], facts: KnownPredicates) -> tuple[Expr, ...]:
     """`exprs` over stored columns. Raises `Lacking` if they read what was not stored."""
 
     def stored(expr: Expr) -> Expr | None:
@@ -128,7 +128,7 @@ class Request:
         self.facts = facts_from(predicates + self._may_raise)
         self._tested = -1 if FALSE in predicates else columns_read(predicates)
 
-    def facts_given(self, view: View) -> Facts:
+    def facts_given(self, view: View) -> KnownPredicates:
         if view.witnessed and self._may_raise and all(self.facts.settles(p) for p in view.witnessed_on):
             return facts_from(self.facts.premises + view.witnessed)
         return self.facts
@@ -157,7 +157,7 @@ class Request:
         facts = self.facts_given(view)
         return next((predicate for predicate in view.block.predicates if not facts.imply(predicate)), None)
 
-    def residual(self, known: Facts, available: Mapping[Expr, Expr]) -> tuple[Expr, ...]:
+    def residual(self, known: KnownPredicates, available: Mapping[Expr, Expr]) -> tuple[Expr, ...]:
         """What is still to be tested on stored rows of which `known` is known."""
         remaining: list[Expr] = []
         for predicate in self.predicates:
@@ -170,18 +170,18 @@ class Request:
         return tuple(remaining)
 
 
-def twin_guards(predicate: Expr) -> list[Expr]:
+def match_form_guards(predicate: Expr) -> list[Expr]:
     """Where the translations in `predicate` return, as far as they have twins."""
-    calls = [call for call in subexpressions([predicate], Trait.UDF) if isinstance(call, Sealed)]
-    guards = [substitute([call.twin.guard], call.args)[0] for call in calls if call.twin]
-    return [simplified(guard) for guard in twins_in(guards, lambda guard: True)]
+    calls = [call for call in subexpressions([predicate], Trait.UDF) if isinstance(call, TranslatedCall)]
+    guards = [substitute([call.match_form.guard], call.args)[0] for call in calls if call.match_form]
+    return [simplified(guard) for guard in match_forms_in(guards, lambda guard: True)]
 
 
 def _true_or_raising(predicate: Expr) -> Expr | None:
     """The rows that a UDF's predicate keeps or raises on. Stored rows must hold both, or an error would be hidden."""
-    if not predicate.traits & Trait.PYTHON or not (guards := twin_guards(predicate)):
+    if not predicate.traits & Trait.PYTHON or not (guards := match_form_guards(predicate)):
         return None
-    (kept,) = twins_in([predicate], lambda guard: True)
+    (kept,) = match_forms_in([predicate], lambda guard: True)
     return simplified(any_of([kept, not_true(all_of(guards))]))
 
 

@@ -48,7 +48,7 @@ def _from_union(branches: Sequence[Plan], other: Union) -> Select | None:
     ]
     if None in outputs or len({in_order(rows.predicates) for rows in served}) > 1:
         return None
-    return served[0].but(outputs=tuple(filter(None, outputs)))
+    return served[0].replace(outputs=tuple(filter(None, outputs)))
 
 
 def _blocks(branches: Sequence[Plan]) -> list[Select]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from acorn_db.cache.matching.normal_form import block_of, block_of_finished, grouping_of
-from acorn_db.cache.matching.subsumption import Holds, View, twin_guards
+from acorn_db.cache.matching.subsumption import Holds, View, match_form_guards
 from acorn_db.ir.expr import (
     Compare,
     Expr,
@@ -60,7 +60,7 @@ def _without_row_numbers(view: View) -> Iterator[View]:
     """Rows that were numbered to break ties also serve a query that asks for no numbers."""
     numbers = row_number_columns(view.block)
     kept = [column for column in view.rows.columns if not column.columns & numbers]
-    block = block_of(pruned(view.block.but(outputs=tuple(view.block.outputs[column.index] for column in kept))))
+    block = block_of(pruned(view.block.replace(outputs=tuple(view.block.outputs[column.index] for column in kept))))
     if _count_of_numberings(block) < _count_of_numberings(view.block):
         yield replace(view, block=block, rows=project(view.rows, kept))
 
@@ -105,7 +105,7 @@ def _over(inputs: tuple[Plan, ...], view: View, kind: str | None, *only_where: E
     outputs, keys = described.outputs[: len(block.outputs)], described.outputs[len(block.outputs) :]
     rows = Select((view.rows,), rewrite(only_where, view.available.get), view.rows.columns) if only_where else view.rows
     return View(
-        described.but(outputs=outputs), rows, view.holds, kind, frozenset(keys), view.one_row_each, view.keeps_order
+        described.replace(outputs=outputs), rows, view.holds, kind, frozenset(keys), view.one_row_each, view.keeps_order
     )
 
 
@@ -117,7 +117,7 @@ def groups_view(aggregate: Aggregate, outputs: Sequence[Expr], rows: Plan) -> Vi
         for o, column in zip(outputs, rows.columns, strict=True)
         if isinstance(o, Ref)
     ]
-    block = grouping.but(outputs=tuple(expr for expr, _ in kept))
+    block = grouping.replace(outputs=tuple(expr for expr, _ in kept))
     keys = frozenset(grouping.outputs[: len(aggregate.keys)])
     return View(block, project(rows, [column for _, column in kept]), Holds.GROUPS, grouped_by=keys)
 
@@ -155,7 +155,7 @@ def _narrower_joins(join: Join, position: int, view: View) -> Iterator[View]:
     without_padding: dict[int, Plan] = {right: inner}
     if join.kind is JoinKind.FULL:
         without_padding = {
-            left: join.but(kind=JoinKind.LEFT),
+            left: join.replace(kind=JoinKind.LEFT),
             right: right_join(join.left, join.right, join.conditions),
         }
     for side, narrower in without_padding.items():
@@ -167,7 +167,7 @@ def _narrower_joins(join: Join, position: int, view: View) -> Iterator[View]:
             yield _over(inputs, view, "inner from outer", Not(IsNull(witness)))
         if keys and view.key == (Holds.ROWS, (join,)) and not columns_read(block.predicates) & right:
             left_only = {output: column for output, column in view.available.items() if not output.columns & right}
-            anti = Select((join.but(kind=JoinKind.ANTI),), block.predicates, tuple(left_only))
+            anti = Select((join.replace(kind=JoinKind.ANTI),), block.predicates, tuple(left_only))
             padded = IsNull(view.available[keys[0]])
             yield View(anti, Select((view.rows,), (padded,), tuple(left_only.values())), derived="anti from outer")
 
@@ -177,6 +177,6 @@ def _witnessing(asked: Select, view: View) -> View:
     calling = [predicate for predicate in asked.predicates if predicate.traits & Trait.PYTHON]
     if len(calling) != 1 or len(asked.inputs) != 1 or asked.inputs != view.block.inputs or asked.inputs[0].inputs:
         return view
-    guards = tuple(part for guard in twin_guards(calling[0]) for part in conjuncts(guard))
+    guards = tuple(part for guard in match_form_guards(calling[0]) for part in conjuncts(guard))
     others = tuple(predicate for predicate in asked.predicates if predicate not in calling)
     return View(view.block, view.rows, witnessed=guards, witnessed_on=others)

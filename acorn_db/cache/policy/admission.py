@@ -11,14 +11,14 @@ from functools import partial
 from acorn_db.backends.protocol import Backend
 from acorn_db.cache.matching.normal_form import block_of, depends_only_on, grouping_of
 from acorn_db.cache.matching.rollup import rolling_up
-from acorn_db.cache.policy.drill_downs import Sighting, Trail, Trails, cube_for, rows_for
-from acorn_db.cache.policy.plan_context import Positions
+from acorn_db.cache.policy.drill_downs import DrillDown, DrillDowns, Variation, cube_for, rows_for
+from acorn_db.cache.policy.plan_context import PlanContext
 from acorn_db.cache.policy.statistics import Statistics
 from acorn_db.cache.store.memory import Entry
 from acorn_db.datatypes import classes as t
 from acorn_db.errors import PySparkException
 from acorn_db.functions.registry import apply
-from acorn_db.ir.expr import Dialect, Expr, Trait, columns_read, substitute, traits_of
+from acorn_db.ir.expr import EvalMode, Expr, Trait, columns_read, substitute, traits_of
 from acorn_db.ir.plan import (
     Aggregate,
     Join,
@@ -37,7 +37,7 @@ from acorn_db.ir.plan import (
 from acorn_db.ir.udf import UdfCall, calls_in
 
 SMALL_RESULT_BYTES = 1 << 20
-DEAR_SECONDS = 0.015
+MIN_CACHED_SECONDS = 0.015
 """A query that takes less is not worth a second statement."""
 ROWS_PER_GROUP = 8
 """A cube must be at least this much smaller than what it sums up."""
@@ -63,22 +63,22 @@ class Why(enum.Enum):
 class Proposal:
     plan: Plan
     why: Why
-    trail: Trail | None = None
+    drill_down: DrillDown | None = None
 
 
 class Admission:
     def __init__(self, backend: Backend) -> None:
         self._statistics = Statistics(backend)
-        self._trails = Trails()
+        self._drill_downs = DrillDowns()
         self._took: weakref.WeakKeyDictionary[Plan, float] = weakref.WeakKeyDictionary()
         """For operators that ran and were not kept: the time of their action."""
         self._refused: weakref.WeakSet[Plan] = weakref.WeakSet()
-        self._running: list[Plan | Trail] = []
-        self._overhead = backend.nature.overhead
+        self._running: list[Plan | DrillDown] = []
+        self._overhead = backend.capabilities.overhead
         self._allowance = 2 * SECONDS_PER_TABLE * self._overhead
         """The time that may still go into storing what nobody has asked for twice."""
 
-    def proposals(self, plan: Plan, positions: Positions) -> Iterator[Proposal]:
+    def proposals(self, plan: Plan, positions: PlanContext) -> Iterator[Proposal]:
         """What to store, best first, before running an operator that no entry answers."""
         return (p for p in self._proposals(plan, positions) if p.plan not in self._refused)
 
@@ -90,7 +90,7 @@ class Admission:
         ]
         return (proposal for proposal in wider if proposal.plan not in self._refused)
 
-    def _proposals(self, plan: Plan, positions: Positions) -> Iterator[Proposal]:
+    def _proposals(self, plan: Plan, positions: PlanContext) -> Iterator[Proposal]:
         if isinstance(plan, Stored | Values | Numbered):
             return
         near_root = plan in positions.near_root
@@ -101,7 +101,7 @@ class Admission:
             yield from self._for_variations(block_of(plan), is_grouped=False)
         is_parsed = isinstance(plan, Scan) and plan.format != "parquet"
         if is_parsed or (plan.inputs and (near_root or not isinstance(plan, Select | Sort))):
-            if self._took.get(plan, 0) >= DEAR_SECONDS * self._overhead:
+            if self._took.get(plan, 0) >= MIN_CACHED_SECONDS * self._overhead:
                 yield Proposal(plan, Why.SEEN_AGAIN)
             self._running.append(plan)
         is_plain = isinstance(plan, Select | Sort | Union) and plan.height <= 3 and len(plan.scans) <= 1
@@ -115,29 +115,29 @@ class Admission:
     def _for_variations(self, block: Select, *, is_grouped: bool) -> Iterator[Proposal]:
         if block.traits & (Trait.PYTHON | Trait.IMMOVABLE | Trait.SUBQUERY):
             return
-        trail, sighting = self._trails.of(block), Sighting(block.predicates, block.outputs)
-        if any(trail is running for running in self._running):
+        drill_down, variation = self._drill_downs.of(block), Variation(block.predicates, block.outputs)
+        if any(drill_down is running for running in self._running):
             return
-        variations = [*trail.like(sighting), sighting]
-        trail.sightings.append(sighting)
-        self._running.append(trail)
+        variations = [*drill_down.like(variation), variation]
+        drill_down.history.append(variation)
+        self._running.append(drill_down)
         # Two alike may be chance. The third pays for a plan that is wider than any of them.
         exact_repeat = len(variations) > 1 and len({s.predicates for s in variations}) == 1
-        is_dear = trail.seconds >= DEAR_SECONDS * self._overhead
+        is_dear = drill_down.seconds >= MIN_CACHED_SECONDS * self._overhead
         if not is_dear or len(variations) < (2 if exact_repeat and len(block.inputs) > 1 else 3):
             return
-        if is_grouped and Why.CUBE not in trail.given_up and (cube := self._cube(block.inputs, variations)):
-            yield Proposal(cube, Why.CUBE, trail)
-        elif len(block.inputs) > 1 and Why.JOIN not in trail.given_up:
-            yield Proposal(rows_for(block.inputs, variations), Why.JOIN, trail)
+        if is_grouped and Why.CUBE not in drill_down.given_up and (cube := self._cube(block.inputs, variations)):
+            yield Proposal(cube, Why.CUBE, drill_down)
+        elif len(block.inputs) > 1 and Why.JOIN not in drill_down.given_up:
+            yield Proposal(rows_for(block.inputs, variations), Why.JOIN, drill_down)
 
-    def _cube(self, inputs: tuple[Plan, ...], variations: list[Sighting]) -> Aggregate | None:
+    def _cube(self, inputs: tuple[Plan, ...], variations: list[Variation]) -> Aggregate | None:
         if not all(map(Statistics.can_sample, inputs)):
             return None
         groups_by, sizes = partial(self._statistics.groups, inputs), list(map(self._statistics.rows, inputs))
         spare = list(_likely_dimensions(inputs, sizes))
         try:
-            groups_by([*(dimension for sighting in variations for dimension in sighting.dimensions(())), *spare])
+            groups_by([*(dimension for variation in variations for dimension in variation.dimensions(())), *spare])
         except PySparkException:
             return None
         spare = [dimension for dimension in spare if 1 < groups_by([dimension]) <= FEW_VALUES]
@@ -155,11 +155,11 @@ class Admission:
             or (proposal.why is Why.CUBE and self._is_too_fine(proposal, entry))
         ):
             self._refused.add(proposal.plan)
-            if proposal.trail:
-                proposal.trail.given_up.add(proposal.why)
+            if proposal.drill_down:
+                proposal.drill_down.given_up.add(proposal.why)
 
     def _is_too_fine(self, cube: Proposal, entry: Entry) -> bool:
-        return cube.trail is not None and entry.rows * 4 > max(map(self._statistics.rows, cube.trail.inputs))
+        return cube.drill_down is not None and entry.rows * 4 > max(map(self._statistics.rows, cube.drill_down.inputs))
 
     def parsed(self, scan: Scan, seconds: float) -> None:
         """Finding the schema took a pass over the files, which shows what each query of them will cost."""
@@ -168,7 +168,7 @@ class Admission:
     def finished(self, seconds: float, saved: float) -> None:
         self._allowance += SHARE_FOR_GUESSES * (seconds + saved)
         for ran in self._running:
-            if isinstance(ran, Trail):
+            if isinstance(ran, DrillDown):
                 ran.seconds = seconds
             else:
                 self._took[ran] = seconds
@@ -184,16 +184,16 @@ def _likely_dimensions(inputs: Sequence[Plan], sizes: Sequence[int]) -> Iterator
             if column.type in (t.STRING, t.BOOLEAN) or (describes and isinstance(column.type, t.IntegralType)):
                 yield column
             elif describes and column.type == t.DATE:
-                yield apply("year", Dialect(), column)
+                yield apply("year", EvalMode(), column)
 
 
-def for_always(plan: Plan, positions: Positions) -> Iterator[Proposal]:
+def for_always(plan: Plan, positions: PlanContext) -> Iterator[Proposal]:
     """`admission=always` keeps each result as it is. These are a little wider, and serve much more."""
     if isinstance(plan, Aggregate) and not plan.sets and rolling_up(plan) is not plan:
         yield Proposal(rolling_up(plan), Why.AVERAGES)
     if isinstance(plan, Select) and plan in positions.shown_whole and not plan.traits & Trait.IMMOVABLE:
         if keys := [key for key in _padded_keys(plan) if key not in plan.outputs]:
-            yield Proposal(plan.but(outputs=(*plan.outputs, *keys)), Why.KEYS)
+            yield Proposal(plan.replace(outputs=(*plan.outputs, *keys)), Why.KEYS)
 
 
 def _padded_keys(plan: Select) -> Iterator[Expr]:
@@ -228,7 +228,7 @@ def _with_every_group(plan: Aggregate) -> Aggregate:
     # Nor may another function meet more rows for it.
     if not on_keys or calls_in(on_keys[:1]) != calls_in([*rows.expressions, *plan.expressions]):
         return plan
-    return plan.but(child=rows.but(predicates=others))
+    return plan.replace(child=rows.replace(predicates=others))
 
 
 def _with_udf_results(plan: Plan) -> Plan:

@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 
 from acorn_db.cache.matching.rollup import partial_measures
 from acorn_db.cache.predicates.intervals import constraint_of
-from acorn_db.ir.expr import Compare, Expr, In, Literal, Measure, Ref, columns_read, positions, subexpressions
+from acorn_db.ir.expr import AggregateCall, Compare, Expr, In, Literal, Ref, columns_read, positions, subexpressions
 from acorn_db.ir.plan import Aggregate, Plan, Select, joined_columns
 
-MAX_TRAILS = 256
-MAX_SIGHTINGS = 64
+MAX_DRILL_DOWNS = 256
+MAX_VARIATIONS = 64
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Variation:
     """A query that the cache could not answer, in block form."""
 
     predicates: tuple[Expr, ...]
@@ -24,14 +24,14 @@ class Sighting:
     """For an aggregate, its keys and measures."""
 
     @property
-    def measures(self) -> set[Measure]:
-        return {output for output in self.outputs if isinstance(output, Measure)}
+    def measures(self) -> set[AggregateCall]:
+        return {output for output in self.outputs if isinstance(output, AggregateCall)}
 
     def dimensions(self, fixed: Sequence[Expr]) -> list[Expr]:
         """What groups must be split by to answer it: its keys, what it filters by, and what it counts distinctly."""
         found = [subject for predicate in self.predicates if predicate not in fixed for subject in _subjects(predicate)]
         for output in self.outputs:
-            if not isinstance(output, Measure):
+            if not isinstance(output, AggregateCall):
                 found.append(output)
             elif partial_measures(output) is None:
                 found += output.children
@@ -46,27 +46,27 @@ def _subjects(predicate: Expr) -> list[Expr]:
 
 
 @dataclass
-class Trail:
+class DrillDown:
     inputs: tuple[Plan, ...]
-    sightings: list[Sighting] = field(default_factory=list)
+    history: list[Variation] = field(default_factory=list)
     seconds: float = 0.0
     """What the last of them took."""
     given_up: set[object] = field(default_factory=set)
     """The kinds of entry that failed here, or came out too large."""
 
-    def like(self, sighting: Sighting) -> list[Sighting]:
+    def like(self, variation: Variation) -> list[Variation]:
         """The sightings that it is a variation of: they ask for the same things of other rows, or by other keys."""
-        if measures := {m for m in sighting.measures if m.columns}:
-            return [other for other in self.sightings if not measures.isdisjoint(other.measures)]
-        columns = columns_read(sighting.outputs + self.varying(sighting))
+        if measures := {m for m in variation.measures if m.columns}:
+            return [other for other in self.history if not measures.isdisjoint(other.measures)]
+        columns = columns_read(variation.outputs + self.varying(variation))
         return [
             other
-            for other in self.sightings
+            for other in self.history
             if _overlap(columns, columns_read(other.outputs + self.varying(other))) >= 0.5
         ]
 
-    def varying(self, sighting: Sighting) -> tuple[Expr, ...]:
-        return tuple(predicate for predicate in sighting.predicates if not is_join_key(predicate))
+    def varying(self, variation: Variation) -> tuple[Expr, ...]:
+        return tuple(predicate for predicate in variation.predicates if not is_join_key(predicate))
 
 
 def _overlap(one: int, other: int) -> float:
@@ -77,46 +77,46 @@ def is_join_key(predicate: Expr) -> bool:
     return isinstance(predicate, Compare) and predicate.op == "=" and bool(predicate.right.columns)
 
 
-class Trails:
+class DrillDowns:
     def __init__(self) -> None:
-        self._trails: OrderedDict[object, Trail] = OrderedDict()
+        self._drill_downs: OrderedDict[object, DrillDown] = OrderedDict()
 
-    def of(self, block: Select) -> Trail:
+    def of(self, block: Select) -> DrillDown:
         key = block.inputs, frozenset(filter(is_join_key, block.predicates))
-        trail = self._trails.setdefault(key, Trail(block.inputs))
-        self._trails.move_to_end(key)
-        if len(self._trails) > MAX_TRAILS:
-            self._trails.popitem(last=False)
-        del trail.sightings[:-MAX_SIGHTINGS]
-        return trail
+        drill_down = self._drill_downs.setdefault(key, DrillDown(block.inputs))
+        self._drill_downs.move_to_end(key)
+        if len(self._drill_downs) > MAX_DRILL_DOWNS:
+            self._drill_downs.popitem(last=False)
+        del drill_down.history[:-MAX_VARIATIONS]
+        return drill_down
 
 
-def fixed_predicates(sightings: Sequence[Sighting]) -> tuple[Expr, ...]:
-    return tuple(p for p in sightings[0].predicates if all(p in other.predicates for other in sightings[1:]))
+def fixed_predicates(history: Sequence[Variation]) -> tuple[Expr, ...]:
+    return tuple(p for p in history[0].predicates if all(p in other.predicates for other in history[1:]))
 
 
 def cube_for(
     inputs: tuple[Plan, ...],
-    sightings: Sequence[Sighting],
+    history: Sequence[Variation],
     spare: Iterable[Expr],
     groups_by: Callable[[Sequence[Expr]], float],
     most_groups: float,
 ) -> Aggregate | None:
     """Groups fine enough for the last sighting, and for as many of the others and of `spare` dimensions as fit."""
-    fixed = fixed_predicates(sightings)
-    keys = sightings[-1].dimensions(fixed)
+    fixed = fixed_predicates(history)
+    keys = history[-1].dimensions(fixed)
     if groups_by(keys) > most_groups:
         return None
-    for dimension in dict.fromkeys([*(d for sighting in sightings[::-1] for d in sighting.dimensions(fixed)), *spare]):
+    for dimension in dict.fromkeys([*(d for variation in history[::-1] for d in variation.dimensions(fixed)), *spare]):
         if dimension not in keys and groups_by([*keys, dimension]) <= most_groups:
             keys.append(dimension)
-    outputs = [output for sighting in sightings for output in sighting.outputs if isinstance(output, Measure)]
+    outputs = [output for variation in history for output in variation.outputs if isinstance(output, AggregateCall)]
     measures = dict.fromkeys(part for measure in outputs for part in partial_measures(measure) or ())
     return Aggregate(Select(inputs, fixed, joined_columns(inputs)), tuple(keys), tuple(measures))
 
 
-def rows_for(inputs: tuple[Plan, ...], sightings: Sequence[Sighting]) -> Select:
+def rows_for(inputs: tuple[Plan, ...], history: Sequence[Variation]) -> Select:
     """The rows that pass the filters common to all, with each column that any has read."""
-    fixed, columns = fixed_predicates(sightings), joined_columns(inputs)
-    needed = columns_read(e for s in sightings for e in (*s.outputs, *(p for p in s.predicates if p not in fixed)))
+    fixed, columns = fixed_predicates(history), joined_columns(inputs)
+    needed = columns_read(e for s in history for e in (*s.outputs, *(p for p in s.predicates if p not in fixed)))
     return Select(inputs, fixed, tuple(columns[index] for index in positions(needed)))

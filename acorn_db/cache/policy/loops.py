@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Container, Sequence
 
 from acorn_db.datatypes.classes import NumericType
-from acorn_db.ir.expr import Call, Expr, Literal, Measure, Ref, Trait, subexpressions
+from acorn_db.ir.expr import AggregateCall, Call, Expr, Literal, Ref, Trait, subexpressions
 from acorn_db.ir.plan import Aggregate, Identified, Limit, Plan, Select, Union, operators
 from acorn_db.ir.walk import postorder
 
@@ -81,7 +81,7 @@ def _likely_first_round(plan: Plan, new: Sequence[Plan]) -> set[Plan]:
 def _is_worth_a_copy(plan: Plan) -> bool:
     # The conditions of a product come above it, as in `FROM a, b WHERE`.
     is_product = isinstance(plan, Select) and len(plan.inputs) > 1 and not plan.predicates
-    if is_product or plan.traits & Trait.FLEETING:
+    if is_product or plan.traits & Trait.UNCACHEABLE:
         return False
     leaves_only = all(
         isinstance(operator, Select | Identified) and len(operator.inputs) == 1
@@ -108,4 +108,6 @@ def _shape(plan: Plan, depth: int = SHAPE_DEPTH) -> int:
 def _outline(expr: Expr) -> object:
     if isinstance(expr, Literal):
         return None
-    return expr.name if isinstance(expr, Call | Measure) else (expr.index,) if isinstance(expr, Ref) else type(expr)
+    return (
+        expr.name if isinstance(expr, Call | AggregateCall) else (expr.index,) if isinstance(expr, Ref) else type(expr)
+    )

@@ -13,7 +13,7 @@ from acorn_db.ir.plan import Aggregate, Limit, Plan, Select, Sort, Window, opera
 from acorn_db.ir.walk import postorder
 
 
-class Positions:
+class PlanContext:
     def __init__(self, root: Plan, root_order: Order) -> None:
         self._root = root
         self._root_order = Order.EXACT if root.ordered else root_order

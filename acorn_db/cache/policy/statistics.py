@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from acorn_db.backends.protocol import Backend
 from acorn_db.datatypes import classes as t
 from acorn_db.functions.registry import apply
-from acorn_db.ir.expr import Dialect, Expr, Literal, Measure
+from acorn_db.ir.expr import AggregateCall, EvalMode, Expr, Literal
 from acorn_db.ir.plan import Aggregate, Limit, Plan, Scan, Stored, Values, project, spans
 from acorn_db.optimizer.rules.push_down_filters import localised
 
@@ -30,8 +30,8 @@ class Statistics:
 
     def rows(self, source: Plan) -> int:
         if source not in self._rows:
-            count = apply("count", Dialect(), Literal(1, t.INT))
-            assert isinstance(count, Measure)
+            count = apply("count", EvalMode(), Literal(1, t.INT))
+            assert isinstance(count, AggregateCall)
             self._rows[source] = self._backend.collect(Aggregate(source, (), (count,))).column(0)[0].as_py()
         return self._rows[source]
 

@@ -38,13 +38,13 @@ class Constants:
         for operator in bottom_up:
             changed = operator.with_children(done.__getitem__)
             if isinstance(changed, Select):
-                changed = changed.but(predicates=rewrite(changed.predicates, self._values.get))
+                changed = changed.replace(predicates=rewrite(changed.predicates, self._values.get))
             done[operator] = changed
         return canonical(done[plan])
 
     def _evaluated(self, constants: Sequence[Expr]) -> Sequence[Literal | None]:
         try:
-            row = self._backend.collect(ONE_ROW.but(outputs=tuple(constants)))
+            row = self._backend.collect(ONE_ROW.replace(outputs=tuple(constants)))
         except PySparkException:
             return [None] * len(constants)
         return [Literal(to_internal(row.column(at), c.type)[0], c.type) for at, c in enumerate(constants)]

@@ -11,7 +11,7 @@ from acorn_db.optimizer.rules.simplify_expressions import rejects_nulls
 from acorn_db.verifier.implication import z3_implies
 
 
-class Facts:
+class KnownPredicates:
     def __init__(self, premises: tuple[Expr, ...]) -> None:
         self.premises = premises
         self._given = set(premises)
@@ -104,7 +104,7 @@ class Facts:
         return tuple(premise for premise in self.premises if premise.columns & columns)
 
 
-facts_from = lru_cache(maxsize=256)(Facts)
+facts_from = lru_cache(maxsize=256)(KnownPredicates)
 
 
 def _is_about_columns(predicate: Expr) -> bool:

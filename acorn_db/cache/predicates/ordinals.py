@@ -79,7 +79,7 @@ def rising_in(expr: Expr) -> tuple[Expr, Rising] | None:
             return day, lambda days: _civil(days).year + days // _DAYS_IN_400_YEARS * 400
         case Call("trunc", (day, Literal(unit))) if unit in (*PERIODS, "week"):
             return day, lambda days: _start_of(unit, days)
-        case Call("date_trunc", (Literal(unit), time)) if unit in (*PERIODS, "day") and expr.dialect.zone == "UTC":
+        case Call("date_trunc", (Literal(unit), time)) if unit in (*PERIODS, "day") and expr.eval_mode.zone == "UTC":
             return time, lambda micros: _start_of(unit, micros // DAY) * DAY
         case Call("date_add" | "date_plus", (day, Literal(int() as count))):
             return day, lambda days: days + count

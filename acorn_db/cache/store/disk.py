@@ -16,8 +16,8 @@ from pathlib import Path
 
 from acorn_db.backends.protocol import Backend
 from acorn_db.cache.store.directory import Damaged, Description, Folder, OnDisk
-from acorn_db.cache.store.freshness import Files, Stamp
-from acorn_db.cache.store.memory import Entry, Shelf
+from acorn_db.cache.store.freshness import Files, FileVersion
+from acorn_db.cache.store.memory import Entry, MemoryStore
 from acorn_db.cache.store.plan_codec import Foreign, Reader, can_describe, describe, function_key
 from acorn_db.errors import PySparkException
 from acorn_db.ir.expr import Trait
@@ -36,7 +36,7 @@ _numbers = itertools.count(1)
 class _Known:
     on_disk: OnDisk
     description: Description
-    shelved: Entry | None = None
+    entry: Entry | None = None
 
 
 def _fits_parquet(plan: Plan) -> bool:
@@ -45,10 +45,10 @@ def _fits_parquet(plan: Plan) -> bool:
 
 
 class Disk:
-    def __init__(self, path: Path, backend: Backend, shelf: Shelf) -> None:
+    def __init__(self, path: Path, backend: Backend, memory: MemoryStore) -> None:
         self.folder = Folder(path)
         self._backend = backend
-        self._shelf = shelf
+        self._memory = memory
         self._known: dict[str, _Known | None] = {}
         """By name. None for an entry that is of no use to this session."""
         self.successors: dict[Entry, Entry] = {}
@@ -67,15 +67,15 @@ class Disk:
     def offer(self, query: Plan, files: Files) -> None:
         """Shelve the entries that are over the query's files, or some of them, and call none but its functions."""
         paths = {file.path for scan in query.scans for file in scan.files.value}
-        near = [known for known in self._over(paths) if known.shelved not in self._shelf.entries]
+        near = [known for known in self._over(paths) if known.entry not in self._memory.entries]
         reader = Reader(query) if near else None
         for known in near:
             try:
-                stamps = {path: Stamp(*stamp) for path, stamp in known.description.files.items()}
+                stamps = {path: FileVersion(*stamp) for path, stamp in known.description.files.items()}
                 if files.changed_since(stamps) is not None:
                     self._discard(known.on_disk)
                 elif reader and paths >= stamps.keys():
-                    self._shelve(known, reader.plan(known.description.plan), files)
+                    self._add_to_memory(known, reader.plan(known.description.plan), files)
             except Foreign:
                 continue
             except Exception:
@@ -96,7 +96,7 @@ class Disk:
             if cost <= allowance and _fits_parquet(entry.plan) and can_describe(entry.plan):
                 allowance -= cost
                 written |= self._write(entry)
-        on_disk = {known.shelved: known.on_disk for known in self._known.values() if known and self.successors}
+        on_disk = {known.entry: known.on_disk for known in self._known.values() if known and self.successors}
         while self.successors:
             part, whole = self.successors.popitem()
             if part in on_disk and whole in on_disk:
@@ -121,14 +121,14 @@ class Disk:
             return None
         return _Known(on_disk, description) if description else None
 
-    def _shelve(self, known: _Known, plan: Plan, files: Files) -> None:
+    def _add_to_memory(self, known: _Known, plan: Plan, files: Files) -> None:
         description, stamps = known.description, files.stamps(plan.scans)
         if stamps.keys() != description.files.keys():
             raise ValueError("a file has no stamp")
         table = stored_like(plan, f"disk_{next(_numbers)}", description.rows)
-        known.shelved = Entry(plan, table, table.rows, 0, description.seconds, stamps, in_order=description.in_order)
-        known.shelved.fetch = partial(self._fetch, known, table)
-        self._shelf.add(known.shelved)
+        known.entry = Entry(plan, table, table.rows, 0, description.seconds, stamps, in_order=description.in_order)
+        known.entry.fetch = partial(self._fetch, known, table)
+        self._memory.add(known.entry)
 
     def _fetch(self, known: _Known, table: Stored) -> int | None:
         try:
@@ -146,7 +146,7 @@ class Disk:
         description = Description(
             plan=describe(entry.plan),
             summary=plan_text(entry.plan),
-            files={path: list(stamp) for path, stamp in entry.stamps.items() if isinstance(stamp, Stamp)},
+            files={path: list(stamp) for path, stamp in entry.stamps.items() if isinstance(stamp, FileVersion)},
             functions=sorted({function_key(call.udf) for call in udf_calls(entry.plan)}),
             rows=entry.rows,
             seconds=entry.seconds,

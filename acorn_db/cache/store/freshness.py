@@ -14,7 +14,7 @@ _TICK_NS = 12_000_000
 _COARSE_TICK_NS = 2_000_000_000
 
 
-class Stamp(NamedTuple):
+class FileVersion(NamedTuple):
     size: int
     modified_ns: int
     changed_ns: int
@@ -28,56 +28,56 @@ class Stamp(NamedTuple):
         return min(max(self.changed_ns + tick - time.time_ns(), 0), tick)
 
 
-class ObjectStamp(NamedTuple):
+class StoredObjectVersion(NamedTuple):
     store: ObjectStore
     version: ObjectVersion
     unsettled_ns: int = 0
     """An ETag changes with the contents, however soon they are written again."""
 
 
-AnyStamp = Stamp | ObjectStamp | None
-Stamps = Mapping[str, AnyStamp]
+AnyFileVersion = FileVersion | StoredObjectVersion | None
+FileVersions = Mapping[str, AnyFileVersion]
 
 
-def stamp_of(path: str, store: ObjectStore | None = None) -> AnyStamp:
+def stamp_of(path: str, store: ObjectStore | None = None) -> AnyFileVersion:
     if store is not None:
         version = store.version(path)
-        return version and ObjectStamp(store, version)
+        return version and StoredObjectVersion(store, version)
     try:
         status = os.stat(path)
     except OSError:
         return None
-    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    return FileVersion(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
 
 
 class Files:
     """The files as one action finds them. Each is looked at once."""
 
     def __init__(self) -> None:
-        self._seen: dict[tuple[str, ObjectStore | None], AnyStamp] = {}
+        self._seen: dict[tuple[str, ObjectStore | None], AnyFileVersion] = {}
 
-    def stamps(self, scans: Iterable[Scan]) -> Stamps:
-        stamps: dict[str, AnyStamp] = {}
+    def stamps(self, scans: Iterable[Scan]) -> FileVersions:
+        stamps: dict[str, AnyFileVersion] = {}
         for file in (file for scan in scans for file in scan.files.value):
             stamp = self._stamp(file.path, file.store)
             # One stamp cannot vouch for a path that is read from two stores.
             stamps[file.path] = stamp if stamps.get(file.path, stamp) == stamp else None
         return stamps
 
-    def changed_since(self, stamps: Stamps) -> str | None:
+    def changed_since(self, stamps: FileVersions) -> str | None:
         return next((path for path, stamp in stamps.items() if self._stamp(path, _store_of(stamp)) != stamp), None)
 
-    def _stamp(self, path: str, store: ObjectStore | None) -> AnyStamp:
+    def _stamp(self, path: str, store: ObjectStore | None) -> AnyFileVersion:
         if (path, store) not in self._seen:
             self._seen[path, store] = stamp_of(path, store)
         return self._seen[path, store]
 
 
-def _store_of(stamp: AnyStamp) -> ObjectStore | None:
-    return stamp.store if isinstance(stamp, ObjectStamp) else None
+def _store_of(stamp: AnyFileVersion) -> ObjectStore | None:
+    return stamp.store if isinstance(stamp, StoredObjectVersion) else None
 
 
-def settle(stamps: Stamps, *, wait: bool) -> bool:
+def settle(stamps: FileVersions, *, wait: bool) -> bool:
     """Whether any write from now on will change these stamps. With `wait`, sit out one short tick for that."""
     if None in stamps.values():
         return False
@@ -88,5 +88,5 @@ def settle(stamps: Stamps, *, wait: bool) -> bool:
     return left == 0
 
 
-def still_hold(stamps: Stamps) -> bool:
+def still_hold(stamps: FileVersions) -> bool:
     return all(stamp_of(path, _store_of(stamp)) == stamp for path, stamp in stamps.items())

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from acorn_db.backends.protocol import Backend
 from acorn_db.cache.matching.subsumption import Holds, View
 from acorn_db.cache.matching.views import views_of
-from acorn_db.cache.predicates.implication import Facts
+from acorn_db.cache.predicates.implication import KnownPredicates
 from acorn_db.cache.predicates.intervals import Cut
-from acorn_db.cache.store.freshness import Stamps
+from acorn_db.cache.store.freshness import FileVersions
 from acorn_db.ir.expr import Expr, Trait
 from acorn_db.ir.plan import Plan, Scan, Stored, Union
 
@@ -29,7 +29,7 @@ class Entry:
     bytes: int
     seconds: float
     """What it would cost to compute again."""
-    stamps: Stamps
+    stamps: FileVersions
     pins: Plan | None = None
     """The step of a loop that it stands in for as a whole."""
     stand_in: Plan | None = None
@@ -54,7 +54,7 @@ class Entry:
         return [source for view in self.views for source in view.block.inputs if isinstance(source, Union)]
 
 
-class Rack:
+class EntryIndex:
     """The views over the same inputs, oldest first, indexed by the ranges that they hold."""
 
     def __init__(self) -> None:
@@ -71,7 +71,7 @@ class Rack:
         for column in view.facts.hulls:
             del self._hulls[column][view]
 
-    def overlapping(self, asked: Facts) -> dict[View, Entry]:
+    def overlapping(self, asked: KnownPredicates) -> dict[View, Entry]:
         """All but the views in which some column's range lies clear of what is asked for."""
         apart = {
             view
@@ -82,7 +82,7 @@ class Rack:
         return {view: entry for view, entry in self.views.items() if view not in apart}
 
 
-class Shelf:
+class MemoryStore:
     """Evicts by time saved per byte, with the ageing of GreedyDual: what was useful long ago goes in the end."""
 
     def __init__(self, backend: Backend) -> None:
@@ -91,7 +91,7 @@ class Shelf:
         self.bytes = 0
         self.pinned: dict[Plan, Entry] = {}
         """By the plan as it is before it is made canonical."""
-        self._racks: dict[tuple[Holds, tuple[Plan, ...]], Rack] = defaultdict(Rack)
+        self._indexes: dict[tuple[Holds, tuple[Plan, ...]], EntryIndex] = defaultdict(EntryIndex)
         self._scans: Counter[Scan] = Counter()
         self.unions: Counter[Union] = Counter()
         """Those that are an input of some view."""
@@ -99,14 +99,14 @@ class Shelf:
         self.unlisted: list[str] = []
         """Tables to drop once the running action, which may read them, is over."""
 
-    def over(self, inputs: tuple[Plan, ...], holds: Holds) -> Rack:
-        return self._racks.get((holds, inputs)) or Rack()
+    def over(self, inputs: tuple[Plan, ...], holds: Holds) -> EntryIndex:
+        return self._indexes.get((holds, inputs)) or EntryIndex()
 
     def inputs_among(self, sources: set[Plan]) -> list[tuple[Plan, ...]]:
         """What entries hold rows of, as far as it is made of `sources`."""
         return [
             inputs
-            for holds, inputs in self._racks
+            for holds, inputs in self._indexes
             if inputs[0] in sources and holds is Holds.ROWS and sources.issuperset(inputs)
         ]
 
@@ -117,7 +117,7 @@ class Shelf:
     def add(self, entry: Entry) -> None:
         entry.views = [] if entry.plan.traits & Trait.UNREPEATABLE else views_of(entry.plan, entry.table)
         for view in entry.views:
-            self._racks[view.key].add(view, entry)
+            self._indexes[view.key].add(view, entry)
         if entry.pins is not None:
             self.pinned[entry.pins] = entry
         self._scans.update(entry.plan.scans)
@@ -150,9 +150,9 @@ class Shelf:
         if not entry.hinted:
             self.bytes -= entry.bytes
         for view in entry.views:
-            self._racks[view.key].remove(view)
-            if not self._racks[view.key].views:
-                del self._racks[view.key]
+            self._indexes[view.key].remove(view)
+            if not self._indexes[view.key].views:
+                del self._indexes[view.key]
         if entry.pins is not None:
             del self.pinned[entry.pins]
         self._scans -= Counter(entry.plan.scans)
@@ -164,7 +164,7 @@ class Shelf:
         if isinstance(table, Stored):
             self.unlisted.append(table.name)
 
-    def tidy(self, budget: int) -> None:
+    def evict(self, budget: int) -> None:
         if self.bytes > budget:
             evictable = [entry for entry in self.entries if not entry.hinted]
             for entry in sorted(evictable, key=lambda entry: (entry.bytes <= budget, entry.priority)):

@@ -15,7 +15,7 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
-from acorn_db.cache.matching.normal_form import anonymous, twins_in
+from acorn_db.cache.matching.normal_form import anonymous, match_forms_in
 from acorn_db.cache.store.field_checks import check_fields
 from acorn_db.datatypes import classes as t
 from acorn_db.datatypes.printing import from_json
@@ -24,7 +24,7 @@ from acorn_db.functions.registry import DEFINITIONS
 from acorn_db.ir import expr as e
 from acorn_db.ir import plan as p
 from acorn_db.ir.node import Node
-from acorn_db.ir.udf import Sealed, Udf, UdfCall, udf_calls, with_udf_calls
+from acorn_db.ir.udf import TranslatedCall, Udf, UdfCall, udf_calls, with_udf_calls
 from acorn_db.ir.walk import postorder
 from acorn_db.sources.files.listing import payload
 
@@ -36,12 +36,12 @@ _NODES: dict[str, type[Node]] = {
         *(p.Range, p.Select, p.Join, p.Aggregate, p.Window, p.Generate, p.Sort, p.Limit, p.Union, p.SetOperation),
         p.Numbered,
         *(e.Ref, e.Literal, e.Cast, e.Compare, e.And, e.Or, e.Not, e.IsNull, e.In, e.Case, e.GetField, e.Call),
-        *(e.Variable, e.Lambda, e.RowPosition, e.Measure, e.SortKey, e.Over, e.Parameter, e.Subquery),
+        *(e.Variable, e.Lambda, e.RowPosition, e.AggregateCall, e.SortKey, e.Over, e.Parameter, e.Subquery),
     )
 }
 _ENUMS: dict[str, type[enum.Enum]] = {cls.__name__: cls for cls in (e.CastMode, e.Nulls, e.SubqueryKind, p.JoinKind)}
-_RECORDS: dict[str, type] = {cls.tag: cls for cls in (e.Dialect, e.Frame)}
-_STORED_NAMES: dict[str, str] = {}
+_RECORDS: dict[str, type] = {cls.tag: cls for cls in (e.EvalMode, e.WindowFrame)}
+_STORED_NAMES = {"eval_mode": "dialect"}
 """The fields that have another name on disk."""
 _FIELD_NAMES = {stored: name for name, stored in _STORED_NAMES.items()}
 _COMPARISONS = ("=", "!=", "<", "<=", ">", ">=", "<=>")
@@ -68,12 +68,12 @@ def can_describe(plan: p.Plan) -> bool:
             return not any(file.store for file in leaf.files.value)
         return isinstance(leaf, p.Range) or (isinstance(leaf, p.Values) and leaf.table.value.nbytes <= 1 << 20)
 
-    return not plan.traits & e.Trait.FLEETING and all(lasts(o) for o in p.operators(plan) if not o.inputs)
+    return not plan.traits & e.Trait.UNCACHEABLE and all(lasts(o) for o in p.operators(plan) if not o.inputs)
 
 
 def describe(plan: p.Plan) -> list[Json]:
     """Each distinct node, after its parts, which it names by their positions."""
-    root = with_udf_calls(plan, lambda call: twins_in([call], lambda guard: guard is e.TRUE)[0])
+    root = with_udf_calls(plan, lambda call: match_forms_in([call], lambda guard: guard is e.TRUE)[0])
     numbers: dict[Node, int] = {}
     described = []
     start: Node = root
@@ -93,7 +93,7 @@ def _rows_key(values: p.Values) -> str:
 
 
 def _reader_key(scan: p.Scan) -> str:
-    return _digest(scan.format, scan.schema.json(), scan.partitions.json(), repr(scan.options), scan.judged)
+    return _digest(scan.format, scan.schema.json(), scan.partitions.json(), repr(scan.options), scan.validated_columns)
 
 
 def _file_key(file: p.DataFile) -> tuple[str, str]:
@@ -105,7 +105,7 @@ def _digest(*parts: Json) -> str:
 
 
 def _parts(node: Node) -> Sequence[Node]:
-    return node.args if isinstance(node, UdfCall | Sealed) else node.parts(Node)
+    return node.args if isinstance(node, UdfCall | TranslatedCall) else node.parts(Node)
 
 
 def _node(node: Node, numbers: Mapping[Node, int]) -> Json:
@@ -114,7 +114,7 @@ def _node(node: Node, numbers: Mapping[Node, int]) -> Json:
             return {"is": "Scan", "reader": _reader_key(node), "files": [_file_key(f) for f in node.files.value]}
         case p.Values():
             return {"is": "Values", "rows": _rows_key(node)}
-        case UdfCall(udf, args, keywords) | Sealed(udf, args, keywords):
+        case UdfCall(udf, args, keywords) | TranslatedCall(udf, args, keywords):
             return {"is": "UdfCall", "function": function_key(udf), "args": _value(args, numbers), "named": keywords}
     fields = {_STORED_NAMES.get(name, name): _value(vars(node)[name], numbers) for name in node.__dataclass_fields__}
     return {"is": node.tag, **fields}
@@ -130,7 +130,7 @@ def _value(value: Any, numbers: Mapping[Node, int]) -> Json:
             return {"type": value.jsonValue()}
         case enum.Enum():
             return {type(value).__name__: value.name}
-        case e.Dialect() | e.Frame():
+        case e.EvalMode() | e.WindowFrame():
             return {value.tag: dataclasses.asdict(value)}
         case bytes():
             return {"bytes": value.hex()}
@@ -147,7 +147,7 @@ class Reader:
         for scan in query.scans:
             self._scans[_reader_key(scan)].append(scan)
         self._rows = {_rows_key(o): o for o in p.operators(query) if isinstance(o, p.Values)}
-        self._calls: dict[str, list[UdfCall | Sealed]] = defaultdict(list)
+        self._calls: dict[str, list[UdfCall | TranslatedCall]] = defaultdict(list)
         for call in udf_calls(query):
             self._calls[function_key(call.udf)].append(call)
 
@@ -157,7 +157,7 @@ class Reader:
         for fields in described:
             nodes.append(self._node(dict(fields), nodes))
         root = nodes[-1]
-        if not isinstance(root, p.Plan) or root.traits & e.Trait.FLEETING:
+        if not isinstance(root, p.Plan) or root.traits & e.Trait.UNCACHEABLE:
             raise ValueError("it is no plan that can be kept")
         return root
 
@@ -183,7 +183,7 @@ class Reader:
             files = {_file_key(file): file for file in scan.files.value if not file.store}
             if files.keys() >= set(keys):
                 chosen = tuple(files[key] for key in keys)
-                return scan if chosen == scan.files.value else scan.but(files=payload(chosen))
+                return scan if chosen == scan.files.value else scan.replace(files=payload(chosen))
         raise Foreign
 
     def _call(self, function: str, args: tuple[e.Expr, ...], keywords: tuple[str, ...]) -> e.Expr:
@@ -192,7 +192,7 @@ class Reader:
         for call in calls:
             alike = [(a.type, a.nullable) for a in call.args] == [(a.type, a.nullable) for a in args]
             if alike and call.keywords == keywords:
-                return call.but(udf=anonymous(call.udf), args=args)
+                return call.replace(udf=anonymous(call.udf), args=args)
         return UdfCall(anonymous(calls[0].udf), args, keywords)
 
 

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from acorn_db.cache.store.memory import Entry, Shelf
+from acorn_db.cache.store.memory import Entry, MemoryStore
 from acorn_db.ir.plan import Plan, Scan
 from acorn_db.sources.files.file_index import by_source, latest
 
@@ -52,8 +52,8 @@ class SharedSnapshots:
 class Snapshots:
     """One session's snapshots, and what its frames come to with these and the latest lists of files in place."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
+    def __init__(self, memory: MemoryStore) -> None:
+        self._memory = memory
         self.shared = SharedSnapshots()
         self._by_source: dict[Plan, Snapshot] = {}
         self.entries: dict[Plan, Entry] = {}
@@ -95,6 +95,6 @@ class Snapshots:
         entry, snapshot.entry = snapshot.entry, None
         if entry is not None:
             del self.entries[entry.table]
-            if entry in self._shelf.entries:
-                self._shelf.remove(entry)
-            self._shelf.discard(entry.table)
+            if entry in self._memory.entries:
+                self._memory.remove(entry)
+            self._memory.discard(entry.table)

@@ -107,7 +107,9 @@ def defined(names: Namespace, place: Place, layout: c.Layout, columns: Sequence[
         columns, layout = visible(scan)[1].fields, replace(layout, partition_by=tuple(scan.partitions.names))
     schema = _checked(columns)
     partition_by = _among(schema, layout.partition_by)
-    Target(format, str(folder), Mode.ERROR, schema, partition_by, {}, names.session._engine.dialect).partition_columns()
+    Target(
+        format, str(folder), Mode.ERROR, schema, partition_by, {}, names.session._engine.eval_mode
+    ).partition_columns()
     if buckets := layout.buckets:
         if not 0 < buckets.count <= MAX_BUCKETS:
             raise AnalysisException(f"A table has 1 to {MAX_BUCKETS:,} buckets.", "INVALID_BUCKET_COUNT")

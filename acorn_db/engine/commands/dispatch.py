@@ -47,7 +47,7 @@ def _answer(names: Namespace, context: Context, command: c.Command) -> Answer | 
         case c.DescribeQuery(query):
             return show.columns(context.analyse(context, query).schema)
         case c.Explain(query):
-            sql, record = engine.rehearse(context.analyse(context, query).plan)
+            sql, record = engine.explain(context.analyse(context, query).plan)
             return texts("plan"), [(redacted_text(explanation(record, sql), engine.settings.given()),)]
         case c.SetTimeZone(zone):
             return _answer(names, context, c.Set(ZONE, _zone(names, context, zone)))

@@ -31,7 +31,7 @@ def create_view(names: Namespace, context: Context, command: c.CreateView) -> No
     result = context.analyse(names.context(None, check), command.query)
     if result.plan.traits & Trait.UDF and not place.temporary:
         raise unsupported("a Python UDF in a permanent view", "Make the view temporary.")
-    definition = Definition(command.text, tuple(result.names), names.current, context.dialect, frozenset(temporaries))
+    definition = Definition(command.text, tuple(result.names), names.current, context.eval_mode, frozenset(temporaries))
     view = View(definition, _schema(result, command), command.comment, command.properties)
     with names.holding(place) as held:
         if _is_wanted(held, command):

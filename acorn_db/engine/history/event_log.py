@@ -19,7 +19,7 @@ from typing import Any
 from acorn_db.backends.protocol import Backend
 from acorn_db.engine.history.records import QueryRecord
 from acorn_db.engine.udfs.estimates import input_rows
-from acorn_db.engine.udfs.inlining import Outcome, Use
+from acorn_db.engine.udfs.inlining import CallSite, Outcome
 from acorn_db.ir.expr import Expr, Literal, rewrite
 from acorn_db.ir.plan import Plan, operators
 from acorn_db.ir.printing import plan_text
@@ -104,7 +104,7 @@ def _functions(record: QueryRecord) -> Iterator[dict[str, Any]]:
             yield {"name": name, "kind": "operator", "verdict": "blocked", "blockers": []} | measured(name)
 
 
-def _verdict(use: Use, outcome: Outcome) -> dict[str, Any]:
+def _verdict(use: CallSite, outcome: Outcome) -> dict[str, Any]:
     from acorn_db.translators.diagnose import prospects
 
     udf, found = use.udf, prospects(use.udf, use.arguments, use.keywords)
@@ -129,7 +129,7 @@ def _verdict(use: Use, outcome: Outcome) -> dict[str, Any]:
 
 def _without_text(root: Plan) -> Plan:
     def masked(expr: Expr) -> Expr | None:
-        return expr.but(value="?") if isinstance(expr, Literal) and isinstance(expr.value, str | bytes) else None
+        return expr.replace(value="?") if isinstance(expr, Literal) and isinstance(expr.value, str | bytes) else None
 
     done: dict[Plan, Plan] = {}
     for operator in operators(root):

@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from acorn_db.backends.protocol import Usage
-from acorn_db.cache.matching.lookup import Answer, NearMiss
+from acorn_db.cache.matching.lookup import CacheMatch, NearMiss
 from acorn_db.datatypes.classes import BOOLEAN
-from acorn_db.engine.udfs.inlining import Outcome, Use
+from acorn_db.engine.udfs.inlining import CallSite, Outcome
 from acorn_db.ir.expr import Expr
 from acorn_db.ir.plan import Plan
 from acorn_db.ir.printing import applied_text, column_names, expression_text, plan_line
@@ -60,7 +60,7 @@ class Translation:
     """Why a translation was tried, or why not."""
 
 
-def translation_of(use: Use, outcome: Outcome, python_rows: int = 0, native_rows: int | None = 0) -> Translation:
+def translation_of(use: CallSite, outcome: Outcome, python_rows: int = 0, native_rows: int | None = 0) -> Translation:
     udf, attempt, sql, guard = use.udf, outcome.attempt, None, None
     if attempt and attempt.reason is None and (native := attempt.native):
         from acorn_db.engine.udfs.sql_text import as_expression
@@ -127,8 +127,8 @@ class QueryRecord:
 
     _plan: Plan
     _usage: Usage
-    _outcomes: dict[Use, Outcome] = field(default_factory=dict)
-    _answers: list[Answer] = field(default_factory=list)
+    _outcomes: dict[CallSite, Outcome] = field(default_factory=dict)
+    _answers: list[CacheMatch] = field(default_factory=list)
     _near_misses: list[NearMiss] = field(default_factory=list)
     _seconds: float = 0.0
     _stored: int = 0
@@ -185,7 +185,7 @@ class QueryRecord:
         )
 
 
-def _hit(answer: Answer) -> CacheHit:
+def _hit(answer: CacheMatch) -> CacheHit:
     tables = {entry.table: column_names(entry.plan) for entry in answer.entries}
     return CacheHit(
         entries=[entry.name for entry in answer.entries],

@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from acorn_db.engine.history.records import QueryRecord, Translation, translation_of
-from acorn_db.engine.udfs.inlining import Use
+from acorn_db.engine.udfs.inlining import CallSite
 
 MAX_FUNCTIONS = 500
 MAX_TRANSLATIONS = 4
@@ -27,7 +27,7 @@ class FunctionTotals:
     sources: dict[str, list[str]] = field(default_factory=dict)
     """The lines of its files, read at its first use: they may be edited or removed before a report."""
 
-    def note(self, use: Use, record: QueryRecord) -> None:
+    def note(self, use: CallSite, record: QueryRecord) -> None:
         outcome = record._outcomes[use]
         key = (use.udf.digest, *(argument.digest for argument in use.arguments), use.keywords, outcome.attempt is None)
         translation = self.translations.pop(key, None) or translation_of(use, outcome)
@@ -58,7 +58,7 @@ class Totals:
         self.planning_seconds += record.planning_seconds
         self.execution_seconds += record.execution_seconds
 
-        by_function: dict[Hashable, list[Use]] = {}
+        by_function: dict[Hashable, list[CallSite]] = {}
         for use in record._outcomes:
             by_function.setdefault(use.udf.identity, []).append(use)
         for identity, uses in by_function.items():

@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from acorn_db.backends.protocol import Usage
-from acorn_db.cache.manager import Cache
+from acorn_db.cache.manager import CacheManager
 from acorn_db.cache.matching.normal_form import anonymous
 from acorn_db.datatypes.classes import BOOLEAN
 from acorn_db.engine.udfs.estimates import expected_rows, size_of
-from acorn_db.engine.udfs.inlining import Use
+from acorn_db.engine.udfs.inlining import CallSite
 from acorn_db.ir.expr import Trait, traits_of
 from acorn_db.ir.plan import Limit, Plan, operators, project
-from acorn_db.ir.udf import Sealed, Udf, UdfCall, calls_in, udf_calls
+from acorn_db.ir.udf import TranslatedCall, Udf, UdfCall, calls_in, udf_calls
 from acorn_db.optimizer.canonicalize import canonical
 from acorn_db.optimizer.rules.prune_columns import pruned
 
@@ -38,7 +38,7 @@ class _Measured:
     seconds: float = 0.0
 
 
-class Experience:
+class UdfCostHistory:
     """What a session has seen of its functions."""
 
     def __init__(self) -> None:
@@ -68,20 +68,20 @@ class Experience:
 class Payoff:
     """Decides for the functions of one plan."""
 
-    def __init__(self, plan: Plan, experience: Experience, cache: Cache, *, dry: bool) -> None:
+    def __init__(self, plan: Plan, experience: UdfCostHistory, cache: CacheManager, *, dry: bool) -> None:
         self._plan = plan
-        self._experience = experience
+        self._udf_costs = experience
         self._backend = cache.backend
-        self._shelf = cache.shelf
+        self._memory = cache.memory
         self._disk = cache.disk
         self._dry = dry
 
-    def before_proof(self, use: Use) -> tuple[bool, str]:
-        udf, experience = use.udf, self._experience
+    def before_proof(self, use: CallSite) -> tuple[bool, str]:
+        udf, experience = use.udf, self._udf_costs
         if udf in experience.translated:
             return True, experience.translated[udf]
         rows, seconds = self._in_python(use)
-        seconds += self._backend.nature.seconds_to_reach_python * (udf in self._sites)
+        seconds += self._backend.capabilities.seconds_to_reach_python * (udf in self._sites)
         size = size_of(udf, [argument.type for argument in use.arguments])
         proof = SECONDS_PER_PROOF + SECONDS_PER_INSTRUCTION * size.instructions
         proof += 0 if "z3" in sys.modules else SECONDS_TO_LOAD
@@ -101,14 +101,14 @@ class Payoff:
         experience.translated[udf] = reason
         return True, reason
 
-    def objection(self, use: Use, call: Sealed, has_blockers: bool) -> str | None:
+    def objection(self, use: CallSite, call: TranslatedCall, has_blockers: bool) -> str | None:
         """Why a proved translation should not run after all."""
-        shares = self._experience.turned_away
+        shares = self._udf_costs.turned_away
         # Outside the guard of a function with a twin, a row only raises.
-        if call.sql.guard is None or call.twin:
+        if call.sql.guard is None or call.match_form:
             return None
         # Where reaching Python is dear in itself, a guard costs little beside it, and a sample would be one more job.
-        if self._backend.nature.seconds_to_reach_python:
+        if self._backend.capabilities.seconds_to_reach_python:
             return None
         # Other guards fail on odd values only, and the first run shows if those are the rule.
         if has_blockers and use.udf not in shares and not self._dry and self._in_python(use)[1] > WORTH_A_SAMPLE:
@@ -117,10 +117,10 @@ class Payoff:
             return None
         return f"{shares[use.udf]:.0%} of its rows fail the guard, and would run in Python anyway"
 
-    def _in_python(self, use: Use) -> tuple[float, float]:
+    def _in_python(self, use: CallSite) -> tuple[float, float]:
         """Rows and seconds."""
         rows = sum(self._rows[operator] for operator, _ in self._sites.get(use.udf, ()))
-        measured = self._experience.in_python.get(use.udf.identity, _Measured())
+        measured = self._udf_costs.in_python.get(use.udf.identity, _Measured())
         if measured.rows and measured.seconds > SECONDS_PER_BATCH:
             return rows, rows * measured.seconds / measured.rows
         return rows, rows * size_of(use.udf, [argument.type for argument in use.arguments]).seconds
@@ -136,24 +136,24 @@ class Payoff:
             return calls and (not leaves.isdisjoint(operators(plan)) or any(in_files))
 
         on_disk = self._disk.paid_for(udf, {file.path for file in files}) if self._disk else 0
-        return max([on_disk, *(entry.seconds for entry in self._shelf.entries if has_paid(entry.plan))])
+        return max([on_disk, *(entry.seconds for entry in self._memory.entries if has_paid(entry.plan))])
 
     def _within_reach(self, udf: Udf) -> float:
         """The most that an entry over the same files, made without Python, could save."""
         scans = {scan for operator, _ in self._sites.get(udf, ()) for scan in operator.scans}
-        if scans.isdisjoint(self._shelf.scans):
+        if scans.isdisjoint(self._memory.scans):
             return 0
-        near = (e for e in self._shelf.entries if not e.plan.traits & Trait.PYTHON and e.plan.scans & scans)
+        near = (e for e in self._memory.entries if not e.plan.traits & Trait.PYTHON and e.plan.scans & scans)
         return max((entry.seconds for entry in near), default=0)
 
-    def _sampled_share(self, call: Sealed) -> float:
+    def _sampled_share(self, call: TranslatedCall) -> float:
         """The guard alone runs on the first rows, if they are cheap to get. The function is never called."""
         for operator, site in self._sites.get(call.udf, ()):
             source = operator.inputs[0]
             is_cheap = len(operator.inputs) == 1 and source.height <= 2 and not source.traits
             if is_cheap and not traits_of(site.args) and [a.type for a in site.args] == [a.type for a in call.args]:
                 sql = replace(call.sql, guard=None, value=call.sql.guard or "true")
-                guard = Sealed(call.udf.but(returns=BOOLEAN), site.args, site.keywords, sql, None)
+                guard = TranslatedCall(call.udf.replace(returns=BOOLEAN), site.args, site.keywords, sql, None)
                 passed = self._backend.collect(project(Limit(source, SAMPLE_ROWS), [guard])).column(0).to_pylist()
                 return 1 - passed.count(True) / len(passed) if passed else 0
         return 0
@@ -168,8 +168,8 @@ class Payoff:
         return expected_rows(self._as_it_runs, self._backend.expected_rows)
 
     @cached_property
-    def _sites(self) -> dict[Udf, list[tuple[Plan, UdfCall | Sealed]]]:
-        sites: dict[Udf, list[tuple[Plan, UdfCall | Sealed]]] = {}
+    def _sites(self) -> dict[Udf, list[tuple[Plan, UdfCall | TranslatedCall]]]:
+        sites: dict[Udf, list[tuple[Plan, UdfCall | TranslatedCall]]] = {}
         for operator in operators(self._as_it_runs, Trait.UDF):
             for call in calls_in(operator.expressions):
                 sites.setdefault(call.udf, []).append((operator, call))

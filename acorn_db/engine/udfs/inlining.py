@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Protocol
 from acorn_db.ir.expr import Expr, Literal, Ref
 from acorn_db.ir.plan import Plan
 from acorn_db.ir.program import Argument
-from acorn_db.ir.udf import Language, Sealed, Udf, UdfCall, with_udf_calls
+from acorn_db.ir.udf import Language, TranslatedCall, Udf, UdfCall, with_udf_calls
 
 if TYPE_CHECKING:
     from acorn_db.engine.udfs.translation import Attempt
 
 
 @dataclass(frozen=True)
-class Use:
+class CallSite:
     """A function as a plan calls it."""
 
     udf: Udf
@@ -30,30 +30,30 @@ class Outcome:
     decision: str
 
 
-class Judge(Protocol):
-    def before_proof(self, use: Use) -> tuple[bool, str]:
+class TranslationPolicy(Protocol):
+    def before_proof(self, use: CallSite) -> tuple[bool, str]:
         """Whether to translate, and why."""
 
-    def objection(self, use: Use, call: Sealed, has_blockers: bool) -> str | None: ...
+    def objection(self, use: CallSite, call: TranslatedCall, has_blockers: bool) -> str | None: ...
 
 
 @dataclass(frozen=True)
 class BySetting:
     setting: str
 
-    def before_proof(self, use: Use) -> tuple[bool, str]:
+    def before_proof(self, use: CallSite) -> tuple[bool, str]:
         return self.setting == "always", f"spark.acorn.udf.translate is {self.setting}"
 
-    def objection(self, use: Use, call: Sealed, has_blockers: bool) -> None:
+    def objection(self, use: CallSite, call: TranslatedCall, has_blockers: bool) -> None:
         return None
 
 
-def inline_udfs(plan: Plan, language: Language, judge: Judge, outcomes: dict[Use, Outcome]) -> Plan:
+def inline_udfs(plan: Plan, language: Language, judge: TranslationPolicy, outcomes: dict[CallSite, Outcome]) -> Plan:
     """`outcomes` receives what came of each function."""
 
-    def inline(call: UdfCall | Sealed) -> Expr:
+    def inline(call: UdfCall | TranslatedCall) -> Expr:
         arguments = tuple(Argument(index, arg.type, _may_be_null(arg)) for index, arg in enumerate(call.args))
-        use = Use(call.udf, arguments, call.keywords)
+        use = CallSite(call.udf, arguments, call.keywords)
         wanted, decision = judge.before_proof(use)
         if not wanted:
             outcomes[use] = Outcome(None, decision)
@@ -66,7 +66,7 @@ def inline_udfs(plan: Plan, language: Language, judge: Judge, outcomes: dict[Use
         if result.reason is not None or result.native is None:
             return call
         args = tuple(Literal(None, arg.type) if at in result.unread else arg for at, arg in enumerate(call.args))
-        sealed = Sealed(call.udf, args, call.keywords, result.native, result.twin)
+        sealed = TranslatedCall(call.udf, args, call.keywords, result.native, result.match_form)
         if objection := judge.objection(use, sealed, bool(result.blockers)):
             outcomes[use] = Outcome(None, objection)
             return call

@@ -11,14 +11,14 @@ from functools import lru_cache
 from acorn_db.engine.udfs.sql_text import as_query
 from acorn_db.errors import PySparkException
 from acorn_db.ir.program import Argument, Program, subterms
-from acorn_db.ir.udf import Language, NativeSql, Twin, Udf
+from acorn_db.ir.udf import Language, MatchForm, NativeSql, Udf
 from acorn_db.sqlgen.duckdb import literal, type_name
 from acorn_db.translators.codegen.lowering import lower
-from acorn_db.translators.codegen.match_form import twin_of
+from acorn_db.translators.codegen.match_form import match_form_of
 from acorn_db.translators.program import execute
 from acorn_db.translators.refusal import Blocker, Refused
 from acorn_db.verifier.equivalence import Proved, Refuted, Unknown, check
-from acorn_db.verifier.match_forms import proved_twin
+from acorn_db.verifier.match_forms import proved_match_form
 from acorn_db.verifier.smt import NoModel
 from acorn_db.verifier.syntax.duckdb import bound_types
 
@@ -31,7 +31,7 @@ class Attempt:
     """Why it stays in Python; None if it is proved."""
     blockers: tuple[Blocker, ...] = ()
     native: NativeSql | None = None
-    twin: Twin | None = None
+    match_form: MatchForm | None = None
     unread: frozenset[int] = frozenset()
     """The arguments that no path reads, in SQL or in Python."""
     assumptions: tuple[str, ...] = ()
@@ -73,14 +73,14 @@ def _attempt(udf: Udf, arguments: tuple[Argument, ...], keywords: tuple[str, ...
         case Unknown(reason):
             return Attempt(f"{udf.location}: it could not be proved, as {reason}", execution.blockers)
     native = replace(lowered.sql, guard=None) if verdict.total else lowered.sql
-    candidate = None if execution.blockers else twin_of(program)
+    candidate = None if execution.blockers else match_form_of(program)
     read = set(subterms([program.returns, program.raises, program.is_none, program.value]))
     unread = [argument.index for argument in arguments if argument not in read]
     return Attempt(
         None,
         () if verdict.total else execution.blockers,
         native,
-        proved_twin(program, *candidate) if candidate else None,
+        proved_match_form(program, *candidate) if candidate else None,
         frozenset(unread if verdict.total else ()),
         verdict.assumptions,
         verdict.script,

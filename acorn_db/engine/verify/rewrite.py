@@ -20,7 +20,7 @@ from acorn_db.engine.verify.replay import Difference, first_difference
 from acorn_db.engine.verify.samples import rows_to_try
 from acorn_db.errors import AnalysisException
 from acorn_db.functions.common.coercion import cast
-from acorn_db.ir.expr import Call, Dialect, Expr, Trait, subexpressions
+from acorn_db.ir.expr import Call, EvalMode, Expr, Trait, subexpressions
 from acorn_db.ir.plan import values_of
 from acorn_db.ir.program import Argument, Constant, Operation, Program, subterms
 from acorn_db.ir.udf import Udf
@@ -49,10 +49,10 @@ class Verification:
     """Why it is not proved."""
 
 
-def verification(udf: Udf, arguments: Sequence[Argument], sql: str, dialect: Dialect) -> Verification:
+def verification(udf: Udf, arguments: Sequence[Argument], sql: str, eval_mode: EvalMode) -> Verification:
     names = parameter_names(udf, len(arguments))
     schema = t.StructType([t.StructField(name, a.type) for name, a in zip(names, arguments, strict=True)])
-    rewrite = cast(resolved(sql, schema, dialect), udf.returns, dialect)
+    rewrite = cast(resolved(sql, schema, eval_mode), udf.returns, eval_mode)
     program: Program | None = None
     blockers: Sequence[Blocker]
     try:
@@ -81,10 +81,10 @@ def verification(udf: Udf, arguments: Sequence[Argument], sql: str, dialect: Dia
     return Verification("unknown", reason=f"{doubt}. They agreed on the rows that were tried")
 
 
-def resolved(sql: str, schema: t.StructType, dialect: Dialect) -> Expr:
+def resolved(sql: str, schema: t.StructType, eval_mode: EvalMode) -> Expr:
     """A scalar expression over one row."""
     row = storage_table([from_python([None], column.dataType) for column in schema.fields], 1)
-    context = Context(dialect, _no_table, {}, parse.parse_expression, parse.analyse_query)
+    context = Context(eval_mode, _no_table, {}, parse.parse_expression, parse.analyse_query)
     expr = Resolver(context, Scope(Relation.of(values_of(row, schema), schema))).one(parse.parse_expression(sql)).expr
     if expr.traits & _NOT_OF_ONE_ROW:
         raise AnalysisException(

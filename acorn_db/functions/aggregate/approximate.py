@@ -34,7 +34,7 @@ from acorn_db.functions.registry import (
     scalar,
 )
 from acorn_db.functions.signature import ANY, ARRAY, INTEGRAL, NUMERIC, Invocation, Kind, Many, Optional
-from acorn_db.ir.expr import Call, Dialect, Expr, GetField, Literal, Measure, Nulls, Trait
+from acorn_db.ir.expr import AggregateCall, Call, EvalMode, Expr, GetField, Literal, Nulls, Trait
 from acorn_db.jvm.xxhash64 import xxhash64
 from acorn_db.sqlgen import duckdb as duckdb_text
 from acorn_db.sqlgen import spark as spark_text
@@ -48,25 +48,25 @@ def _sketch(name: str, gathers: str, estimate: Callable[[Invocation], t.DataType
     """
 
     def both(call: Invocation) -> t.DataType:
-        values = apply(gathers, call.dialect, call.args[0]).type
+        values = apply(gathers, call.eval_mode, call.args[0]).type
         return t.StructType().add("estimate", estimate(call)).add("values", values, False)
 
-    def on_duckdb(measure: Measure) -> str:
-        values, form = apply(gathers, measure.dialect, measure.args[0]), DEFINITIONS[gathers].measure_form
-        assert isinstance(values, Measure) and callable(form)
+    def on_duckdb(measure: AggregateCall) -> str:
+        values, form = apply(gathers, measure.eval_mode, measure.args[0]), DEFINITIONS[gathers].measure_form
+        assert isinstance(values, AggregateCall) and callable(form)
         return f"struct_pack(f0 := {duckdb_text.literal(None, GetField(measure, 0).type)}, f1 := {form(values)})"
 
-    def on_spark(measure: Measure) -> str:
+    def on_spark(measure: AggregateCall) -> str:
         rest = ", ".join(f"${at + 1}" for at in range(2, len(measure.args)))
         return spark_text.packed(estimate=spark.format(rest=rest), values="array()")
 
     aggregate(takes=(ANY, Many(ANY)), returns=both, duckdb=on_duckdb, spark=on_spark, traits=traits).register(name)
 
 
-def _values_in(sketch: Expr, dialect: Dialect) -> Expr:
+def _values_in(sketch: Expr, eval_mode: EvalMode) -> Expr:
     """The sketch is NULL in an empty cell of a pivot."""
     values = GetField(sketch, 1)
-    return apply("coalesce", dialect, values, cast(apply("array", dialect), values.type, dialect))
+    return apply("coalesce", eval_mode, values, cast(apply("array", eval_mode), values.type, eval_mode))
 
 
 # Percentiles. The estimate from one batch depends only on its values, and that from more on their order too.
@@ -151,18 +151,18 @@ _sketch(
 
 
 def _bind_percentile_approx(call: Invocation) -> Expr:
-    values, dialect, accuracy = call.args[0], call.dialect, call.constant(2)
+    values, eval_mode, accuracy = call.args[0], call.eval_mode, call.constant(2)
     if not 0 < (accuracy or 0) < 2**31:
         call.mismatch("the accuracy must be a positive int", "VALUE_OUT_OF_RANGE")
     if values.type == t.LONG or (isinstance(values.type, t.DecimalType) and values.type.precision > 15):
         # Spark's summary holds doubles, which lose digits.
-        values = cast(cast(values, t.DOUBLE, dialect), values.type, replace(dialect, ansi=False))
+        values = cast(cast(values, t.DOUBLE, eval_mode), values.type, replace(eval_mode, ansi=False))
     asked = [Literal(share, t.DOUBLE) for share in fractions(call, 1)]
     sketch = apply_to_group("percentile sketch", call, values, Literal(accuracy, t.LONG), *asked)
-    group, shares = _values_in(sketch, dialect), apply("array", dialect, *asked)
-    from_values = apply("estimated percentiles", dialect, group, shares, Literal(1 / accuracy, t.DOUBLE))
-    picked = apply("coalesce", dialect, GetField(sketch, 0), from_values)
-    return picked if isinstance(call.args[1].type, t.ArrayType) else apply("get", dialect, picked, Literal(0, t.INT))
+    group, shares = _values_in(sketch, eval_mode), apply("array", eval_mode, *asked)
+    from_values = apply("estimated percentiles", eval_mode, group, shares, Literal(1 / accuracy, t.DOUBLE))
+    picked = apply("coalesce", eval_mode, GetField(sketch, 0), from_values)
+    return picked if isinstance(call.args[1].type, t.ArrayType) else apply("get", eval_mode, picked, Literal(0, t.INT))
 
 
 @composite_aggregate(
@@ -293,9 +293,9 @@ def _bind_approx_count_distinct(call: Invocation) -> Expr:
     bits = math.ceil(2 * math.log(1.106 / deviation) / math.log(2)) if deviation > 0 else 0
     if bits < 4:
         raise IllegalArgumentException("The rsd of approx_count_distinct() must be above 0, and at most 0.39.")
-    sketch = apply("distinct sketch", call.dialect, call.args[0], Literal(deviation, t.DOUBLE))
-    from_values = apply("estimated_distinct", call.dialect, _values_in(sketch, call.dialect), Literal(bits, t.INT))
-    return apply("coalesce", call.dialect, GetField(sketch, 0), from_values)
+    sketch = apply("distinct sketch", call.eval_mode, call.args[0], Literal(deviation, t.DOUBLE))
+    from_values = apply("estimated_distinct", call.eval_mode, _values_in(sketch, call.eval_mode), Literal(bits, t.INT))
+    return apply("coalesce", call.eval_mode, GetField(sketch, 0), from_values)
 
 
 @composite_aggregate(

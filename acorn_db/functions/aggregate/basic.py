@@ -22,7 +22,7 @@ from acorn_db.functions.common.nested_types import (
 from acorn_db.functions.registry import AnyMode, Definition, MeasureForm, aggregate, apply_to_group, composite_aggregate
 from acorn_db.functions.signature import ANY, ARRAY, Invocation, Kind, Many, Optional, fitted
 from acorn_db.ir import unresolved as s
-from acorn_db.ir.expr import FALSE, TRUE, Call, Dialect, Expr, Measure, Nulls, Trait
+from acorn_db.ir.expr import FALSE, TRUE, AggregateCall, Call, EvalMode, Expr, Nulls, Trait
 from acorn_db.sqlgen import spark as spark_text
 from acorn_db.sqlgen.duckdb import fail, let, type_name
 
@@ -34,7 +34,7 @@ _SAFE_TO_ADD = 27
 _EXACT_IN_A_DOUBLE = 15
 
 
-def _count_form(measure: Measure) -> str:
+def _count_form(measure: AggregateCall) -> str:
     if len(measure.args) == 1:
         return "count($D $1)@" if measure.distinct or measure.args[0].nullable else "count(*)@"
     return f"count($D CASE WHEN {all_present(measure)} THEN row($*) END)@"
@@ -62,11 +62,11 @@ def count_if(col: ColumnOrName) -> Column:
     return call("count_if", col)
 
 
-def _overflow(measure: Measure | Call) -> str:
+def _overflow(measure: AggregateCall | Call) -> str:
     message = f"The {measure.name} does not fit in {t.sql_name(measure.type)}."
     if not isinstance(measure.type, t.DecimalType):
         return fail("ARITHMETIC_OVERFLOW", message)
-    return fail("NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", message) if measure.dialect.ansi else "NULL"
+    return fail("NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", message) if measure.eval_mode.ansi else "NULL"
 
 
 def _sum_type(call: Invocation) -> t.DataType:
@@ -87,20 +87,20 @@ def _is_wide_decimal(call: Invocation) -> bool:
 def _sum_fails(call: Invocation) -> bool:
     """Narrower types would need billions of rows to overflow."""
     if first_type(call) == t.LONG:
-        return call.dialect.ansi
+        return call.eval_mode.ansi
     return _is_wide_decimal(call) or isinstance(first_type(call), t.AnsiIntervalType)
 
 
-def _total(measure: Measure) -> str:
+def _total(measure: AggregateCall) -> str:
     """DuckDB turns `sum(x + 1)` into `sum(x) + count(x)`, which hides an overflow. A plus sign in front stops that."""
     (value,) = measure.args
     may_overflow = isinstance(value.type, t.IntegralType | t.AnsiIntervalType) and value.traits & Trait.FALLIBLE
     return "sum($D +($1))@" if may_overflow else "sum($D $1)@"
 
 
-def _sum_form(measure: Measure) -> str:
+def _sum_form(measure: AggregateCall) -> str:
     total, result = _total(measure), type_name(measure.type)
-    if isinstance(measure.type, t.AnsiIntervalType) or (measure.args[0].type == t.LONG and measure.dialect.ansi):
+    if isinstance(measure.type, t.AnsiIntervalType) or (measure.args[0].type == t.LONG and measure.eval_mode.ansi):
         return f"CASE WHEN {total} IS NOT NULL THEN coalesce(TRY_CAST({total} AS {result}), {_overflow(measure)}) END"
     if measure.args[0].type == t.LONG:
         total = f"(({total} + {2**63}) & {2**64 - 1}) - {2**63}"
@@ -111,7 +111,7 @@ def _null_on_overflow(definition: Definition, lenient: str) -> Definition:
     """With ANSI mode off, an aggregate of decimals that can overflow is its `try_` form."""
 
     def bind(call: Invocation) -> Expr:
-        if not call.dialect.ansi and len(call.args) == 1 and _is_wide_decimal(call):
+        if not call.eval_mode.ansi and len(call.args) == 1 and _is_wide_decimal(call):
             return apply_to_group(lenient, call, *call.args)
         return definition.bind(call)
 
@@ -134,7 +134,7 @@ def sumDistinct(col: ColumnOrName) -> Column:
     return sum_distinct(col)
 
 
-def _try_sum_form(measure: Measure) -> str:
+def _try_sum_form(measure: AggregateCall) -> str:
     if isinstance(measure.type, t.DecimalType):
         # DuckDB's sum raises on overflow. So it gets only values too small for that, and the rare others are gathered.
         result, bound = type_name(measure.type), Decimal(f"1e{_SAFE_TO_ADD - measure.type.scale}")
@@ -148,9 +148,9 @@ def _try_sum_form(measure: Measure) -> str:
 
 def _bind_try_sum(call: Invocation) -> Expr:
     call = replace(call, args=fitted(call, (SUMMABLE,)))
-    if not _sum_fails(replace(call, dialect=Dialect(ansi=True))):
+    if not _sum_fails(replace(call, eval_mode=EvalMode(ansi=True))):
         return apply_to_group("sum", call, *call.args)
-    return Measure("try_sum", call.args, _sum_type(call), True, call.distinct)
+    return AggregateCall("try_sum", call.args, _sum_type(call), True, call.distinct)
 
 
 @Definition(_bind_try_sum, measure_form=_try_sum_form, of_group=True)
@@ -174,11 +174,11 @@ def _rounded_quotient(dividend: str, divisor: str, shift: int = 0) -> str:
     return f"sign({dividend}) * ({whole} * {10**shift} + ({rest} * {2 * 10**shift} + {divisor}) // (2 * {divisor}))"
 
 
-def _avg_form(measure: Measure) -> str:
+def _avg_form(measure: AggregateCall) -> str:
     return _quotient_form(measure, _total(measure), "count($D $1)@")
 
 
-def _quotient_form(measure: Measure | Call, total: str, rows: str) -> str:
+def _quotient_form(measure: AggregateCall | Call, total: str, rows: str) -> str:
     result = type_name(measure.type)
     unscaled = f"CAST(replace(CAST({total} AS VARCHAR), '.', '') AS HUGEINT)"
     match measure.args[0].type, measure.type:
@@ -205,9 +205,9 @@ def avg(col: ColumnOrName) -> Column:
     return call("avg", col)
 
 
-def average_of(total: Expr, rows: Expr, average: Measure) -> Expr:
+def average_of(total: Expr, rows: Expr, average: AggregateCall) -> Expr:
     """What `average` gives, from the sum and the count of its values."""
-    return Call("avg of totals", (total, rows), average.type, Nulls.STRICT, average.own_traits, average.dialect)
+    return Call("avg of totals", (total, rows), average.type, Nulls.STRICT, average.own_traits, average.eval_mode)
 
 
 def _avg_on_spark(call: Call) -> str:
@@ -222,7 +222,7 @@ def _avg_on_spark(call: Call) -> str:
             high = f"CAST((total - total % {step}) / {step} AS DECIMAL(32,0))"
             low = f"(total % {step} * {2 * shift} + CAST(sign(total) AS INT) * $2) div (2 * $2)"
             mean = f"CAST(concat(try_add(try_multiply({high}, {10**6 * shift}), {low}), 'e-{finer}') AS {result})"
-            if call.dialect.ansi:
+            if call.eval_mode.ansi:
                 message = f"The average does not fit in {result}."
                 error = spark_text.fail(ArithmeticException, "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", message)
                 mean = f"coalesce({mean}, {error})"
@@ -245,7 +245,7 @@ def _bind_try_avg(call: Invocation) -> Expr:
     if not _is_wide_decimal(call) and not isinstance(first_type(call), t.AnsiIntervalType):
         return apply_to_group("avg", call, *call.args)
     totals = tuple(apply_to_group(name, call, *call.args) for name in ("try_sum", "count"))
-    return Call("avg of totals", totals, _avg_type(call), Nulls.STRICT_OR_MORE, 0, Dialect(ansi=False))
+    return Call("avg of totals", totals, _avg_type(call), Nulls.STRICT_OR_MORE, 0, EvalMode(ansi=False))
 
 
 @composite_aggregate(_bind_try_avg, takes=(SUMMABLE,))
@@ -294,7 +294,7 @@ def _orderable(call: Invocation) -> tuple[Expr, ...]:
 
 
 def _extreme(name: str) -> Definition:
-    def form(measure: Measure) -> str:
+    def form(measure: AggregateCall) -> str:
         key = order_key("$1", measure.type)
         return f"{name}($D $1)@" if key == "$1" else f"arg_{name}($D $1, {key})@"
 
@@ -324,7 +324,7 @@ def _extreme_by(name: str) -> Definition:
     def returns(call: Invocation) -> t.DataType:
         return first_type(call) if len(call.args) == 2 else t.ArrayType(first_type(call))
 
-    def form(measure: Measure) -> str:
+    def form(measure: AggregateCall) -> str:
         key, extreme = order_key("$2", measure.args[1].type), name
         if measure.order:
             # Of rows that tie, Spark keeps the last.
@@ -359,7 +359,7 @@ def _value_and_skip_flag(call: Invocation) -> tuple[Expr, ...]:
 
 
 def _pick(end: str, *aliases: str) -> Definition:
-    def form(measure: Measure) -> str:
+    def form(measure: AggregateCall) -> str:
         if measure.order:
             keeping_nulls = "_null" if measure.args[1] is FALSE else ""
             return f"arg_{'min' if end == 'first' else 'max'}{keeping_nulls}($1, {order_value(measure)})@"
@@ -422,7 +422,7 @@ def _array_of_values(call: Invocation) -> t.DataType:
 
 
 def _gathered(values: str) -> MeasureForm:
-    def form(measure: Measure) -> str:
+    def form(measure: AggregateCall) -> str:
         present = without_nulls(values) if measure.args[0].nullable else values
         return f"coalesce({present}, CAST([] AS {type_name(measure.type)}))"
 

@@ -104,7 +104,7 @@ def _bind_histogram(call: Invocation) -> Expr:
         raise unsupported("histogram_numeric() of intervals of months", "Cast them to int first.")
     if (call.constant(1) or 0) < 2:
         call.mismatch("there must be at least 2 bins", "VALUE_OUT_OF_RANGE")
-    return apply("histogram of", call.dialect, apply_to_group("collect_list", call, value), most)
+    return apply("histogram of", call.eval_mode, apply_to_group("collect_list", call, value), most)
 
 
 @composite_aggregate(_bind_histogram, takes=(QUANTITY, t.INT))
@@ -120,7 +120,7 @@ def _folding(
         takes=(ARRAY,), returns=returns, duckdb=lambda _: InPython(fold), spark=same_python, nulls=nulls, fails=True
     ).register(name)
     return composite_aggregate(
-        lambda call: apply(name, call.dialect, apply_to_group(gather, call, *call.args)), takes=takes
+        lambda call: apply(name, call.eval_mode, apply_to_group(gather, call, *call.args)), takes=takes
     )
 
 

@@ -20,7 +20,7 @@ from acorn_db.functions.common.coercion import cast
 from acorn_db.functions.common.nested_types import element_type, first_type, holds_map, order_key, without_nulls
 from acorn_db.functions.registry import SparkForm, aggregate, apply, apply_to_group, composite_aggregate, scalar
 from acorn_db.functions.signature import ANY, ARRAY, TEXT_OR_BYTES, Invocation, Many, Optional, fitted
-from acorn_db.ir.expr import FALSE, TRUE, Call, Expr, Literal, Measure, Nulls, Trait
+from acorn_db.ir.expr import FALSE, TRUE, AggregateCall, Call, Expr, Literal, Nulls, Trait
 from acorn_db.sqlgen import spark as spark_text
 
 
@@ -60,7 +60,7 @@ def _only_key(call: Invocation, keys: Sequence[_Key]) -> _Key:
     return keys[0]
 
 
-def _sorted_form(measure: Measure) -> str:
+def _sorted_form(measure: AggregateCall) -> str:
     """After the value come the keys, each with whether it ascends and whether NULL is first."""
     args = measure.args
     keys = [
@@ -71,7 +71,7 @@ def _sorted_form(measure: Measure) -> str:
     return without_nulls(f"list($D $1 ORDER BY {', '.join([*keys, *ties])})@")
 
 
-def _sorted_on_spark(measure: Measure) -> str | None:
+def _sorted_on_spark(measure: AggregateCall) -> str | None:
     args, keys = measure.args, range(1, len(measure.args), 3)
     if any(holds_map(args[at].type) for at in keys):
         return None
@@ -104,7 +104,7 @@ def _sorted(call: Invocation, value: Expr, keys: Sequence[_Key], name: str = "so
     order = (part for key in keys for part in (key.expr, flags[key.ascending], flags[key.nulls_first]))
     values = apply_to_group(name, call, value, *order)
     has_ties = all(key.expr is not value for key in keys)
-    return values.but(own_traits=Trait.ORDER_DEPENDENT) if has_ties else values
+    return values.replace(own_traits=Trait.ORDER_DEPENDENT) if has_ties else values
 
 
 # Joining
@@ -138,10 +138,10 @@ def _bind_listagg(call: Invocation, keys: Sequence[_Key] = ()) -> Expr:
     if keys:
         values = _sorted(call, value, keys)
     else:
-        values = apply("collect_set" if call.distinct else "collect_list", call.dialect, value)
-    texts = cast(values, t.ArrayType(text.type), call.dialect)
+        values = apply("collect_set" if call.distinct else "collect_list", call.eval_mode, value)
+    texts = cast(values, t.ArrayType(text.type), call.eval_mode)
     between = Literal((call.constant(1) if delimiters else None) or delimiter, text.type)
-    return apply("joined", call.dialect, texts, between)
+    return apply("joined", call.eval_mode, texts, between)
 
 
 def _listagg_label(call: Invocation, keys: Sequence[_Key] = ()) -> str:
@@ -194,7 +194,7 @@ scalar(
 ).register("commonest")
 
 
-def _candidates_on_spark(measure: Measure) -> str | None:
+def _candidates_on_spark(measure: AggregateCall) -> str | None:
     """Spark's own `mode` keeps a count of each value, not every row. It gives the least of those that tie."""
     value, _, ascending, _ = measure.args
     if ascending is TRUE and isinstance(value.type, t.NumericType | t.StringType | t.DatetimeType | t.BooleanType):
@@ -206,7 +206,7 @@ _sorted_list("mode candidates", _candidates_on_spark)
 
 
 def _commonest(call: Invocation, key: _Key) -> Expr:
-    return apply("commonest", call.dialect, _sorted(call, key.expr, [key], "mode candidates"))
+    return apply("commonest", call.eval_mode, _sorted(call, key.expr, [key], "mode candidates"))
 
 
 def _bind_mode(call: Invocation) -> Expr:
@@ -254,14 +254,14 @@ def _bind_continuous(call: Invocation, keys: Sequence[_Key]) -> Expr:
     key = _only_key(call, keys)
     number, shares = _number_and_fractions(call, key)
     if key.ascending:
-        return apply("percentile", call.dialect, number, shares)
-    return apply("interpolated", call.dialect, _sorted(call, number, [key._replace(expr=number)]), shares)
+        return apply("percentile", call.eval_mode, number, shares)
+    return apply("interpolated", call.eval_mode, _sorted(call, number, [key._replace(expr=number)]), shares)
 
 
 def _bind_discrete(call: Invocation, keys: Sequence[_Key]) -> Expr:
     key = _only_key(call, keys)
     number, shares = _number_and_fractions(call, key)
-    return apply("reaching", call.dialect, _sorted(call, number, [key._replace(expr=number)]), shares)
+    return apply("reaching", call.eval_mode, _sorted(call, number, [key._replace(expr=number)]), shares)
 
 
 def _percentile_label(call: Invocation, keys: Sequence[_Key]) -> str:

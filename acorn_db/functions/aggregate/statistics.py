@@ -23,7 +23,7 @@ from acorn_db.functions.registry import (
     scalar,
 )
 from acorn_db.functions.signature import ANY, ARRAY, INTEGRAL, Invocation, Optional, fitted
-from acorn_db.ir.expr import Call, Cast, Dialect, Expr, Literal, Measure, Nulls
+from acorn_db.ir.expr import AggregateCall, Call, Cast, EvalMode, Expr, Literal, Nulls
 from acorn_db.sqlgen.duckdb import let
 
 
@@ -136,7 +136,7 @@ def fractions(call: Invocation, position: int) -> list[float]:
 def asked_fractions(call: Invocation, position: int) -> Expr:
     """As `fractions`, as a double or an array of them."""
     shares = [Literal(share, t.DOUBLE) for share in fractions(call, position)]
-    return apply("array", call.dialect, *shares) if isinstance(call.args[position].type, t.ArrayType) else shares[0]
+    return apply("array", call.eval_mode, *shares) if isinstance(call.args[position].type, t.ArrayType) else shares[0]
 
 
 def percentile_type(call: Invocation) -> t.DataType:
@@ -188,13 +188,18 @@ scalar(
 
 def _bind_percentile(call: Invocation) -> Expr:
     value, _, frequency = fitted(call, (t.DOUBLE, ANY, Optional(INTEGRAL, Literal(1, t.INT))))
-    shares, dialect = asked_fractions(call, 1), call.dialect
+    shares, eval_mode = asked_fractions(call, 1), call.eval_mode
     if known(frequency) == 1:
-        return Measure(
-            "percentile", (value, shares), percentile_type(call), True, call.distinct, dialect=Dialect(dialect.ansi)
+        return AggregateCall(
+            "percentile",
+            (value, shares),
+            percentile_type(call),
+            True,
+            call.distinct,
+            eval_mode=EvalMode(eval_mode.ansi),
         )
-    pairs = apply_to_group("collect_list", call, apply("struct", dialect, value, frequency))
-    return apply("weighted percentile", dialect, apply("sort_array", dialect, pairs), shares)
+    pairs = apply_to_group("collect_list", call, apply("struct", eval_mode, value, frequency))
+    return apply("weighted percentile", eval_mode, apply("sort_array", eval_mode, pairs), shares)
 
 
 @Definition(
@@ -211,7 +216,7 @@ def percentile(col: ColumnOrName, percentage: Column | float | Sequence[float], 
 
 
 def _bind_median(call: Invocation) -> Expr:
-    return apply("percentile", call.dialect, *call.args, Literal(0.5, t.DOUBLE)).but(distinct=call.distinct)
+    return apply("percentile", call.eval_mode, *call.args, Literal(0.5, t.DOUBLE)).replace(distinct=call.distinct)
 
 
 @composite_aggregate(_bind_median, takes=(t.DOUBLE,))

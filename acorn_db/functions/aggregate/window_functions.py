@@ -12,7 +12,7 @@ from acorn_db.functions.common.coercion import cast, folded
 from acorn_db.functions.common.nested_types import first_type
 from acorn_db.functions.registry import Definition, aggregate
 from acorn_db.functions.signature import ANY, ANY_TIMESTAMP, Invocation, Kind, Optional, fitted
-from acorn_db.ir.expr import FALSE, TRUE, Expr, Literal, Measure, Trait
+from acorn_db.ir.expr import FALSE, TRUE, AggregateCall, Expr, Literal, Trait
 from acorn_db.sqlgen.duckdb import fail, type_name
 
 _ONE = Literal(1, t.INT)
@@ -80,7 +80,7 @@ def ntile(n: int) -> Column:
     return call("ntile", as_value(int(n)))
 
 
-def _skipping(measure: Measure) -> str:
+def _skipping(measure: AggregateCall) -> str:
     return " IGNORE NULLS" if measure.args[-1] is TRUE else ""
 
 
@@ -91,7 +91,7 @@ def _shift_args(call: Invocation) -> tuple[Expr, ...]:
     if offset.columns:
         call.mismatch("the offset must be a constant", "NON_FOLDABLE_INPUT")
     default = fitted(call, (ANY, ANY, value.type))[2] if len(call.args) == 3 else Literal(None, value.type)
-    return value, offset, cast(default, value.type, call.dialect), TRUE if call.ignore_nulls else FALSE
+    return value, offset, cast(default, value.type, call.eval_mode), TRUE if call.ignore_nulls else FALSE
 
 
 def _shift(name: str) -> Definition:
@@ -145,7 +145,7 @@ def nth_value(col: ColumnOrName, offset: int, ignoreNulls: bool | None = False) 
     return call("nth_value", col, as_value(offset), as_value(bool(ignoreNulls)))
 
 
-def _increase(measure: Measure) -> str:
+def _increase(measure: AggregateCall) -> str:
     """A row without a count is passed over."""
     before = "lag($1 IGNORE NULLS)@"
     restarted = " AND ($2 > (lag(CASE WHEN $1 IS NOT NULL THEN [$2] END IGNORE NULLS)@)[1]) IS NOT TRUE"

@@ -37,7 +37,7 @@ def as_number(value: ColumnOrName | int) -> s.Syntax:
 
 
 def _with_elements(call: Invocation, array: Expr, element: t.DataType) -> Expr:
-    return cast(array, t.ArrayType(element, array_type(array).containsNull), call.dialect)
+    return cast(array, t.ArrayType(element, array_type(array).containsNull), call.eval_mode)
 
 
 def _null_if_any_element_is(call: Invocation) -> Nulls:
@@ -76,7 +76,7 @@ def _size_form(call: Call) -> str:
     takes=(COLLECTION,),
     returns=t.INT,
     duckdb=_size_form,
-    nulls=lambda call: Nulls.STRICT if call.dialect.ansi else Nulls.NEVER,
+    nulls=lambda call: Nulls.STRICT if call.eval_mode.ansi else Nulls.NEVER,
     aliases=("cardinality",),
 )
 def size(col: ColumnOrName) -> Column:
@@ -101,7 +101,7 @@ def array_size(col: ColumnOrName) -> Column:
 def _array_and_element(call: Invocation) -> tuple[Expr, ...]:
     array, value = fitted(call, (ARRAY, ANY))
     element = comparable_type(call, array_type(array).elementType, value.type)
-    return _with_elements(call, array, element), cast(value, element, call.dialect)
+    return _with_elements(call, array, element), cast(value, element, call.eval_mode)
 
 
 def _array_and_needle(call: Invocation) -> tuple[Expr, ...]:
@@ -411,7 +411,7 @@ def arrays_zip(*cols: ColumnOrName) -> Column:
 
 def _join_args(call: Invocation) -> tuple[Expr, ...]:
     array, *texts = fitted(call, (ARRAY, t.STRING, Optional(t.STRING)))
-    strings = implicit_cast(array, t.ArrayType(t.STRING, array_type(array).containsNull), call.dialect)
+    strings = implicit_cast(array, t.ArrayType(t.STRING, array_type(array).containsNull), call.eval_mode)
     if strings is None:
         call.mismatch(f'argument 1 must be of the type "ARRAY<STRING>", but is "{t.sql_name(array.type)}"')
     return strings, *texts

@@ -39,7 +39,7 @@ def _element_nulls(call: Invocation, offset: int | None) -> Nulls:
     """Spark trusts a constant index only in an array that is written out, where it looks at the element itself."""
     array = call.args[0]
     if offset is None:
-        certain = call.dialect.ansi and not array_type(array).containsNull
+        certain = call.eval_mode.ansi and not array_type(array).containsNull
     else:
         items = array.args if isinstance(array, Call) and array.name == "array" else ()
         certain = -len(items) <= offset < len(items) and not items[offset].nullable
@@ -58,16 +58,16 @@ def _index_form(call: Call) -> str:
     else:
         element = "CASE WHEN $2 >= 0 THEN list_extract($1, CAST(least($2, len($1)) AS BIGINT) + 1) END"
         outside = "$2 NOT BETWEEN 0 AND len($1) - 1 AND $1 IS NOT NULL"
-    return f"CASE WHEN {outside} THEN {_BAD_INDEX} ELSE {element} END" if call.dialect.ansi else element
+    return f"CASE WHEN {outside} THEN {_BAD_INDEX} ELSE {element} END" if call.eval_mode.ansi else element
 
 
 scalar(
     takes=(ARRAY, INTEGRAL),
     returns=element_type,
     duckdb=_index_form,
-    spark=lambda call: "$1[$2]" if call.dialect.ansi else AnyMode("get($1, TRY_CAST($2 AS INT))"),
+    spark=lambda call: "$1[$2]" if call.eval_mode.ansi else AnyMode("get($1, TRY_CAST($2 AS INT))"),
     nulls=_index_nulls,
-    fails=lambda call: call.dialect.ansi,
+    fails=lambda call: call.eval_mode.ansi,
 ).register("array_item")
 
 
@@ -87,13 +87,13 @@ scalar(
 
 
 def _bind_get_item(call: Invocation) -> Expr:
-    return apply("map_item" if isinstance(call.args[0].type, t.MapType) else "array_item", call.dialect, *call.args)
+    return apply("map_item" if isinstance(call.args[0].type, t.MapType) else "array_item", call.eval_mode, *call.args)
 
 
 composite(_bind_get_item, takes=(COLLECTION, ANY)).register("get_item")
 
 
-@composite(lambda call: apply("array_item", replace(call.dialect, ansi=False), *call.args), takes=(ARRAY, t.INT))
+@composite(lambda call: apply("array_item", replace(call.eval_mode, ansi=False), *call.args), takes=(ARRAY, t.INT))
 def get(col: ColumnOrName, index: ColumnOrName | int) -> Column:
     """The element at `index`, counted from 0, or NULL if there is none."""
     return call("get", col, as_number(index))
@@ -106,7 +106,7 @@ def _position_nulls(call: Invocation) -> Nulls:
 
 def _position_form(call: Call) -> str:
     checks = [] if _known_index(call) else [f"WHEN $2 = 0 AND $1 IS NOT NULL THEN {_POSITION_ZERO}"]
-    if call.dialect.ansi:
+    if call.eval_mode.ansi:
         checks.append(f"WHEN abs(CAST($2 AS BIGINT)) > len($1) THEN {_BAD_POSITION}")
     return f"CASE {' '.join(checks)} ELSE list_extract($1, $2) END" if checks else "list_extract($1, $2)"
 
@@ -115,9 +115,9 @@ scalar(
     takes=(ARRAY, t.INT),
     returns=element_type,
     duckdb=_position_form,
-    spark=lambda call: "element_at($*)" if call.dialect.ansi else AnyMode("try_element_at($*)"),
+    spark=lambda call: "element_at($*)" if call.eval_mode.ansi else AnyMode("try_element_at($*)"),
     nulls=_position_nulls,
-    fails=lambda call: call.dialect.ansi or not _known_index(call),
+    fails=lambda call: call.eval_mode.ansi or not _known_index(call),
 ).register("array_element")
 
 
@@ -127,16 +127,16 @@ def keyed_alike(call: Invocation) -> tuple[Expr, ...]:
     entries = map_type(mapping)
     shared = comparable_type(call, entries.keyType, key.type, "MAP_FUNCTION_DIFF_TYPES")
     widened = t.MapType(shared, entries.valueType, entries.valueContainsNull)
-    return cast(mapping, widened, call.dialect), cast(key, shared, call.dialect)
+    return cast(mapping, widened, call.eval_mode), cast(key, shared, call.eval_mode)
 
 
 def _bind_element_at(call: Invocation) -> Expr:
     collection, key = call.args
     if isinstance(collection.type, t.MapType):
-        return apply("map_item", call.dialect, *keyed_alike(call))
+        return apply("map_item", call.eval_mode, *keyed_alike(call))
     if key.type not in (t.BYTE, t.SHORT, t.INT):
         call.mismatch(f'a position must be of the type "INT", but is "{t.sql_name(key.type)}"')
-    return apply("array_element", call.dialect, collection, key)
+    return apply("array_element", call.eval_mode, collection, key)
 
 
 @composite(_bind_element_at, takes=(COLLECTION, ANY))
@@ -145,7 +145,7 @@ def element_at(col: ColumnOrName, extraction: Any) -> Column:
     return call("element_at", col, as_value(extraction))
 
 
-@composite(lambda call: DEFINITIONS["element_at"].bind(replace(call, dialect=replace(call.dialect, ansi=False))))
+@composite(lambda call: DEFINITIONS["element_at"].bind(replace(call, eval_mode=replace(call.eval_mode, ansi=False))))
 def try_element_at(col: ColumnOrName, extraction: ColumnOrName) -> Column:
     """As `element_at`, but NULL past the end of an array."""
     return call("try_element_at", col, extraction)

@@ -28,16 +28,16 @@ def _items(call: Invocation) -> Columns:
     if not isinstance(entries := collection.type, t.MapType):
         return [("col", collection)]
     # Spark declares that these two arrays may hold NULL, whatever the map's type says.
-    keys, values = (apply(name, call.dialect, collection) for name in ("map_keys", "map_values"))
+    keys, values = (apply(name, call.eval_mode, collection) for name in ("map_keys", "map_values"))
     return [
-        ("key", keys.but(type=t.ArrayType(entries.keyType, containsNull=False))),
-        ("value", values.but(type=t.ArrayType(entries.valueType, entries.valueContainsNull))),
+        ("key", keys.replace(type=t.ArrayType(entries.keyType, containsNull=False))),
+        ("value", values.replace(type=t.ArrayType(entries.valueType, entries.valueContainsNull))),
     ]
 
 
 def _indexed_items(call: Invocation) -> Columns:
     items = _items(call)
-    return [("pos", apply("array_indexes", call.dialect, items[0][1])), *items]
+    return [("pos", apply("array_indexes", call.eval_mode, items[0][1])), *items]
 
 
 def _fields(call: Invocation) -> Columns:
@@ -46,8 +46,8 @@ def _fields(call: Invocation) -> Columns:
         call.mismatch(f'the argument must be an array of structs, but is "{t.sql_name(structs.type)}"')
     columns = []
     for position, field in enumerate(struct.toNullable() if structs.type.containsNull else struct):
-        values = apply("array_fields", call.dialect, structs, Literal(position, t.INT))
-        columns.append((field.name, values.but(type=t.ArrayType(field.dataType, field.nullable))))
+        values = apply("array_fields", call.eval_mode, structs, Literal(position, t.INT))
+        columns.append((field.name, values.replace(type=t.ArrayType(field.dataType, field.nullable))))
     return columns
 
 
@@ -108,8 +108,8 @@ def _stacked(call: Invocation) -> Expr:
         first, *others = [cell.type for cell in cells if cell.type != t.NULL] or [t.NULL]
         if not all(t.same_shape(first, other) for other in others):
             call.mismatch(f'all values of a column must be "{t.sql_name(first)}"', "STACK_COLUMN_DIFF_TYPES")
-        array = apply("array", call.dialect, *cells)
-        arrays.append(array.but(type=t.ArrayType(array_type(array).elementType)))
+        array = apply("array", call.eval_mode, *cells)
+        arrays.append(array.replace(type=t.ArrayType(array_type(array).elementType)))
     return Explode(tuple(arrays), tuple(f"col{at}" for at in range(width)), False)
 
 

@@ -58,7 +58,7 @@ def _require_lambda(call: Invocation, position: int, arity: int, gives: t.DataTy
         return function
     if function.type != t.NULL:
         call.mismatch(f'the lambda must give "{t.sql_name(gives)}", but gives "{t.sql_name(function.type)}"')
-    return Lambda(function.parameters, cast(function.body, gives, call.dialect))
+    return Lambda(function.parameters, cast(function.body, gives, call.eval_mode))
 
 
 def _higher_order(
@@ -294,17 +294,17 @@ scalar(
 
 
 def _bind_array_sort(call: Invocation) -> Expr:
-    array, dialect = call.args[0], call.dialect
+    array, eval_mode = call.args[0], call.eval_mode
     if len(call.args) == 1:
         require_order(call, array.type)
-        return apply("sorted_with_nulls_last", dialect, array)
+        return apply("sorted_with_nulls_last", eval_mode, array)
     function = _require_lambda(call, 1, 2)
     if function.type != t.INT:
         call.mismatch(f'the comparator must give "INT", not "{t.sql_name(function.type)}"', "UNEXPECTED_RETURN_TYPE")
     if function.traits & Trait.POSITIONAL:
         raise unsupported("a random value in the comparator of array_sort()", "Use shuffle().")
-    order = apply("insertion_order", dialect, apply("pairwise_comparisons", dialect, array, function))
-    return apply("elements_at", dialect, array, order)
+    order = apply("insertion_order", eval_mode, apply("pairwise_comparisons", eval_mode, array, function))
+    return apply("elements_at", eval_mode, array, order)
 
 
 def _sort_label(call: Invocation) -> str:
@@ -376,7 +376,7 @@ def _maps_keyed_alike(call: Invocation) -> tuple[Expr, ...]:
     left, right = (map_type(each).keyType for each in maps)
     key = comparable_type(call, left, right, "MAP_ZIP_WITH_DIFF_TYPES")
     return tuple(
-        cast(each, t.MapType(key, map_type(each).valueType, map_type(each).valueContainsNull), call.dialect)
+        cast(each, t.MapType(key, map_type(each).valueType, map_type(each).valueContainsNull), call.eval_mode)
         for each in maps
     )
 

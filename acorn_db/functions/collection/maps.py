@@ -26,7 +26,7 @@ from acorn_db.functions.common.nested_types import (
 )
 from acorn_db.functions.registry import apply, composite, scalar
 from acorn_db.functions.signature import ANY, ARRAY, MAP, Invocation, Many, Optional, fitted
-from acorn_db.ir.expr import Call, Dialect, Expr, Lambda, Literal, Nulls, Trait, Variable
+from acorn_db.ir.expr import Call, EvalMode, Expr, Lambda, Literal, Nulls, Trait, Variable
 from acorn_db.sqlgen.duckdb import fail, let, type_name
 
 _NULL_KEY = fail("NULL_MAP_KEY", "A map's key cannot be NULL.")
@@ -49,7 +49,7 @@ def checked_map(call: Call, keys: str, values: str) -> str:
         lasts = f"list_transform({firsts}, lambda e: len({keys}) + 1 - list_position(list_reverse({keys}), e))"
         return f"CASE WHEN {has_null(keys)} THEN {_NULL_KEY} ELSE map({firsts}, list_select({values}, {lasts})) END"
 
-    return let(keys, build_leniently if call.dialect.last_key_wins else build, "keys")
+    return let(keys, build_leniently if call.eval_mode.last_key_wins else build, "keys")
 
 
 def map_of(call: Invocation, key: t.DataType, value: t.DataType, holds_null: bool) -> t.DataType:
@@ -192,7 +192,7 @@ def map_entries(col: ColumnOrName) -> Column:
 
 def with_sorted_maps(value: Expr) -> Expr:
     """`value` with the entries of each map in it sorted by key, so that equal maps are stored alike."""
-    return apply("sorted maps", Dialect(), value) if holds_map(value.type) else value
+    return apply("sorted maps", EvalMode(), value) if holds_map(value.type) else value
 
 
 def _sorted_form(value: str, data_type: t.DataType, depth: int = 0) -> str:
@@ -222,10 +222,10 @@ scalar(takes=(ANY,), returns=first_type, duckdb=lambda call: _sorted_form("$1", 
 def _bind_str_to_map(call: Invocation) -> Expr:
     text, between, within = call.args
     pair = Variable(max(arg.variables for arg in call.args).bit_length(), t.STRING, False)
-    halves = Lambda((pair,), apply("split", call.dialect, pair, within, Literal(2, t.INT)))
-    pairs = apply("transform", call.dialect, apply("split", call.dialect, text, between), halves)
+    halves = Lambda((pair,), apply("split", call.eval_mode, pair, within, Literal(2, t.INT)))
+    pairs = apply("transform", call.eval_mode, apply("split", call.eval_mode, text, between), halves)
     return Call(
-        "str_to_map", (pairs, within), t.MapType(t.STRING, t.STRING), Nulls.STRICT, Trait.FALLIBLE, call.dialect
+        "str_to_map", (pairs, within), t.MapType(t.STRING, t.STRING), Nulls.STRICT, Trait.FALLIBLE, call.eval_mode
     )
 
 

@@ -21,7 +21,7 @@ _INTERVALS = t.AnsiIntervalType | t.CalendarIntervalType
 
 def _sequence_args(call: Invocation) -> tuple[Expr, ...]:
     args = fitted(call, (ANY, ANY, Optional(ANY)))
-    if isinstance(common_type([arg.type for arg in args], call.dialect), t.IntegralType):
+    if isinstance(common_type([arg.type for arg in args], call.eval_mode), t.IntegralType):
         return alike(call, args)
     ends, steps = args[:2], args[2:]
     if not all(isinstance(e.type, t.DatetimeType) for e in ends) or not all(
@@ -29,7 +29,7 @@ def _sequence_args(call: Invocation) -> tuple[Expr, ...]:
     ):
         call.mismatch("it takes whole numbers, or dates or times with an interval", "SEQUENCE_WRONG_INPUT_TYPES")
     start, stop = alike(call, ends)
-    if start.type == t.TIMESTAMP and call.dialect.zone != "UTC" and not (steps and _under_a_day(steps[0])):
+    if start.type == t.TIMESTAMP and call.eval_mode.zone != "UTC" and not (steps and _under_a_day(steps[0])):
         raise unsupported("a sequence of timestamps in steps of days outside UTC", "Use dates, or timestamp_ntz.")
     return start, stop, *steps
 

@@ -13,7 +13,7 @@ from acorn_db.functions.common.nested_types import array_type, field_names, fiel
 from acorn_db.functions.registry import Definition, composite, scalar
 from acorn_db.functions.signature import ANY, ARRAY, Invocation, Kind, Many, fitted
 from acorn_db.ir import unresolved as s
-from acorn_db.ir.expr import UNKNOWN, Call, Dialect, Expr, GetField, Literal, Nulls
+from acorn_db.ir.expr import UNKNOWN, Call, EvalMode, Expr, GetField, Literal, Nulls
 from acorn_db.sqlgen import spark as spark_text
 
 STRUCT = Kind("STRUCT", (t.StructType,))
@@ -42,7 +42,7 @@ def struct_of(names: Sequence[str], call: Invocation, chosen: slice) -> Expr:
         t.StructField(name, value.type, value.nullable, dict(notes or {}))
         for name, value, notes in zip_longest(names, values, metadata)
     ]
-    return Call("struct", values, t.StructType(fields), Nulls.NEVER, 0, Dialect(call.dialect.ansi))
+    return Call("struct", values, t.StructType(fields), Nulls.NEVER, 0, EvalMode(call.eval_mode.ansi))
 
 
 def _bind_struct(call: Invocation) -> Expr:

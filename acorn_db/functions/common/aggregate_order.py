@@ -7,23 +7,23 @@ from collections.abc import Iterator
 from acorn_db.datatypes import classes as t
 from acorn_db.functions.column_names import order_label
 from acorn_db.functions.common.nested_types import order_key
-from acorn_db.ir.expr import Measure
+from acorn_db.ir.expr import AggregateCall
 
 Key = tuple[str, bool, bool]
 """SQL, whether it ascends, and whether NULL comes first."""
 
 
-def order_keys(measure: Measure) -> Iterator[Key]:
+def order_keys(measure: AggregateCall) -> Iterator[Key]:
     for number, key in enumerate(measure.order, len(measure.args) + 1):
         yield order_key(f"${number}", key.type), key.ascending, key.nulls_first
 
 
-def order_terms(measure: Measure) -> list[str]:
+def order_terms(measure: AggregateCall) -> list[str]:
     """The terms of an ORDER BY."""
     return [order_label(*key) for key in order_keys(measure)]
 
 
-def order_value(measure: Measure) -> str:
+def order_value(measure: AggregateCall) -> str:
     """One value that is never NULL, and rises in the measure's order. Row numbers are packed into one integer."""
     keys = list(order_keys(measure))
     if all(key.ascending and key.type == t.LONG and not key.nullable for key in measure.order):

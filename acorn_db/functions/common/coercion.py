@@ -11,7 +11,7 @@ from acorn_db.datatypes import classes as t
 from acorn_db.errors import AnalysisException
 from acorn_db.functions.common import cast_rules as rules
 from acorn_db.functions.common.cast_rules import FLOATING, as_decimal, members, parallel, whole_digits
-from acorn_db.ir.expr import Cast, CastMode, Dialect, Expr, Literal
+from acorn_db.ir.expr import Cast, CastMode, EvalMode, Expr, Literal
 from acorn_db.sqlgen.time_zones import fixed_offset
 
 _NUMBERS_BY_WIDTH = (t.BYTE, t.SHORT, t.INT, t.LONG, t.FLOAT, t.DOUBLE)
@@ -22,12 +22,12 @@ _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,38}(\.[0-9]{1,38})?")
 _PLAIN_MOMENT = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T]([01][0-9]|2[0-3]):[0-9]{2}:[0-9]{2}(\.[0-9]{1,6})?)?")
 
 
-def cast(expr: Expr, data_type: t.DataType, dialect: Dialect, *, safe: bool = False) -> Expr:
+def cast(expr: Expr, data_type: t.DataType, eval_mode: EvalMode, *, safe: bool = False) -> Expr:
     """`CAST(expr AS data_type)`, or `TRY_CAST` if `safe`."""
     source, target = expr.type, unbounded(data_type)
     if source == target:
         return expr
-    asked = CastMode.TRY if safe else CastMode.ANSI if dialect.ansi else CastMode.LEGACY
+    asked = CastMode.TRY if safe else CastMode.ANSI if eval_mode.ansi else CastMode.LEGACY
     if not rules.is_allowed(source, target, asked):
         only_ansi = asked is CastMode.ANSI and rules.is_allowed(source, target, CastMode.LEGACY)
         raise AnalysisException(
@@ -38,14 +38,14 @@ def cast(expr: Expr, data_type: t.DataType, dialect: Dialect, *, safe: bool = Fa
         expr,
         target,
         rules.narrowest_mode(source, target, asked),
-        dialect.zone if rules.needs_zone(source, target) else None,
+        eval_mode.zone if rules.needs_zone(source, target) else None,
         not expr.nullable and rules.is_nullable(source, target, asked),
     )
     constant = folded(result)
     if constant is result:
         return result
     # A literal cannot be declared nullable, so such a cast stays for the schema's sake. It is known not to fail.
-    return constant if constant.nullable == result.nullable else result.but(mode=CastMode.TOTAL)
+    return constant if constant.nullable == result.nullable else result.replace(mode=CastMode.TOTAL)
 
 
 def folded(expr: Expr) -> Expr:
@@ -119,20 +119,22 @@ def _rebuilt(like: t.DataType, parts: Sequence[tuple[t.DataType, bool]]) -> t.Da
     return t.ArrayType(*parts[0]) if isinstance(like, t.ArrayType) else t.MapType(parts[0][0], *parts[1])
 
 
-def implicit_cast(expr: Expr, data_type: t.DataType, dialect: Dialect) -> Expr | None:
+def implicit_cast(expr: Expr, data_type: t.DataType, eval_mode: EvalMode) -> Expr | None:
     """`expr` as the argument of a function that takes `data_type`, if Spark accepts it there."""
     if expr.type == data_type:
         return expr
     if isinstance(data_type, t.AnsiIntervalType) and type(expr.type) is type(data_type):
         return expr
-    if not _is_implicit(expr.type, data_type, dialect):
+    if not _is_implicit(expr.type, data_type, eval_mode):
         return None
-    return cast(expr, _allowing_nulls(data_type, expr.type), dialect)
+    return cast(expr, _allowing_nulls(data_type, expr.type), eval_mode)
 
 
-def _is_implicit(source: t.DataType, target: t.DataType, dialect: Dialect) -> bool:
+def _is_implicit(source: t.DataType, target: t.DataType, eval_mode: EvalMode) -> bool:
     if parallel(source, target):
-        return all(_is_implicit(a, b, dialect) for (a, _), (b, _) in zip(members(source), members(target), strict=True))
+        return all(
+            _is_implicit(a, b, eval_mode) for (a, _), (b, _) in zip(members(source), members(target), strict=True)
+        )
     match source, target:
         case (
             (t.NullType(), _)
@@ -143,7 +145,7 @@ def _is_implicit(source: t.DataType, target: t.DataType, dialect: Dialect) -> bo
         ):
             return True
         case t.StringType(), t.AtomicType():
-            return dialect.ansi
+            return eval_mode.ansi
     return source == target
 
 
@@ -158,13 +160,13 @@ def _allowing_nulls(target: t.DataType, source: t.DataType) -> t.DataType:
     return _rebuilt(target, parts)
 
 
-def common_type(types: Iterable[t.DataType], dialect: Dialect, *, mix_text: bool = True) -> t.DataType | None:
+def common_type(types: Iterable[t.DataType], eval_mode: EvalMode, *, mix_text: bool = True) -> t.DataType | None:
     """The type of a union, a CASE or an array of `types`. Without `mix_text`, text goes only with text."""
     # Without ANSI, text absorbs types that have nothing else in common, so it must come first.
-    ordered = types if dialect.ansi else sorted(types, key=lambda data_type: not _has_text(data_type))
+    ordered = types if eval_mode.ansi else sorted(types, key=lambda data_type: not _has_text(data_type))
     common: t.DataType = t.NULL
     for data_type in ordered:
-        wider = _wider(common, data_type, dialect, mix_text)
+        wider = _wider(common, data_type, eval_mode, mix_text)
         if wider is None:
             return None
         common = wider
@@ -175,31 +177,31 @@ def _has_text(data_type: t.DataType) -> bool:
     return _has_text(data_type.elementType) if isinstance(data_type, t.ArrayType) else data_type == t.STRING
 
 
-def _wider(a: t.DataType, b: t.DataType, dialect: Dialect, mix_text: bool) -> t.DataType | None:
+def _wider(a: t.DataType, b: t.DataType, eval_mode: EvalMode, mix_text: bool) -> t.DataType | None:
     if b in (a, t.NULL):
         return a
     match a, b:
         case t.NullType(), _:
             return b
         case t.NumericType(), t.NumericType():
-            return _wider_number(a, b, dialect)
+            return _wider_number(a, b, eval_mode)
         case t.DatetimeType(), t.DatetimeType():
             return max(a, b, key=_DATETIMES_BY_WIDTH.index)
         case t.AnsiIntervalType(), t.AnsiIntervalType() if type(a) is type(b):
             return type(a)(min(a.startField, b.startField), max(a.endField, b.endField))
         case (t.StringType(), t.AtomicType() as other) | (t.AtomicType() as other, t.StringType()) if mix_text:
-            if dialect.ansi:
+            if eval_mode.ansi:
                 return text_read_as(other)
             return None if other in (t.BOOLEAN, t.BINARY) else t.STRING
         case t.StructType(), t.StructType() if [n.lower() for n in a.names] != [n.lower() for n in b.names]:
             return None
-    return _wider_nested(a, b, dialect, mix_text) if parallel(a, b) else None
+    return _wider_nested(a, b, eval_mode, mix_text) if parallel(a, b) else None
 
 
-def _wider_number(a: t.DataType, b: t.DataType, dialect: Dialect) -> t.DataType:
+def _wider_number(a: t.DataType, b: t.DataType, eval_mode: EvalMode) -> t.DataType:
     if not (isinstance(a, t.DecimalType) or isinstance(b, t.DecimalType)):
         wider = max(a, b, key=_NUMBERS_BY_WIDTH.index)
-        return t.DOUBLE if wider == t.FLOAT and dialect.ansi else wider
+        return t.DOUBLE if wider == t.FLOAT and eval_mode.ansi else wider
     if isinstance(a, FLOATING) or isinstance(b, FLOATING):
         return t.DOUBLE
     whole = max(whole_digits(a), whole_digits(b))
@@ -207,10 +209,10 @@ def _wider_number(a: t.DataType, b: t.DataType, dialect: Dialect) -> t.DataType:
     return t.DecimalType(whole + scale, scale)
 
 
-def _wider_nested(a: t.DataType, b: t.DataType, dialect: Dialect, mix_text: bool) -> t.DataType | None:
+def _wider_nested(a: t.DataType, b: t.DataType, eval_mode: EvalMode, mix_text: bool) -> t.DataType | None:
     parts = []
     for (left, left_nullable), (right, right_nullable) in zip(members(a), members(b), strict=True):
-        part = _wider(left, right, dialect, mix_text)
+        part = _wider(left, right, eval_mode, mix_text)
         if part is None:
             return None
         may_become_null = any(rules.is_nullable(side, part, CastMode.LEGACY) for side in (left, right))
@@ -228,16 +230,16 @@ def text_read_as(other: t.DataType) -> t.DataType | None:
     return other if isinstance(other, t.AtomicType) and not isinstance(other, t.AnsiIntervalType) else None
 
 
-def unify(exprs: Iterable[Expr], dialect: Dialect, what: str, *, mix_text: bool = True) -> tuple[Expr, ...]:
+def unify(exprs: Iterable[Expr], eval_mode: EvalMode, what: str, *, mix_text: bool = True) -> tuple[Expr, ...]:
     """`exprs`, cast to their common type. `what` names the construct that needs one."""
     exprs = tuple(exprs)
-    common = common_type([expr.type for expr in exprs], dialect, mix_text=mix_text)
+    common = common_type([expr.type for expr in exprs], eval_mode, mix_text=mix_text)
     if common is None:
         found = ", ".join(dict.fromkeys(f'"{t.sql_name(expr.type)}"' for expr in exprs))
         raise AnalysisException(
             f"The inputs of {what} must have a type in common, but are {found}.", "DATATYPE_MISMATCH.DATA_DIFF_TYPES"
         )
-    return tuple(cast(expr, common, dialect) for expr in exprs)
+    return tuple(cast(expr, common, eval_mode) for expr in exprs)
 
 
 def type_beside(expr: Expr, other: Expr) -> t.DataType:
@@ -248,28 +250,28 @@ def type_beside(expr: Expr, other: Expr) -> t.DataType:
     return expr.type
 
 
-def comparable(left: Expr, right: Expr, dialect: Dialect) -> tuple[Expr, Expr]:
+def comparable(left: Expr, right: Expr, eval_mode: EvalMode) -> tuple[Expr, Expr]:
     """The two sides of a comparison, cast to one type."""
-    common = _comparison_type(type_beside(left, right), type_beside(right, left), dialect)
+    common = _comparison_type(type_beside(left, right), type_beside(right, left), eval_mode)
     if common is None:
         raise AnalysisException(
             f'Cannot compare "{t.sql_name(left.type)}" with "{t.sql_name(right.type)}".',
             "DATATYPE_MISMATCH.BINARY_OP_DIFF_TYPES",
         )
     require_order(common, "a comparison")
-    left, right = cast(left, common, dialect), cast(right, common, dialect)
+    left, right = cast(left, common, eval_mode), cast(right, common, eval_mode)
     # One nullable side is enough to keep the comparison nullable, so the other can be a plain literal.
     right = folded(right) if left.nullable else right
     return folded(left) if right.nullable else left, right
 
 
-def _comparison_type(a: t.DataType, b: t.DataType, dialect: Dialect) -> t.DataType | None:
+def _comparison_type(a: t.DataType, b: t.DataType, eval_mode: EvalMode) -> t.DataType | None:
     if t.same_shape(a, b):
         return a if a == b else t.as_nullable(a)
     if t.STRING not in (a, b) or t.NULL in (a, b):
-        return _wider(a, b, dialect, mix_text=False)
+        return _wider(a, b, eval_mode, mix_text=False)
     other = b if a == t.STRING else a
-    if dialect.ansi or isinstance(other, t.DecimalType):
+    if eval_mode.ansi or isinstance(other, t.DecimalType):
         return text_read_as(other)
     return other if isinstance(other, t.AtomicType) else None
 

@@ -20,16 +20,16 @@ from acorn_db.functions.signature import ANY
 from acorn_db.ir.expr import (
     FALSE,
     TRUE,
+    AggregateCall,
     And,
     Call,
     Case,
     Compare,
-    Dialect,
+    EvalMode,
     Expr,
     IsNull,
     Lambda,
     Literal,
-    Measure,
     Not,
     Nulls,
     Over,
@@ -107,7 +107,7 @@ def _with_positions(root: Expr, named: Collection[Expr], change: Callable[[Expr]
     """`root` with each of its own row positions replaced by what `change` makes of its weight."""
 
     def own_parts(expr: Expr) -> Sequence[Expr]:
-        is_own = expr.traits & Trait.POSITIONAL and expr not in named and not isinstance(expr, Measure | Over)
+        is_own = expr.traits & Trait.POSITIONAL and expr not in named and not isinstance(expr, AggregateCall | Over)
         return expr.children if is_own else ()
 
     done: dict[Expr, Expr] = {}
@@ -129,7 +129,7 @@ def in_lambda(call: Expr, named: Collection[Expr]) -> Expr:
     if call.name == "aggregate":
         merge, *finish = (_whatever_the_state(function, named) for function in functions)
         finishing = (drawn_only_if([Not(IsNull(call.args[0]))], function, named) for function in finish)
-        call = call.but(args=(*call.args[:2], merge, *finishing))
+        call = call.replace(args=(*call.args[:2], merge, *finishing))
     function = next(arg for arg in call.args if isinstance(arg, Lambda))
     index = _call("element index", element_of(call))
     own = sum(parameter.variables for parameter in function.parameters)
@@ -147,8 +147,8 @@ def in_lambda(call: Expr, named: Collection[Expr]) -> Expr:
         totals.append((before, running))
         return _call("draw at", RowPosition(per_row), _call("total before", before, index), _ONE)
 
-    drawing = function.but(body=_with_positions(function.body, named, over_elements))
-    return _within(totals, call.but(args=tuple(drawing if arg is function else arg for arg in call.args)))
+    drawing = function.replace(body=_with_positions(function.body, named, over_elements))
+    return _within(totals, call.replace(args=tuple(drawing if arg is function else arg for arg in call.args)))
 
 
 def _whatever_the_state(function: Lambda, named: Collection[Expr]) -> Lambda:
@@ -164,7 +164,7 @@ def _whatever_the_state(function: Lambda, named: Collection[Expr]) -> Lambda:
             raise unsupported("random values for each element of the state of aggregate()")
         return RowPosition(Case((all_of(reached),), (weight,), _ZERO) if reached else weight)
 
-    return function.but(body=_with_positions(function.body, named, unconditional))
+    return function.replace(body=_with_positions(function.body, named, unconditional))
 
 
 def element_of(call: Call) -> Variable:
@@ -206,7 +206,7 @@ def _within(bindings: Sequence[tuple[Variable, Expr]], body: Expr) -> Expr:
 
 
 def _call(name: str, *args: Expr) -> Expr:
-    return apply(name, Dialect(), *args)
+    return apply(name, EvalMode(), *args)
 
 
 def _running_totals(lists: pa.ListArray) -> pa.Array:

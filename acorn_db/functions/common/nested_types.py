@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from acorn_db.datatypes import classes as t
 from acorn_db.functions.common.coercion import cast, common_type
 from acorn_db.functions.signature import Invocation, Kind
-from acorn_db.ir.expr import Call, Dialect, Expr, GetField, Measure
+from acorn_db.ir.expr import AggregateCall, Call, EvalMode, Expr, GetField
 
 COLLECTION = Kind("ARRAY or MAP", (t.ArrayType, t.MapType))
 
@@ -65,18 +65,18 @@ def alike(call: Invocation, args: Sequence[Expr], kind: str = "DATA_DIFF_TYPES")
     """`args`, cast to the one type that holds them all."""
     if not args:
         return ()
-    shared = common_type([arg.type for arg in args], call.dialect)
+    shared = common_type([arg.type for arg in args], call.eval_mode)
     if shared is None:
         found = ", ".join(t.sql_name(arg.type) for arg in args)
         call.mismatch(f"the values must have one type, but have {found}", kind)
-    return tuple(cast(arg, shared, call.dialect) for arg in args)
+    return tuple(cast(arg, shared, call.eval_mode) for arg in args)
 
 
 def comparable_type(
     call: Invocation, left: t.DataType, right: t.DataType, kind: str = "ARRAY_FUNCTION_DIFF_TYPES"
 ) -> t.DataType:
     """The type in which an element meets what is looked for. Unlike `=`, a search never reads text as a number."""
-    shared = common_type([left, right], Dialect(ansi=False), mix_text=False)
+    shared = common_type([left, right], EvalMode(ansi=False), mix_text=False)
     if shared is None:
         call.mismatch(f'"{t.sql_name(left)}" cannot be compared with "{t.sql_name(right)}"', kind)
     return shared
@@ -120,10 +120,10 @@ def without_nulls(array: str) -> str:
     return f"list_filter({array}, lambda e: e IS NOT NULL)"
 
 
-def holes_of(call: Call | Measure) -> list[str]:
+def holes_of(call: Call | AggregateCall) -> list[str]:
     return [f"${position}" for position in range(1, len(call.args) + 1)]
 
 
-def all_present(call: Call | Measure) -> str:
+def all_present(call: Call | AggregateCall) -> str:
     """The template for "no argument is NULL"."""
     return " AND ".join(f"{hole} IS NOT NULL" for hole in holes_of(call))

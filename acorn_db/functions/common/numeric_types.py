@@ -28,11 +28,11 @@ def operands(call: Invocation, accepted: tuple[type[t.DataType], ...], for_nulls
     types = [type_beside(left, right), type_beside(right, left)]
     if t.STRING in types:
         other = types[types[0] == t.STRING]
-        if call.dialect.ansi:
+        if call.eval_mode.ansi:
             types = [text_read_as(other) or side for side in types]
         elif t.BooleanType not in accepted:
             types = [t.DOUBLE if side == t.STRING else side for side in types]
-    common = common_type(types, call.dialect, mix_text=False)
+    common = common_type(types, call.eval_mode, mix_text=False)
     if common is None:
         found = f'"{t.sql_name(left.type)}" and "{t.sql_name(right.type)}"'
         call.mismatch(f"the two sides have the types {found}, which do not go together", "BINARY_OP_DIFF_TYPES")
@@ -41,7 +41,7 @@ def operands(call: Invocation, accepted: tuple[type[t.DataType], ...], for_nulls
         call.mismatch(f'the operator does not take the type "{t.sql_name(common)}"', "BINARY_OP_WRONG_TYPE")
     keeps_own = isinstance(common, t.DecimalType) and t.NULL not in types
     targets = [as_decimal(side) if keeps_own else common for side in types]
-    return cast(left, targets[0], call.dialect), cast(right, targets[1], call.dialect)
+    return cast(left, targets[0], call.eval_mode), cast(right, targets[1], call.eval_mode)
 
 
 def wrapped(wide: str, target: t.DataType) -> str:

@@ -26,7 +26,7 @@ def when(condition: Column, value: Any) -> Column:
 
 
 def _choice(call: Invocation, condition: Expr, then: Expr, otherwise: Expr) -> Expr:
-    then, otherwise = unify((then, otherwise), call.dialect, f"`{call.name}`")
+    then, otherwise = unify((then, otherwise), call.eval_mode, f"`{call.name}`")
     return Case((condition,), (then,), otherwise)
 
 
@@ -34,7 +34,7 @@ composite(lambda call: _choice(call, *call.args), takes=(t.BOOLEAN, ANY, ANY), l
 
 
 def _alternatives(call: Invocation) -> tuple[Expr, ...]:
-    return unify(fitted(call, (ANY, Many(ANY))), call.dialect, f"`{call.name}`")
+    return unify(fitted(call, (ANY, Many(ANY))), call.eval_mode, f"`{call.name}`")
 
 
 @scalar(takes=_alternatives, returns=first_type, duckdb="coalesce($*)", nulls=Nulls.IF_ALL)
@@ -43,7 +43,7 @@ def coalesce(*cols: ColumnOrName) -> Column:
     return call("coalesce", *cols)
 
 
-@composite(lambda call: apply("coalesce", call.dialect, *call.args), takes=(ANY, ANY), aliases=("ifnull",))
+@composite(lambda call: apply("coalesce", call.eval_mode, *call.args), takes=(ANY, ANY), aliases=("ifnull",))
 def nvl(col1: ColumnOrName, col2: ColumnOrName) -> Column:
     """`col1`, or `col2` where that is NULL."""
     return call("nvl", col1, col2)
@@ -60,19 +60,19 @@ def nvl2(col1: ColumnOrName, col2: ColumnOrName, col3: ColumnOrName) -> Column:
     return call("nvl2", col1, col2, col3)
 
 
-@composite(lambda call: _choice(call, apply("=", call.dialect, *call.args), _NULL, call.args[0]), takes=(ANY, ANY))
+@composite(lambda call: _choice(call, apply("=", call.eval_mode, *call.args), _NULL, call.args[0]), takes=(ANY, ANY))
 def nullif(col1: ColumnOrName, col2: ColumnOrName) -> Column:
     """`col1`, or NULL where it equals `col2`."""
     return call("nullif", col1, col2)
 
 
-@composite(lambda call: apply("nullif", call.dialect, call.args[0], _ZERO), takes=(ANY,))
+@composite(lambda call: apply("nullif", call.eval_mode, call.args[0], _ZERO), takes=(ANY,))
 def nullifzero(col: ColumnOrName) -> Column:
     """`col`, with NULL for zero."""
     return call("nullifzero", col)
 
 
-@composite(lambda call: apply("coalesce", call.dialect, call.args[0], _ZERO), takes=(ANY,))
+@composite(lambda call: apply("coalesce", call.eval_mode, call.args[0], _ZERO), takes=(ANY,))
 def zeroifnull(col: ColumnOrName) -> Column:
     """`col`, with zero for NULL."""
     return call("zeroifnull", col)
@@ -81,7 +81,7 @@ def zeroifnull(col: ColumnOrName) -> Column:
 def _unless_nan(call: Invocation) -> Expr:
     is_single = call.args[0].type == t.FLOAT and call.args[1].type in (t.FLOAT, t.NULL)
     value, fallback = fitted(call, (t.FLOAT, t.FLOAT) if is_single else (t.DOUBLE, t.DOUBLE))
-    return Case((apply("isnan", call.dialect, value),), (fallback,), value)
+    return Case((apply("isnan", call.eval_mode, value),), (fallback,), value)
 
 
 @composite(_unless_nan, takes=(ANY, ANY))
@@ -91,7 +91,7 @@ def nanvl(col1: ColumnOrName, col2: ColumnOrName) -> Column:
 
 
 def _rivals(call: Invocation) -> tuple[Expr, ...]:
-    args = unify(fitted(call, (ANY, ANY, Many(ANY))), call.dialect, f"`{call.name}`", mix_text=False)
+    args = unify(fitted(call, (ANY, ANY, Many(ANY))), call.eval_mode, f"`{call.name}`", mix_text=False)
     require_order(args[0].type, f"`{call.name}`")
     return args
 
@@ -156,7 +156,7 @@ def _complaint(call: Invocation) -> str:
 
 def _assertion(call: Invocation) -> Expr:
     message = call.args[1] if len(call.args) > 1 else Literal(_complaint(call), t.STRING)
-    return Case((call.args[0],), (_NULL,), apply("raise_error", call.dialect, message))
+    return Case((call.args[0],), (_NULL,), apply("raise_error", call.eval_mode, message))
 
 
 @composite(

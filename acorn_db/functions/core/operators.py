@@ -12,7 +12,7 @@ from acorn_db.functions.common.nested_types import order_key
 from acorn_db.functions.common.numeric_types import first_type, operands, wrapped
 from acorn_db.functions.registry import apply, composite, scalar
 from acorn_db.functions.signature import ANY, INTEGRAL, Invocation, Many, fitted
-from acorn_db.ir.expr import FALSE, UNKNOWN, And, Call, Case, Compare, Dialect, Expr, In, IsNull, Not, Nulls, Or
+from acorn_db.ir.expr import FALSE, UNKNOWN, And, Call, Case, Compare, EvalMode, Expr, In, IsNull, Not, Nulls, Or
 from acorn_db.sqlgen.duckdb import type_name
 
 _ORDERINGS = ("<", "<=", ">", ">=")
@@ -20,11 +20,11 @@ _ORDERINGS = ("<", "<=", ">", ">=")
 
 def _compare(op: str, call: Invocation) -> Expr:
     left, right = call.args
-    if op in ("=", "<=>") and not call.dialect.ansi:
+    if op in ("=", "<=>") and not call.eval_mode.ansi:
         left, right = _truth_as_number(left, right), _truth_as_number(right, left)
-    left, right = comparable(left, right, call.dialect)
+    left, right = comparable(left, right, call.eval_mode)
     if op in _ORDERINGS and order_key("$1", left.type) != "$1":
-        return apply(f"nested {op}", call.dialect, left, right)
+        return apply(f"nested {op}", call.eval_mode, left, right)
     return Compare(op, left, right)
 
 
@@ -34,7 +34,7 @@ def _nested_ordering(op: str, call: Call) -> str:
 
 def _truth_as_number(expr: Expr, other: Expr) -> Expr:
     meets_number = expr.type == t.BOOLEAN and isinstance(other.type, t.NumericType)
-    return cast(expr, other.type, Dialect(ansi=False)) if meets_number else expr
+    return cast(expr, other.type, EvalMode(ansi=False)) if meets_number else expr
 
 
 for _op in _ORDERINGS:
@@ -69,11 +69,11 @@ def _in(call: Invocation) -> Expr:
     args = call.args
     if len(args) == 1:
         # Nothing is in an empty list. Spark still declares that nullable, and without ANSI NULL does give NULL.
-        is_unknown = FALSE if call.dialect.ansi else IsNull(args[0])
+        is_unknown = FALSE if call.eval_mode.ansi else IsNull(args[0])
         return Case((is_unknown,), (UNKNOWN,), FALSE) if args[0].nullable else FALSE
     if all(t.same_shape(arg.type, args[0].type) for arg in args) and len({arg.type for arg in args}) > 1:
-        args = tuple(cast(arg, t.as_nullable(args[0].type), call.dialect) for arg in args)
-    child, *options = unify(args, call.dialect, "IN")
+        args = tuple(cast(arg, t.as_nullable(args[0].type), call.eval_mode) for arg in args)
+    child, *options = unify(args, call.eval_mode, "IN")
     require_order(child.type, "IN")
     return In(child, tuple(map(folded, options) if child.nullable else options))
 
@@ -87,7 +87,7 @@ composite(_in, takes=(ANY, Many(ANY)), label=_in_label).register("in")
 
 def _between(call: Invocation) -> Expr:
     value, lower, upper = call.args
-    return And((apply(">=", call.dialect, value, lower), apply("<=", call.dialect, value, upper)))
+    return And((apply(">=", call.eval_mode, value, lower), apply("<=", call.eval_mode, value, upper)))
 
 
 composite(_between, takes=(ANY, ANY, ANY)).register("between")
@@ -184,7 +184,7 @@ def shiftrightunsigned(col: ColumnOrName, numBits: int) -> Column:
 
 def _countable(call: Invocation) -> tuple[Expr, ...]:
     is_truth = [arg.type for arg in call.args] == [t.BOOLEAN]
-    return (cast(call.args[0], t.INT, call.dialect),) if is_truth else fitted(call, (INTEGRAL,))
+    return (cast(call.args[0], t.INT, call.eval_mode),) if is_truth else fitted(call, (INTEGRAL,))
 
 
 @scalar(takes=_countable, returns=t.INT, duckdb="CAST(bit_count(CAST($1 AS BIGINT)) AS INTEGER)")

@@ -35,7 +35,7 @@ def bind(op: str, call: Invocation, forgiving: bool) -> Expr | None:
         return result
     if not isinstance(result, Call):
         raise unsupported(f"{call.name}() of text and an interval", "Cast the text first.")
-    return Call(f"try_{result.name}", result.args, result.type, Nulls.STRICT_OR_MORE, 0, result.dialect)
+    return Call(f"try_{result.name}", result.args, result.type, Nulls.STRICT_OR_MORE, 0, result.eval_mode)
 
 
 def _bind(op: str, call: Invocation) -> Expr | None:
@@ -44,9 +44,9 @@ def _bind(op: str, call: Invocation) -> Expr | None:
         left, right = right, left
     match op, left.type, right.type:
         case "*" | "/", t.CalendarIntervalType(), _:
-            return apply("calendar_times" if op == "*" else "calendar_over", call.dialect, left, right)
+            return apply("calendar_times" if op == "*" else "calendar_over", call.eval_mode, left, right)
         case "*" | "/", t.AnsiIntervalType(), _:
-            return apply("interval_times" if op == "*" else "interval_over", call.dialect, left, right)
+            return apply("interval_times" if op == "*" else "interval_over", call.eval_mode, left, right)
         case "+" | "-", t.DatetimeType() | t.StringType(), _ if isinstance(right.type, _INTERVALS):
             return _shifted(left, right if op == "+" else _opposite(right, call), call)
         case "-", _, t.DatetimeType():
@@ -54,7 +54,7 @@ def _bind(op: str, call: Invocation) -> Expr | None:
         case ("-", t.TimestampType() | t.TimestampNTZType(), _) | ("-", t.DateType(), t.StringType() | t.NullType()):
             return _difference(left, right, call)
         case "+" | "-", t.DateType(), _:
-            return apply("date_plus" if op == "+" else "date_minus", call.dialect, left, right)
+            return apply("date_plus" if op == "+" else "date_minus", call.eval_mode, left, right)
     return None
 
 
@@ -62,7 +62,7 @@ def _operands(op: str, call: Invocation) -> tuple[Expr, ...]:
     """The arguments. An untyped NULL that is added to a date or a time counts as an interval."""
     args = fitted(call, (ANY, ANY))
     if op == "+" and any(isinstance(arg.type, t.DatetimeType) for arg in args):
-        return tuple(cast(arg, t.DAY_TIME, call.dialect) if arg.type == t.NULL else arg for arg in args)
+        return tuple(cast(arg, t.DAY_TIME, call.eval_mode) if arg.type == t.NULL else arg for arg in args)
     return args
 
 
@@ -95,26 +95,26 @@ def label(op: str, call: Invocation) -> str | None:
 
 def _opposite(interval: Expr, call: Invocation) -> Expr:
     amount = known_value(interval)
-    return Literal(-amount, interval.type) if isinstance(amount, int) else apply("negative", call.dialect, interval)
+    return Literal(-amount, interval.type) if isinstance(amount, int) else apply("negative", call.eval_mode, interval)
 
 
 def _shifted(moment: Expr, interval: Expr, call: Invocation) -> Expr:
     if moment.type == t.STRING and not isinstance(interval.type, t.YearMonthIntervalType):
-        return cast(_shifted(cast(moment, t.TIMESTAMP, call.dialect), interval, call), t.STRING, call.dialect)
+        return cast(_shifted(cast(moment, t.TIMESTAMP, call.eval_mode), interval, call), t.STRING, call.eval_mode)
     if moment.type == t.STRING:
         call.mismatch("months cannot be added to text", "BINARY_OP_DIFF_TYPES")
     if moment.type == t.DATE and interval.type == _DAYS:
-        return apply("date_plus", call.dialect, moment, cast(interval, t.INT, call.dialect))
+        return apply("date_plus", call.eval_mode, moment, cast(interval, t.INT, call.eval_mode))
     if moment.type == t.DATE and isinstance(interval.type, t.DayTimeIntervalType):
-        moment = cast(moment, t.TIMESTAMP, call.dialect)
-    return apply("time_plus", call.dialect, moment, interval)
+        moment = cast(moment, t.TIMESTAMP, call.eval_mode)
+    return apply("time_plus", call.eval_mode, moment, interval)
 
 
 def _difference(end: Expr, start: Expr, call: Invocation) -> Expr:
-    common = common_type([side.type for side in (end, start) if side.type != t.STRING], call.dialect)
+    common = common_type([side.type for side in (end, start) if side.type != t.STRING], call.eval_mode)
     if not isinstance(common, t.DatetimeType):
         call.mismatch("only a date, a timestamp or an interval can be subtracted from a time, or a time from it")
-    return apply("time_between", call.dialect, cast(end, common, call.dialect), cast(start, common, call.dialect))
+    return apply("time_between", call.eval_mode, cast(end, common, call.eval_mode), cast(start, common, call.eval_mode))
 
 
 def _is_tried(call: Call) -> bool:
@@ -122,7 +122,7 @@ def _is_tried(call: Call) -> bool:
 
 
 def _time_plus(call: Call) -> str:
-    interval, zone = call.args[1].type, call.dialect.zone
+    interval, zone = call.args[1].type, call.eval_mode.zone
     if isinstance(interval, t.DayTimeIntervalType):
         calendar, micros = f"to_days($2 // {MICROS_PER_DAY})", f"$2 % {MICROS_PER_DAY}"
         if call.type == t.TIMESTAMP_NTZ or fixed_offset(zone) is not None:
@@ -135,7 +135,7 @@ def _time_plus(call: Call) -> str:
     if call.type == t.TIMESTAMP:
         return f"make_timestamptz(epoch_us({on_the_calendar('$1', calendar, zone)}) + {micros})"
     moved = f"($1 + {'$2' if interval == t.CALENDAR_INTERVAL else calendar})"
-    if call.type == t.DATE and interval == t.CALENDAR_INTERVAL and call.dialect.ansi and not _is_tried(call):
+    if call.type == t.DATE and interval == t.CALENDAR_INTERVAL and call.eval_mode.ansi and not _is_tried(call):
         failure = fail("INVALID_INTERVAL_WITH_MICROSECONDS_ADDITION", "A date cannot be moved by part of a day.")
         return f"CASE WHEN {micros} <> 0 AND $1 IS NOT NULL THEN {failure} ELSE CAST({moved} AS DATE) END"
     return f"CAST({moved} AS {type_name(call.type)})"
@@ -155,7 +155,7 @@ def on_the_calendar(moment: str, step: str, zone: str) -> str:
 
 
 def _time_between(call: Call) -> str:
-    zone = call.dialect.zone
+    zone = call.eval_mode.zone
     on_the_wall = call.args[0].type == t.TIMESTAMP and fixed_offset(zone) is None
     end, start = (to_local(side, zone) if on_the_wall else side for side in ("$1", "$2"))
     return f"(epoch_us({end}) - epoch_us({start}))"
@@ -240,7 +240,7 @@ def _scaled_calendar(call: Call) -> str:
     )
     if _is_tried(call):
         return scaled
-    by_zero = fail("INTERVAL_DIVIDED_BY_ZERO", "An interval was divided by zero.") if call.dialect.ansi else "NULL"
+    by_zero = fail("INTERVAL_DIVIDED_BY_ZERO", "An interval was divided by zero.") if call.eval_mode.ansi else "NULL"
     zero = f"WHEN $2 = 0 THEN {by_zero} " * (op == "/")
     overflow = fail("ARITHMETIC_OVERFLOW", "The interval is too long.")
     return f"CASE WHEN $1 IS NULL OR $2 IS NULL THEN NULL {zero}ELSE coalesce({scaled}, {overflow}) END"

@@ -36,7 +36,7 @@ def _date_field(sql: str, *aliases: str, spark: SparkForm = same_call) -> Defini
 
 
 def _wall_clock(call: Invocation) -> tuple[Expr, ...]:
-    return (cast(fitted(call, (ANY_TIMESTAMP,))[0], TIMESTAMP_NTZ, call.dialect),)
+    return (cast(fitted(call, (ANY_TIMESTAMP,))[0], TIMESTAMP_NTZ, call.eval_mode),)
 
 
 def _time_field(sql: str) -> Definition:
@@ -170,9 +170,11 @@ def _extracted(call: Invocation) -> Expr:
         return Literal(None, DOUBLE)
     field = _FIELDS.get(written.lower())
     if field and not isinstance(source.type, t.AnsiIntervalType):
-        return apply(f"extract {field}" if field in ("yearofweek", "isodow", "second") else field, call.dialect, source)
+        return apply(
+            f"extract {field}" if field in ("yearofweek", "isodow", "second") else field, call.eval_mode, source
+        )
     if field in _INTERVAL_FIELDS and isinstance(source.type, _INTERVAL_FIELDS[field][0]):
-        return apply(f"extract {field} of interval", call.dialect, source)
+        return apply(f"extract {field} of interval", call.eval_mode, source)
     raise AnalysisException(f"A {t.sql_name(source.type)} has no field `{written}`.", "INVALID_EXTRACT_FIELD")
 
 
@@ -259,7 +261,7 @@ def _months_between_sql(call: Call) -> str:
         midnight = from_local(f"date_trunc('day', {wall})", zone)
         return f"(day({wall}) * 86400 + (epoch_us({instant}) - epoch_us({midnight})) // 1000000)"
 
-    zone = call.dialect.zone
+    zone = call.eval_mode.zone
     result = let(f"[{to_local('$1', zone)}, {to_local('$2', zone)}]", months, "walls")
     return f"CASE WHEN $3 IS NOT NULL THEN {result} END"
 
@@ -303,7 +305,7 @@ _WEEKDAYS = {
 
 
 def _next_day_sql(call: Call) -> str:
-    error = fail("ILLEGAL_DAY_OF_WEEK", "{} is no day of the week.", "$2") if call.dialect.ansi else "NULL"
+    error = fail("ILLEGAL_DAY_OF_WEEK", "{} is no day of the week.", "$2") if call.eval_mode.ansi else "NULL"
     otherwise = f"CASE WHEN $1 IS NULL OR $2 IS NULL THEN CAST(NULL AS DATE) ELSE {error} END"
     return _by_name(call, 1, _WEEKDAYS, lambda n: f"($1 + CAST(({n} + 6 - isodow($1)) % 7 + 1 AS INTEGER))", otherwise)
 
@@ -313,7 +315,7 @@ def _next_day_sql(call: Call) -> str:
     returns=DATE,
     duckdb=_next_day_sql,
     nulls=Nulls.STRICT_OR_MORE,
-    fails=lambda call: call.dialect.ansi and (known(call.args[1]) or "").lower() not in _WEEKDAYS,
+    fails=lambda call: call.eval_mode.ansi and (known(call.args[1]) or "").lower() not in _WEEKDAYS,
 )
 def next_day(date: ColumnOrName, dayOfWeek: str) -> Column:
     """The first date after `date` that falls on a day such as `Mon`."""
@@ -321,7 +323,7 @@ def next_day(date: ColumnOrName, dayOfWeek: str) -> Column:
 
 
 def _make_date_sql(call: Call) -> str:
-    if not call.dialect.ansi:
+    if not call.eval_mode.ansi:
         return "try(make_date($1, $2, $3))"
     error = fail("DATETIME_FIELD_OUT_OF_BOUNDS.WITH_SUGGESTION", "There is no date {}-{}-{}.", "$1", "$2", "$3")
     return f"coalesce(try(make_date($1, $2, $3)), CASE WHEN ($1 | $2 | $3) IS NOT NULL THEN {error} END)"
@@ -331,8 +333,8 @@ def _make_date_sql(call: Call) -> str:
     takes=(INT, INT, INT),
     returns=DATE,
     duckdb=_make_date_sql,
-    nulls=lambda call: Nulls.STRICT if call.dialect.ansi else Nulls.STRICT_OR_MORE,
-    fails=lambda call: call.dialect.ansi,
+    nulls=lambda call: Nulls.STRICT if call.eval_mode.ansi else Nulls.STRICT_OR_MORE,
+    fails=lambda call: call.eval_mode.ansi,
 )
 def make_date(year: ColumnOrName, month: ColumnOrName, day: ColumnOrName) -> Column:
     """The date with these fields."""
@@ -358,7 +360,7 @@ def trunc(date: ColumnOrName, format: str) -> Column:
 
 
 def _date_trunc_sql(call: Call) -> str:
-    zone = call.dialect.zone
+    zone = call.eval_mode.zone
 
     def truncated(unit: str) -> str:
         if unit in _DATE_UNITS or unit == "day" or fixed_offset(zone) is not None:
@@ -485,7 +487,7 @@ def to_utc_timestamp(timestamp: ColumnOrName, tz: Column | str) -> Column:
     return call("to_utc_timestamp", timestamp, as_value(tz))
 
 
-@composite(lambda call: Literal(call.dialect.zone, STRING), takes=())
+@composite(lambda call: Literal(call.eval_mode.zone, STRING), takes=())
 def current_timezone() -> Column:
     """The name of the session's time zone."""
     return call("current_timezone")
@@ -506,7 +508,7 @@ def now() -> Column:
 
 
 def _now_as(data_type: t.DataType) -> Callable[[Invocation], Expr]:
-    return lambda call: cast(apply("current_timestamp", call.dialect), data_type, call.dialect)
+    return lambda call: cast(apply("current_timestamp", call.eval_mode), data_type, call.eval_mode)
 
 
 @composite(_now_as(DATE), takes=(), label="current_date()", aliases=("curdate",))

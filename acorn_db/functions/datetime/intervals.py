@@ -135,7 +135,7 @@ def make_dt_interval(
 
 def _mixed(*, tried: bool) -> Definition:
     def raises(call: Invocation | Call) -> bool:
-        return call.dialect.ansi and not tried
+        return call.eval_mode.ansi and not tried
 
     def form(call: Call) -> str:
         micros = f"{_total(5, MICROS_IN['hour'], MICROS_IN['minute'])} + {micros_of('$7')}"

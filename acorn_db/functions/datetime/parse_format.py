@@ -12,7 +12,7 @@ from acorn_db.functions.common.coercion import cast
 from acorn_db.functions.common.python_fallback import with_constant
 from acorn_db.functions.registry import Definition, InPython, apply, composite, scalar
 from acorn_db.functions.signature import ANY, Invocation, Kind, Optional, fitted
-from acorn_db.ir.expr import Call, Dialect, Expr, Literal, Nulls
+from acorn_db.ir.expr import Call, EvalMode, Expr, Literal, Nulls
 from acorn_db.jvm import datetime_patterns
 from acorn_db.jvm.datetime_patterns import DEFAULT_PATTERN
 from acorn_db.sqlgen.duckdb import fail
@@ -39,7 +39,7 @@ def _parsing(result: t.DataType, *, raising: bool) -> Definition:
     return scalar(
         takes=(STRING, STRING),
         returns=result,
-        duckdb=lambda call: with_constant(call, 1, lambda pattern: sql(pattern, call.dialect.zone)),
+        duckdb=lambda call: with_constant(call, 1, lambda pattern: sql(pattern, call.eval_mode.zone)),
         spark="to_timestamp_ntz($*)" if result == TIMESTAMP_NTZ else f"{'try_' * (not raising)}to_timestamp($*)",
         nulls=nulls,
         fails=raising or _pattern_varies,
@@ -61,12 +61,12 @@ scalar(
 def _by_pattern(call: Invocation, result: t.DataType, raising: bool) -> Expr:
     value = call.args[0]
     if value.type == STRING:
-        return apply(f"{'' if raising else 'try '}parse {result.simpleString()}", call.dialect, *call.args)
+        return apply(f"{'' if raising else 'try '}parse {result.simpleString()}", call.eval_mode, *call.args)
     # A date or a timestamp ignores the pattern, and one without a zone is read in UTC.
     if value.type == TIMESTAMP_NTZ:
-        value = cast(value, result, Dialect(call.dialect.ansi))
-    value = cast(value, result, call.dialect)
-    return value if raising or value.nullable else apply("declared nullable", call.dialect, value)
+        value = cast(value, result, EvalMode(call.eval_mode.ansi))
+    value = cast(value, result, call.eval_mode)
+    return value if raising or value.nullable else apply("declared nullable", call.eval_mode, value)
 
 
 def _conversion(result: t.DataType, *, safe: bool = False, aliases: tuple[str, ...] = ()) -> Definition:
@@ -76,9 +76,9 @@ def _conversion(result: t.DataType, *, safe: bool = False, aliases: tuple[str, .
 
     def bind(call: Invocation) -> Expr:
         if len(call.args) == 1:
-            return cast(call.args[0], result, Dialect(False, call.dialect.zone) if safe else call.dialect)
-        moment = _by_pattern(call, TIMESTAMP if result == DATE else result, raising=call.dialect.ansi and not safe)
-        return cast(moment, result, call.dialect)
+            return cast(call.args[0], result, EvalMode(False, call.eval_mode.zone) if safe else call.eval_mode)
+        moment = _by_pattern(call, TIMESTAMP if result == DATE else result, raising=call.eval_mode.ansi and not safe)
+        return cast(moment, result, call.eval_mode)
 
     return composite(bind, takes=takes, aliases=aliases)
 
@@ -126,7 +126,7 @@ scalar(
 
 def _unix_timestamp_takes(call: Invocation) -> tuple[Expr, ...]:
     if not call.args and call.name == "unix_timestamp":
-        call = dataclasses.replace(call, args=(apply("current_timestamp", call.dialect),))
+        call = dataclasses.replace(call, args=(apply("current_timestamp", call.eval_mode),))
     return fitted(call, (_TEXT_OR_MOMENT, _PATTERN))
 
 
@@ -136,7 +136,7 @@ def _unix_timestamp_label(call: Invocation) -> str:
 
 
 @composite(
-    lambda call: apply("whole seconds", call.dialect, _by_pattern(call, TIMESTAMP, raising=call.dialect.ansi)),
+    lambda call: apply("whole seconds", call.eval_mode, _by_pattern(call, TIMESTAMP, raising=call.eval_mode.ansi)),
     takes=_unix_timestamp_takes,
     label=_unix_timestamp_label,
     aliases=("to_unix_timestamp",),
@@ -155,7 +155,7 @@ def to_unix_timestamp(timestamp: ColumnOrName, format: ColumnOrName | None = Non
 
 
 def _printed(instant: str, call: Call) -> str | InPython:
-    return with_constant(call, 1, lambda pattern: datetime_patterns.printed(instant, pattern, call.dialect.zone))
+    return with_constant(call, 1, lambda pattern: datetime_patterns.printed(instant, pattern, call.eval_mode.zone))
 
 
 @scalar(

@@ -64,8 +64,8 @@ scalar(
 
 def _converted(call: Invocation) -> Expr:
     *source, target, clock = fitted(call, (*[STRING] * (1 if len(call.args) < 3 else 2), TIMESTAMP_NTZ))
-    instant = apply("instant in zone", call.dialect, clock, *source or [Literal(call.dialect.zone, STRING)])
-    return apply("clock in zone", call.dialect, instant, target)
+    instant = apply("instant in zone", call.eval_mode, clock, *source or [Literal(call.eval_mode.zone, STRING)])
+    return apply("clock in zone", call.eval_mode, instant, target)
 
 
 @composite(
@@ -110,15 +110,17 @@ scalar(
 def _maker(result: t.DataType, *, tried: bool) -> Definition:
     def bind(call: Invocation) -> Expr:
         if len(call.args) == 1 and call.name.endswith("make_timestamp"):
-            return cast(fitted(call, (t.DATE,))[0], result, call.dialect)
+            return cast(fitted(call, (t.DATE,))[0], result, call.eval_mode)
         if 2 <= len(call.args) <= 3:
             raise unsupported(f"{call.name}() of a date and a TIME", "Pass the six fields from year to second.")
         args = fitted(call, (*_FIELDS, Optional(STRING)) if result == TIMESTAMP else _FIELDS)
-        prefix = "" if call.dialect.ansi and not tried else "try "
-        clock = apply(f"{prefix}clock of fields", call.dialect, *args[:6])
+        prefix = "" if call.eval_mode.ansi and not tried else "try "
+        clock = apply(f"{prefix}clock of fields", call.eval_mode, *args[:6])
         if result == TIMESTAMP_NTZ:
             return clock
-        return apply(f"{prefix}instant in zone", call.dialect, clock, *args[6:] or [Literal(call.dialect.zone, STRING)])
+        return apply(
+            f"{prefix}instant in zone", call.eval_mode, clock, *args[6:] or [Literal(call.eval_mode.zone, STRING)]
+        )
 
     def label(call: Invocation) -> str:
         """Of them all, one does not show its zone."""

@@ -38,7 +38,7 @@ def _value(arg: Expr) -> Any:
 
 def _moved(moment: str, step: str, call: Call) -> str:
     """`moment`, which is of the call's type, after the INTERVAL `step` on the wall clock."""
-    return on_the_calendar(moment, step, call.dialect.zone) if call.type == t.TIMESTAMP else f"({moment} + {step})"
+    return on_the_calendar(moment, step, call.eval_mode.zone) if call.type == t.TIMESTAMP else f"({moment} + {step})"
 
 
 def _add_form(call: Call) -> str:
@@ -95,7 +95,7 @@ def _diff_form(call: Call) -> str:
 
 def _diff_args(call: Invocation) -> tuple[Expr, ...]:
     _, *moments = fitted(call, (t.STRING, t.TIMESTAMP, t.TIMESTAMP))
-    return _unit(call, {}), *(cast(moment, t.TIMESTAMP_NTZ, call.dialect) for moment in moments)
+    return _unit(call, {}), *(cast(moment, t.TIMESTAMP_NTZ, call.eval_mode) for moment in moments)
 
 
 @scalar(
@@ -122,11 +122,11 @@ def _bucket_args(call: Invocation) -> tuple[Expr, ...]:
         call.mismatch("the origin must have the type of the timestamp")
     if call.constant(0) is not None and call.constant(0) <= 0:
         call.mismatch("the size must be positive", "VALUE_OUT_OF_RANGE")
-    return size, moment, *(origins or [cast(Literal(0, t.TIMESTAMP_NTZ), moment.type, call.dialect)])
+    return size, moment, *(origins or [cast(Literal(0, t.TIMESTAMP_NTZ), moment.type, call.eval_mode)])
 
 
 def _bucket_form(call: Call) -> str:
-    size, zone = call.args[0], call.dialect.zone
+    size, zone = call.args[0], call.eval_mode.zone
     elapsed = "(epoch_us($2) - epoch_us($3))"
     if isinstance(size.type, t.YearMonthIntervalType):
         end, start = (to_local(side, zone) if call.type == t.TIMESTAMP else side for side in ("$2", "$3"))

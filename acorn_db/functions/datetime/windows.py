@@ -45,7 +45,7 @@ def _is_window(data_type: t.DataType) -> bool:
 def _last_moment(call: Invocation) -> Expr:
     if not _is_window(call.args[0].type):
         call.mismatch("it takes the result of window() or session_window()")
-    return apply("time_plus", call.dialect, GetField(call.args[0], 1), Literal(-1, t.DAY_TIME))
+    return apply("time_plus", call.eval_mode, GetField(call.args[0], 1), Literal(-1, t.DAY_TIME))
 
 
 @composite(_last_moment, takes=(ANY,))
@@ -138,7 +138,7 @@ def _bind_window(call: Invocation) -> Expr:
             "PARAMETER_CONSTRAINT_VIOLATION",
         )
     grid = (Literal(micros, t.LONG) for micros in (length, slide, offset))
-    bounds = apply("tumbling window" if slide == length else "sliding windows", call.dialect, moment, *grid)
+    bounds = apply("tumbling window" if slide == length else "sliding windows", call.eval_mode, moment, *grid)
     return TimeWindow(moment, bounds, is_session=False)
 
 
@@ -175,9 +175,9 @@ def _bind_session(call: Invocation) -> Expr:
             "_LEGACY_ERROR_TEMP_1040",
         )
     if gap.type == t.STRING:
-        gap = apply("interval of text", call.dialect, gap)
-    end = apply("time_plus", call.dialect, moment, gap)
-    return TimeWindow(moment, apply("window between", call.dialect, moment, end), is_session=True)
+        gap = apply("interval of text", call.eval_mode, gap)
+    end = apply("time_plus", call.eval_mode, moment, gap)
+    return TimeWindow(moment, apply("window between", call.eval_mode, moment, end), is_session=True)
 
 
 @composite(_bind_session, label="session_window")

@@ -17,7 +17,7 @@ from acorn_db.functions.common.numeric_types import first_type, known_value, ope
 from acorn_db.functions.datetime import arithmetic
 from acorn_db.functions.registry import Definition, InPython, composite, same_call, scalar
 from acorn_db.functions.signature import Invocation, Kind, fitted
-from acorn_db.ir.expr import Call, CastMode, Dialect, Expr, Literal, Nulls, Trait
+from acorn_db.ir.expr import Call, CastMode, EvalMode, Expr, Literal, Nulls, Trait
 from acorn_db.sqlgen.duckdb import fail, type_name
 
 _FORGIVING = {"try_add": "+", "try_subtract": "-", "try_multiply": "*", "try_divide": "/", "try_mod": "%"}
@@ -26,11 +26,11 @@ _BY_ZERO = "Division by zero. Use try_divide or try_mod to get NULL instead."
 _SIGNED = Kind("NUMERIC or INTERVAL", (t.NumericType, t.AnsiIntervalType, t.CalendarIntervalType), t.DOUBLE)
 
 
-def _meaning(name: str, dialect: Dialect, operand: t.DataType) -> tuple[str, CastMode]:
+def _meaning(name: str, eval_mode: EvalMode, operand: t.DataType) -> tuple[str, CastMode]:
     """The operator behind a name, and what it does with a bad result. Intervals never wrap."""
     if name in _FORGIVING:
         return _FORGIVING[name], CastMode.TRY
-    return name, CastMode.ANSI if dialect.ansi or isinstance(operand, t.AnsiIntervalType) else CastMode.LEGACY
+    return name, CastMode.ANSI if eval_mode.ansi or isinstance(operand, t.AnsiIntervalType) else CastMode.LEGACY
 
 
 def _bind(name: str, call: Invocation) -> Expr:
@@ -38,7 +38,7 @@ def _bind(name: str, call: Invocation) -> Expr:
     if (timed := arithmetic.bind(op, call, forgiving=name in _FORGIVING)) is not None:
         return timed
     left, right = _operands(op, call)
-    _, mode = _meaning(name, call.dialect, left.type)
+    _, mode = _meaning(name, call.eval_mode, left.type)
     result = t.LONG if op == "div" else left.type
     if isinstance(result, t.DecimalType):
         result = decimals.result_type(op, result, as_decimal(right.type))
@@ -50,20 +50,20 @@ def _bind(name: str, call: Invocation) -> Expr:
         result,
         Nulls.STRICT_OR_MORE if gives_null else Nulls.STRICT,
         Trait.FALLIBLE if mode is CastMode.ANSI and (_may_be_zero(op, right) or _can_overflow(op, left, right)) else 0,
-        Dialect(call.dialect.ansi),
+        EvalMode(call.eval_mode.ansi),
     )
 
 
 def _operands(op: str, call: Invocation) -> tuple[Expr, ...]:
     if op == "div":
         args = operands(call, (t.IntegralType, t.DecimalType, t.AnsiIntervalType), t.LONG)
-        return tuple(cast(a, t.LONG, call.dialect) if isinstance(a.type, t.IntegralType) else a for a in args)
+        return tuple(cast(a, t.LONG, call.eval_mode) if isinstance(a.type, t.IntegralType) else a for a in args)
     args = operands(call, _SIGNED.classes if op in ("+", "-") else (t.NumericType,), t.DOUBLE)
     if op != "/" or isinstance(args[0].type, t.DecimalType):
         return args
     # Numbers go straight to DOUBLE, not by way of their common type.
     sides = [old if isinstance(old.type, t.NumericType) else new for old, new in zip(call.args, args, strict=True)]
-    return tuple(cast(side, t.DOUBLE, call.dialect) for side in sides)
+    return tuple(cast(side, t.DOUBLE, call.eval_mode) for side in sides)
 
 
 def _may_be_zero(op: str, divisor: Expr) -> bool:
@@ -85,7 +85,7 @@ def _can_overflow(op: str, left: Expr, right: Expr) -> bool:
 
 def _form(call: Call) -> str | InPython:
     left, right = call.args
-    op, mode = _meaning(call.name, call.dialect, left.type)
+    op, mode = _meaning(call.name, call.eval_mode, left.type)
     if isinstance(left.type, t.DecimalType):
         sql = _decimal_form(op, mode, call)
         if sql is None:
@@ -210,7 +210,7 @@ def try_mod(left: ColumnOrName, right: ColumnOrName) -> Column:
 
 def _changes_sign(template: str) -> Callable[[Call], str]:
     def form(call: Call) -> str:
-        wraps = isinstance(call.type, t.IntegralType) and not call.dialect.ansi
+        wraps = isinstance(call.type, t.IntegralType) and not call.eval_mode.ansi
         return f"CASE WHEN $1 = {t.int_range(call.type)[0]} THEN $1 ELSE {template} END" if wraps else template
 
     return form
@@ -220,7 +220,7 @@ def _has_no_opposite(call: Invocation) -> bool:
     """Whether the argument may be the least integer, and that is an error."""
     (arg,) = call.args
     stored = arithmetic.stored_as(arg.type)
-    if not isinstance(stored, t.IntegralType) or _meaning(call.name, call.dialect, arg.type)[1] is CastMode.LEGACY:
+    if not isinstance(stored, t.IntegralType) or _meaning(call.name, call.eval_mode, arg.type)[1] is CastMode.LEGACY:
         return False
     return known_value(arg) in (None, t.int_range(stored)[0])
 

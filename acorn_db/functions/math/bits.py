@@ -44,7 +44,7 @@ def _converted(text: str, source: int, target: int, *, ansi: bool) -> str | None
 
 def _conv_form(call: Call) -> InPython:
     """DuckDB converts plain decimal and hexadecimal numbers of up to 15 digits."""
-    in_python = strict(partial(_converted, ansi=call.dialect.ansi))
+    in_python = strict(partial(_converted, ansi=call.eval_mode.ansi))
     plain = "regexp_full_match($1, CASE $2 WHEN 10 THEN '[0-9]{1,15}' WHEN 16 THEN '[0-9A-Fa-f]{1,15}' END)"
     return PartlyInPython(
         in_python,
@@ -58,7 +58,7 @@ def _conv_form(call: Call) -> InPython:
     returns=t.STRING,
     duckdb=_conv_form,
     nulls=Nulls.STRICT_OR_MORE,
-    fails=lambda call: call.dialect.ansi,
+    fails=lambda call: call.eval_mode.ansi,
 )
 def conv(col: ColumnOrName, fromBase: int, toBase: int) -> Column:
     """The digits of a number in another base, from 2 to 36. A negative `toBase` gives a signed result."""

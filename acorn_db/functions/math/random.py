@@ -47,7 +47,7 @@ def _seeded(call: Invocation, parameters: Parameters = ()) -> tuple[Expr, ...]:
     """The arguments, then the seed, then the row's position."""
     *args, seed = fitted(call, (*parameters, Optional(INTEGRAL, Literal(_fresh_seed(), t.LONG))))
     _require_constant(call, seed, "the seed")
-    return *args, cast(seed, t.LONG, call.dialect), RowPosition()
+    return *args, cast(seed, t.LONG, call.eval_mode), RowPosition()
 
 
 def _drawn(stream: Stream, read: Callable[..., pa.Array]) -> ScalarForm:
@@ -118,7 +118,7 @@ def _randn_on_spark(call: Call) -> Reassembled | None:
 
 
 @composite(
-    lambda call: Call("randn", (apply("polar_point", call.dialect, *_seeded(call)[:1]),), t.DOUBLE),
+    lambda call: Call("randn", (apply("polar_point", call.eval_mode, *_seeded(call)[:1]),), t.DOUBLE),
     duckdb=f"($1).f0 * sqrt(-2 * {strict_math.ln('($1).f1')} / ($1).f1)",
     spark=_randn_on_spark,
 )
@@ -147,10 +147,10 @@ def _bind_uniform(call: Invocation) -> Expr:
     for bound in (low, high):
         _require_constant(call, bound, "each bound")
     result = _uniform_type(low.type, high.type)
-    low, high = (cast(bound, t.DOUBLE, call.dialect) for bound in (low, high))
-    value = Call("uniform", (low, high, apply("rand", call.dialect, seed)), t.DOUBLE, Nulls.NEVER)
-    typed = cast(value, result, call.dialect)
-    return typed.but(declared_nullable=False) if isinstance(typed, Cast) else typed
+    low, high = (cast(bound, t.DOUBLE, call.eval_mode) for bound in (low, high))
+    value = Call("uniform", (low, high, apply("rand", call.eval_mode, seed)), t.DOUBLE, Nulls.NEVER)
+    typed = cast(value, result, call.eval_mode)
+    return typed.replace(declared_nullable=False) if isinstance(typed, Cast) else typed
 
 
 @composite(_bind_uniform, duckdb="$1 + ($2 - $1) * $3", spark="$1 + ($2 - $1) * $3")
@@ -229,8 +229,8 @@ def _bind_shuffle(call: Invocation) -> Expr:
     args: tuple[Expr, ...] = (array, seed, position)
     # Spark's order follows from how many elements came before. Without a seed, any order will do.
     if len(call.args) == 2:
-        size = apply("coalesce", call.dialect, apply("array_size", call.dialect, array), Literal(0, t.LONG))
-        args = array, apply("shuffled positions", call.dialect, RowPosition(size), size, seed)
+        size = apply("coalesce", call.eval_mode, apply("array_size", call.eval_mode, array), Literal(0, t.LONG))
+        args = array, apply("shuffled positions", call.eval_mode, RowPosition(size), size, seed)
     return Call("shuffle", args, array.type, Nulls.IF_FIRST, Trait.NONDETERMINISTIC)
 
 

@@ -44,9 +44,9 @@ def _number_to_bound(call: Invocation) -> tuple[Expr, ...]:
         number, places = _number_and_places(call)
         if call.args[0].type == t.NULL:
             return Literal(None, t.DecimalType(MOST_DIGITS, 18)), places
-        return cast(number, _FLOATS_AS_DECIMALS.get(number.type) or as_decimal(number.type), call.dialect), places
+        return cast(number, _FLOATS_AS_DECIMALS.get(number.type) or as_decimal(number.type), call.eval_mode), places
     (number,) = fitted(call, (NUMERIC,))
-    return (cast(number, t.DOUBLE, call.dialect) if number.type == t.FLOAT else number,)
+    return (cast(number, t.DOUBLE, call.eval_mode) if number.type == t.FLOAT else number,)
 
 
 def _places(args: tuple[Expr, ...]) -> int:
@@ -68,8 +68,8 @@ def _can_overflow(call: Invocation) -> bool:
     if isinstance(source, t.DecimalType):
         return places < 0 and max(whole_digits(source), -places) >= MOST_DIGITS
     if isinstance(source, FLOATING):
-        return len(call.args) == 1 and call.dialect.ansi
-    return places < 0 and call.dialect.ansi
+        return len(call.args) == 1 and call.eval_mode.ansi
+    return places < 0 and call.eval_mode.ansi
 
 
 def _form(call: Call) -> str | InPython:
@@ -77,7 +77,7 @@ def _form(call: Call) -> str | InPython:
     if isinstance(source, t.DecimalType):
         return _decimal(call.name, source, places, as_decimal(call.type))
     if len(call.args) == 1:
-        return _whole(f"{call.name}($1)", call.dialect.ansi) if source == t.DOUBLE else "CAST($1 AS BIGINT)"
+        return _whole(f"{call.name}($1)", call.eval_mode.ansi) if source == t.DOUBLE else "CAST($1 AS BIGINT)"
     if isinstance(source, FLOATING):
         if abs(places) > _EXACT_POWERS_OF_TEN:
             return InPython(partial(_in_python, call.name))
@@ -86,7 +86,7 @@ def _form(call: Call) -> str | InPython:
     if places >= 0:
         return "$1"
     wide = f"({_without_digits(call.name, 'CAST($1 AS HUGEINT)', -places)} * {10 ** min(-places, MOST_DIGITS)})"
-    if not call.dialect.ansi:
+    if not call.eval_mode.ansi:
         return wrapped(wide, source)
     return f"CASE WHEN $1 IS NOT NULL THEN coalesce(TRY_CAST({wide} AS {type_name(source)}), {_overflow(source)}) END"
 

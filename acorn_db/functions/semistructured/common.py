@@ -15,7 +15,7 @@ from acorn_db.functions.common.nested_types import holds_variant, packed
 from acorn_db.functions.registry import AnyMode
 from acorn_db.functions.signature import Invocation
 from acorn_db.ir import unresolved as s
-from acorn_db.ir.expr import Call, Dialect, Expr, Literal
+from acorn_db.ir.expr import Call, EvalMode, Expr, Literal
 from acorn_db.sqlgen import spark as spark_text
 from acorn_db.sqlgen.duckdb import fail
 
@@ -42,7 +42,7 @@ def as_text_value(value: object, parameter: str) -> s.Syntax:
 
 def bound_options(call: Invocation, position: int) -> Literal:
     """The options at `position`, over the session's own, as one constant. Their names are in lower case."""
-    options = {"timezone": call.dialect.zone}
+    options = {"timezone": call.eval_mode.zone}
     for given in call.args[position:]:
         if not (isinstance(given, Call) and given.name == "map"):
             raise AnalysisException("Give the options as map('name', 'value').", "INVALID_OPTIONS.NON_MAP_FUNCTION")
@@ -50,18 +50,21 @@ def bound_options(call: Invocation, position: int) -> Literal:
         if not all(isinstance(text, str) for text in texts):
             raise AnalysisException("Options must be constant strings.", "INVALID_OPTIONS.NON_STRING_TYPE")
         options |= zip(map(str.lower, texts[::2]), texts[1::2], strict=True)
-    return _with_defaults(options, call.dialect)
+    return _with_defaults(options, call.eval_mode)
 
 
-def rebound_options(argument: Expr, dialect: Dialect) -> Expr:
+def rebound_options(argument: Expr, eval_mode: EvalMode) -> Expr:
     """Options that `bound_options` made, over the session's present ones. Any other argument stays as it is."""
     if isinstance(argument, Literal) and _DEFAULTS in argument.memo:
-        return _with_defaults(json.loads(argument.value), dialect)
+        return _with_defaults(json.loads(argument.value), eval_mode)
     return argument
 
 
-def _with_defaults(options: Mapping[str, object], dialect: Dialect) -> Literal:
-    defaults = {"columnnameofcorruptrecord": dialect.corrupt_column, "ignorenullfields": str(dialect.json_omits_nulls)}
+def _with_defaults(options: Mapping[str, object], eval_mode: EvalMode) -> Literal:
+    defaults = {
+        "columnnameofcorruptrecord": eval_mode.corrupt_column,
+        "ignorenullfields": str(eval_mode.json_omits_nulls),
+    }
     bound = Literal(json.dumps({**options, _DEFAULTS: defaults}, sort_keys=True), t.STRING)
     bound.memo[_DEFAULTS] = True
     return bound

@@ -89,7 +89,7 @@ def _bind_from_csv(call: Invocation) -> Expr:
     reading = _reading(options)
     check_parsing(call, schema, reading.mode, reading.corrupt_column)
     traits = Trait.FALLIBLE if reading.mode == "FAILFAST" else 0
-    fields = apply("csv_fields", call.dialect, line, options)
+    fields = apply("csv_fields", call.eval_mode, line, options)
     return Call("from_csv", (line, fields, options), schema, Nulls.IF_FIRST, traits)
 
 

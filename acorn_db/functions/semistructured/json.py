@@ -100,10 +100,10 @@ def _bind_from_json(call: Invocation) -> Expr:
     if any(isinstance(part, t.MapType) and part.keyType != t.STRING for part in parts(schema)):
         call.mismatch("the keys of a map must be strings", "INVALID_JSON_MAP_KEY_TYPE")
     check_parsing(call, schema, rules.mode, rules.corrupt_column)
-    text = cast(text, t.STRING, call.dialect)
+    text = cast(text, t.STRING, call.eval_mode)
     stage = apply(
         "json_staged",
-        call.dialect,
+        call.eval_mode,
         text,
         Literal(schema.json(), t.STRING),
         options,
@@ -172,8 +172,8 @@ def _bind_to_json(call: Invocation) -> Expr:
         raise unsupported("to_json() of a map whose keys are structs or arrays", "Cast the keys to strings.")
     text: Expr = Call("to_json", (value, options), t.STRING, Nulls.MAYBE)
     if value.type == t.VARIANT:
-        text = apply("variant as JSON", call.dialect, value)
-    return apply("json_indented", call.dialect, text) if Options(options_in(options)).flag("pretty") else text
+        text = apply("variant as JSON", call.eval_mode, value)
+    return apply("json_indented", call.eval_mode, text) if Options(options_in(options)).flag("pretty") else text
 
 
 @composite(

@@ -139,8 +139,8 @@ scalar(takes=(ANY, t.INT), returns=t.ArrayType(t.STRING), duckdb="[$1[$2 + 1]]",
 def _one_row_of_members(call: Invocation) -> Expr:
     if any(arg.type != t.STRING for arg in call.args):
         call.mismatch("all arguments must be strings", "NON_STRING_TYPE")
-    members, positions = apply("json_members", call.dialect, *call.args), range(len(call.args) - 1)
-    columns = tuple(apply("json_member_row", call.dialect, members, e.Literal(at, t.INT)) for at in positions)
+    members, positions = apply("json_members", call.eval_mode, *call.args), range(len(call.args) - 1)
+    columns = tuple(apply("json_member_row", call.eval_mode, members, e.Literal(at, t.INT)) for at in positions)
     return Explode(columns, tuple(f"c{at}" for at in positions), False)
 
 

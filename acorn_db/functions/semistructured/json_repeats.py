@@ -57,8 +57,8 @@ def with_repeats(expr: Expr, repeats: Repeats) -> Expr:
     """`expr`, or if that is a `from_json` that refuses repeats, one that does not."""
     match expr:
         case Call("from_json", (text, Call() as stage, options)) if stage.own_traits & Trait.FALLIBLE:
-            lenient = stage.but(args=(*stage.args[:-1], Literal(repeats.value, t.STRING)), own_traits=0)
-            return expr.but(args=(text, lenient, options))
+            lenient = stage.replace(args=(*stage.args[:-1], Literal(repeats.value, t.STRING)), own_traits=0)
+            return expr.replace(args=(text, lenient, options))
     return expr
 
 
@@ -75,7 +75,7 @@ def keep_repeated_keys(use: Call | GetField | IsNull) -> Expr | None:
     if marked is part or holds_map(use.type):
         return None
     for step in reversed(path):
-        marked = step.but(args=(marked, *step.args[1:])) if isinstance(step, Call) else step.but(child=marked)
+        marked = step.replace(args=(marked, *step.args[1:])) if isinstance(step, Call) else step.replace(child=marked)
     if isinstance(use, Call) and use.name in _SHOWS_KEYS:
-        return marked.but(name=f"unmarked {use.name}")
+        return marked.replace(name=f"unmarked {use.name}")
     return marked

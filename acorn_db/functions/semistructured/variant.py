@@ -57,7 +57,7 @@ def try_parse_json(col: ColumnOrName) -> Column:
 scalar(
     takes=(t.VARIANT,),
     returns=t.STRING,
-    duckdb=lambda call: InPython(strict(lambda variant: as_json(variant.decoded(), call.dialect.zone))),
+    duckdb=lambda call: InPython(strict(lambda variant: as_json(variant.decoded(), call.eval_mode.zone))),
     spark="to_json($1)",
     nulls=Nulls.STRICT_OR_MORE,
     zoned=True,
@@ -238,7 +238,7 @@ scalar(
 
 
 @composite_aggregate(
-    lambda call: apply("schema of variants", call.dialect, apply_to_group("collect_list", call, *call.args)),
+    lambda call: apply("schema of variants", call.eval_mode, apply_to_group("collect_list", call, *call.args)),
     takes=(t.VARIANT,),
 )
 def schema_of_variant_agg(v: ColumnOrName) -> Column:
@@ -276,8 +276,8 @@ scalar(
 
 
 def _bind_explode(call: Invocation) -> Expr:
-    entries = apply("variant entries", call.dialect, *call.args)
-    return apply(call.name.replace("variant_explode", "inline"), call.dialect, entries)
+    entries = apply("variant entries", call.eval_mode, *call.args)
+    return apply(call.name.replace("variant_explode", "inline"), call.eval_mode, entries)
 
 
 composite(_bind_explode, aliases=("variant_explode_outer",)).register("variant_explode")

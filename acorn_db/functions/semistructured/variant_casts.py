@@ -22,7 +22,7 @@ from acorn_db.functions.registry import AnyMode, Definition, InPython, Reassembl
 from acorn_db.functions.semistructured.variant import has_variant_form, type_of
 from acorn_db.functions.semistructured.variant_paths import ABSENT, found_at, parsed
 from acorn_db.functions.signature import Invocation, Optional
-from acorn_db.ir.expr import Call, CastMode, Dialect, Expr, Literal, Nulls, Trait
+from acorn_db.ir.expr import Call, CastMode, EvalMode, Expr, Literal, Nulls, Trait
 from acorn_db.sqlgen import spark as spark_text
 from acorn_db.sqlgen.duckdb import fail, let
 
@@ -95,7 +95,7 @@ def _target(written: Expr) -> t.DataType:
 
 
 def _staging_form(call: Call) -> InPython:
-    target, zone = _target(call.args[2]), call.dialect.zone
+    target, zone = _target(call.args[2]), call.eval_mode.zone
     return InPython(strict(lambda v, path, _, fails: _apart(found_at(v.decoded(), parsed(path)), target, zone, fails)))
 
 
@@ -134,25 +134,25 @@ def _finished(x: str, target: t.DataType, zone: str, fails: bool, depth: int = 0
 
 
 def _finishing_form(call: Call) -> str:
-    return let("$1", lambda x: _finished(x, call.type, call.dialect.zone, bool(known(call.args[1]))), "apart")
+    return let("$1", lambda x: _finished(x, call.type, call.eval_mode.zone, bool(known(call.args[1]))), "apart")
 
 
-def _extracted(variant: Expr, path: Expr, target: t.DataType, dialect: Dialect, fails: bool) -> Expr:
+def _extracted(variant: Expr, path: Expr, target: t.DataType, eval_mode: EvalMode, fails: bool) -> Expr:
     if not has_variant_form(target) or target == t.NULL:
-        call = Invocation("cast", (variant,), dialect, ("VARIANT",))
+        call = Invocation("cast", (variant,), eval_mode, ("VARIANT",))
         call.mismatch(f'a variant cannot become "{t.sql_name(target)}"', "CAST_WITHOUT_SUGGESTION")
     target, failing = t.as_nullable(target), Literal(fails, t.BOOLEAN)
-    apart = apply("variant taken apart", dialect, variant, path, Literal(target.json(), t.STRING), failing)
-    return Call("variant_get", (apart, failing), target, Nulls.MAYBE, Trait.FALLIBLE, Dialect(zone=dialect.zone))
+    apart = apply("variant taken apart", eval_mode, variant, path, Literal(target.json(), t.STRING), failing)
+    return Call("variant_get", (apart, failing), target, Nulls.MAYBE, Trait.FALLIBLE, EvalMode(zone=eval_mode.zone))
 
 
-def cast_with_variants(expr: Expr, target: t.DataType, dialect: Dialect, *, safe: bool) -> Expr:
+def cast_with_variants(expr: Expr, target: t.DataType, eval_mode: EvalMode, *, safe: bool) -> Expr:
     """A cast that the user wrote. No implicit cast leads to or from a variant."""
     if expr.type == t.VARIANT != target:
-        return _extracted(expr, Literal("$", t.STRING), target, dialect, not safe)
+        return _extracted(expr, Literal("$", t.STRING), target, eval_mode, not safe)
     if target == t.VARIANT and expr.type not in (t.VARIANT, t.NULL):
-        return apply("cast to variant", dialect, expr)
-    return cast(expr, target, dialect, safe=safe)
+        return apply("cast to variant", eval_mode, expr)
+    return cast(expr, target, eval_mode, safe=safe)
 
 
 def _getting_on_spark(call: Call) -> Reassembled | None:
@@ -165,7 +165,7 @@ def _getting_on_spark(call: Call) -> Reassembled | None:
 
 def _getting(*, fails: bool) -> Definition:
     def bind(call: Invocation) -> Expr:
-        return _extracted(call.args[0], call.args[1], parse_type(str(call.constant(2))), call.dialect, fails)
+        return _extracted(call.args[0], call.args[1], parse_type(str(call.constant(2))), call.eval_mode, fails)
 
     takes = t.VARIANT, t.STRING, Optional(t.STRING, Literal("variant", t.STRING))
     return composite(

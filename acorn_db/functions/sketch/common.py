@@ -76,6 +76,6 @@ def over_all_values(
     def bind(call: Invocation) -> Expr:
         if any(arg.columns or known(arg) is None for arg in call.args[reads:]):
             call.mismatch("the sketch's settings must be constants other than NULL", "NON_FOLDABLE_INPUT")
-        return apply(name, call.dialect, apply_to_group("collect_list", call, value(call)), *call.args[reads:])
+        return apply(name, call.eval_mode, apply_to_group("collect_list", call, value(call)), *call.args[reads:])
 
     return composite_aggregate(bind, takes=takes, spark=spark, label=label)

@@ -67,7 +67,7 @@ def _bind_sketch(call: Invocation) -> Expr:
         call.mismatch("the values must be INT, BIGINT or STRING")
     if call.constant(1) not in _BITS:
         raise SparkRuntimeException(f"lgConfigK must be from {_BITS[0]} to {_BITS[-1]}.", "HLL_INVALID_LG_K")
-    return apply("hll of values", call.dialect, apply_to_group("collect_list", call, value), bits)
+    return apply("hll of values", call.eval_mode, apply_to_group("collect_list", call, value), bits)
 
 
 @composite_aggregate(
@@ -83,7 +83,7 @@ def hll_sketch_agg(col: ColumnOrName, lgConfigK: int | Column | None = None) -> 
 
 def _bind_union(call: Invocation) -> Expr:
     sketches = apply_to_group("collect_list", call, call.args[0])
-    return apply("hll of sketches", call.dialect, sketches, Literal(bool(call.constant(1)), t.BOOLEAN))
+    return apply("hll of sketches", call.eval_mode, sketches, Literal(bool(call.constant(1)), t.BOOLEAN))
 
 
 @composite_aggregate(_bind_union, takes=(t.BINARY, _MIXING), spark=None, label=showing_default(2, "false"))

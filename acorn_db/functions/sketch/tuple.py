@@ -105,7 +105,7 @@ def _policy(summaries: _Summaries, mode: str) -> Any:
 def _key_and_summary(call: Invocation) -> Expr:
     if str(known(call.args[3])).lower() not in _MODES:
         call.mismatch(_NO_SUCH_MODE, "INVALID_ARG_VALUE")
-    return apply("struct", call.dialect, key_of(call), call.args[1])
+    return apply("struct", call.eval_mode, key_of(call), call.args[1])
 
 
 def _sketching(summaries: _Summaries) -> Definition:

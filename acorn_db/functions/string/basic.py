@@ -39,7 +39,7 @@ def _concat_takes(call: Invocation) -> tuple[Expr, ...]:
         return fitted(call, (Many(_text_or_bytes(*call.args)),))
     if not all(arrays):
         call.mismatch("arrays can be joined only to arrays", "DATA_DIFF_TYPES")
-    return unify(call.args, call.dialect, "concat")
+    return unify(call.args, call.eval_mode, "concat")
 
 
 def _concat_sql(call: Call) -> str:
@@ -155,7 +155,7 @@ def rtrim(col: ColumnOrName, trim: ColumnOrName | None = None) -> Column:
     return call("rtrim", *given(trim, col))
 
 
-@composite(lambda call: apply("trim", call.dialect, *reversed(call.args)), takes=(STRING, Optional(STRING)))
+@composite(lambda call: apply("trim", call.eval_mode, *reversed(call.args)), takes=(STRING, Optional(STRING)))
 def btrim(str: ColumnOrName, trim: ColumnOrName | None = None) -> Column:
     """As `trim`."""
     return call("btrim", *given(str, trim))
@@ -286,7 +286,9 @@ def substr(str: ColumnOrName, pos: ColumnOrName, len: ColumnOrName | None = None
     return call("substr", *given(str, pos, len))
 
 
-@composite(lambda call: apply("substring", call.dialect, call.args[0], _ONE, call.args[1]), takes=(TEXT_OR_BYTES, INT))
+@composite(
+    lambda call: apply("substring", call.eval_mode, call.args[0], _ONE, call.args[1]), takes=(TEXT_OR_BYTES, INT)
+)
 def left(str: ColumnOrName, len: ColumnOrName) -> Column:
     """The first `len` characters."""
     return call("left", str, len)

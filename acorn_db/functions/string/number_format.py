@@ -96,14 +96,14 @@ def _constant_picture(call: Invocation) -> _Picture | None:
 def _bind_to_char(call: Invocation) -> Expr:
     value, format = fitted(call, (ANY, t.STRING))
     if value.type in (t.DATE, t.TIMESTAMP, t.TIMESTAMP_NTZ):
-        return apply("date_format", call.dialect, value, format)
+        return apply("date_format", call.eval_mode, value, format)
     if value.type == t.BINARY:
         function = _binary_function(call)
-        return apply(function, call.dialect, value, *[format] * (function == "decode"))
+        return apply(function, call.eval_mode, value, *[format] * (function == "decode"))
     _constant_picture(call)
     if not isinstance(value.type, t.DecimalType):
         fitted(call, (NUMERIC, t.STRING))
-        value = cast(value, t.DecimalType(*_DECIMALS.get(value.type, (20, 0))), call.dialect)
+        value = cast(value, t.DecimalType(*_DECIMALS.get(value.type, (20, 0))), call.eval_mode)
     return Call("to_char", (value, format), t.STRING)
 
 

@@ -86,10 +86,10 @@ def _like_in_lower_case(call: Invocation) -> Expr:
         return (
             Literal(arg.value.lower(), STRING)
             if isinstance(arg, Literal) and arg.value
-            else apply("lower", call.dialect, arg)
+            else apply("lower", call.eval_mode, arg)
         )
 
-    return apply("like", call.dialect, *map(lowered, call.args[:2]), *call.args[2:])
+    return apply("like", call.eval_mode, *map(lowered, call.args[:2]), *call.args[2:])
 
 
 @composite(_like_in_lower_case, takes=_like_takes, label="ilike($1, $2)")

@@ -55,7 +55,7 @@ def _parsing(safe: bool) -> Definition:
     return scalar(
         takes=(STRING, STRING, Optional(STRING)),
         returns=STRING,
-        duckdb=lambda call: InPython(strict(partial(_part, raises=call.dialect.ansi and not safe))),
+        duckdb=lambda call: InPython(strict(partial(_part, raises=call.eval_mode.ansi and not safe))),
         nulls=Nulls.STRICT_OR_MORE,
         fails=True,
     )

@@ -28,7 +28,7 @@ def _choice_form(call: Call) -> str:
     choices = holes_of(call)[1:]
     outside = fail("INVALID_ARRAY_INDEX", f"elt() has {len(choices)} values, and was asked for number {{}}.", "$1")
     branches = [f"WHEN $1 = {number} THEN {choice}" for number, choice in enumerate(choices, 1)]
-    return f"CASE {' '.join(branches)}{f' WHEN $1 IS NOT NULL THEN {outside}' * call.dialect.ansi} END"
+    return f"CASE {' '.join(branches)}{f' WHEN $1 IS NOT NULL THEN {outside}' * call.eval_mode.ansi} END"
 
 
 @scalar(
@@ -36,7 +36,7 @@ def _choice_form(call: Call) -> str:
     returns=lambda call: call.args[1].type,
     duckdb=_choice_form,
     nulls=Nulls.MAYBE,
-    fails=lambda call: call.dialect.ansi,
+    fails=lambda call: call.eval_mode.ansi,
 )
 def elt(*inputs: ColumnOrName) -> Column:
     """The first argument says which of the others to give, counting from 1."""

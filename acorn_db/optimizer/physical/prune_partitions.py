@@ -13,10 +13,10 @@ from acorn_db.datatypes.convert.python import storage_table, storage_type
 from acorn_db.errors import PySparkException
 from acorn_db.ir.expr import TRUE, Expr, Trait, conjuncts, rewrite, substitute
 from acorn_db.ir.plan import Plan, Scan, Select, columns_of, operators, values_of
-from acorn_db.ir.udf import Sealed
+from acorn_db.ir.udf import TranslatedCall
 from acorn_db.sources.files import listing
 
-_UNFIT = Trait.IMMOVABLE | Trait.FLEETING | Trait.PYTHON | Trait.SUBQUERY
+_UNFIT = Trait.IMMOVABLE | Trait.UNCACHEABLE | Trait.PYTHON | Trait.SUBQUERY
 
 Evaluate = Callable[[Plan], Sequence[tuple[int, ...]]]
 
@@ -29,7 +29,7 @@ def with_fewer_files(root: Plan, evaluate: Evaluate) -> Plan:
     for operator in operators(root):
         plan, start = operator.with_children(done.__getitem__), 0
         if isinstance(plan, Select):
-            predicates = [term for each in rewrite(plan.predicates, _total_twin) for term in conjuncts(each)]
+            predicates = [term for each in rewrite(plan.predicates, _total_match_form) for term in conjuncts(each)]
             for position, source in enumerate(plan.inputs):
                 if isinstance(source, Scan):
                     plan = plan.with_input(position, _narrowed(source, predicates, start, evaluate))
@@ -38,10 +38,10 @@ def with_fewer_files(root: Plan, evaluate: Evaluate) -> Plan:
     return done[root]
 
 
-def _total_twin(expr: Expr) -> Expr | None:
+def _total_match_form(expr: Expr) -> Expr | None:
     """A twin can be split into terms, of which some may be about partition columns alone."""
-    if isinstance(expr, Sealed) and expr.twin and expr.twin.guard is TRUE:
-        return substitute([expr.twin.value], rewrite(expr.args, _total_twin))[0]
+    if isinstance(expr, TranslatedCall) and expr.match_form and expr.match_form.guard is TRUE:
+        return substitute([expr.match_form.value], rewrite(expr.args, _total_match_form))[0]
     return None if expr.traits & Trait.UDF else expr
 
 
@@ -62,4 +62,4 @@ def _narrowed(scan: Scan, predicates: Sequence[Expr], start: int, evaluate: Eval
         kept = {partitions[position] for (position,) in evaluate(Select((table,), tests, table.columns[-1:]))}
     except PySparkException:
         return scan  # the query itself raises this, if a row gets that far
-    return scan.but(files=listing.payload([file for file in scan.files.value if file.partition in kept]))
+    return scan.replace(files=listing.payload([file for file in scan.files.value if file.partition in kept]))

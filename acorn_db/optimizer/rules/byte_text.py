@@ -14,7 +14,7 @@ from acorn_db.functions.common.coercion import cast
 from acorn_db.functions.registry import apply
 from acorn_db.ir import expr as e
 from acorn_db.ir import plan as p
-from acorn_db.ir.expr import Dialect, Expr, Trait, rewrite, substitute
+from acorn_db.ir.expr import EvalMode, Expr, Trait, rewrite, substitute
 from acorn_db.ir.udf import UdfCall
 
 _READ_BYTES = frozenset(
@@ -69,7 +69,7 @@ def _exact_use(expr: Expr) -> Expr | None:
             return _exact(_bytes(child))
         case e.Compare() | e.In() | e.IsNull() | e.SortKey():
             return expr.mapped(Expr, lambda operand: _exact(_bytes(operand)))
-        case e.Call(name) | e.Measure(name) if name in _READ_BYTES or name == "count":
+        case e.Call(name) | e.AggregateCall(name) if name in _READ_BYTES or name == "count":
             return expr.mapped(Expr, _exact_or_bytes)
         case e.Over():
             return expr.mapped(Expr, _exact_or_bytes)
@@ -97,11 +97,11 @@ def _is_byte_text(expr: Expr) -> bool:
 
 
 def _bytes(text: Expr) -> Expr:
-    return text.children[0] if _is_byte_text(text) else cast(text, BINARY, Dialect())
+    return text.children[0] if _is_byte_text(text) else cast(text, BINARY, EvalMode())
 
 
 def _checked(text: Expr) -> Expr:
-    return apply("text of bytes", Dialect(), _bytes(text))
+    return apply("text of bytes", EvalMode(), _bytes(text))
 
 
 def _texts(columns: Sequence[e.Ref], before: Sequence[e.Ref]) -> list[Expr]:

@@ -55,7 +55,7 @@ def _with_name(root: Plan) -> Plan:
             case Scan():
                 files = [dataclasses.replace(f, partition=(*f.partition, listing.uri(f))) for f in plan.files.value]
                 columns = t.StructType([*plan.partitions, t.StructField("input_file_name()", t.STRING, False)])
-                named[plan] = plan.but(files=listing.payload(files), partitions=columns)
+                named[plan] = plan.replace(files=listing.payload(files), partitions=columns)
             case _ if not plan.scans or isinstance(plan, Aggregate):
                 named[plan] = project(plan, [*plan.columns, _NO_FILE])
             case _ if not _passes_on(plan):
@@ -65,7 +65,7 @@ def _with_name(root: Plan) -> Plan:
             case Select((source,), predicates, outputs):
                 named[plan] = Select((named[source],), predicates, (*outputs, named[source].columns[-1]))
             case Generate(child):
-                wider, at = plan.but(child=named[child]), len(child.columns)
+                wider, at = plan.replace(child=named[child]), len(child.columns)
                 named[plan] = project(wider, [*wider.columns[:at], *wider.columns[at + 1 :], wider.columns[at]])
     return named[root]
 

@@ -34,10 +34,10 @@ def _may_merge(outer: Select, position: int, inner: Select) -> bool:
     if own & Trait.UDF or len(outer.inputs) + len(inner.inputs) - 1 > MAX_INPUTS:
         return False
     # A join that is joined to itself is computed once. Flattened, a loop of such steps would double each time.
-    return len(inner.inputs) == 1 or not _twins(outer, position)
+    return len(inner.inputs) == 1 or not _same_joins(outer, position)
 
 
-def _twins(outer: Select, position: int) -> list[int]:
+def _same_joins(outer: Select, position: int) -> list[int]:
     """The other inputs that are the same join, but perhaps for their columns or further filters."""
     inner = outer.inputs[position]
     return [at for at, other in enumerate(outer.inputs) if at != position and other.inputs == inner.inputs]
@@ -89,7 +89,7 @@ def share_repeated_join(plan: Plan) -> Plan | None:
     if not isinstance(plan, Select):
         return None
     for position, one in enumerate(plan.inputs):
-        for at in _twins(plan, position) if len(one.inputs) > 1 else ():
+        for at in _same_joins(plan, position) if len(one.inputs) > 1 else ():
             other = plan.inputs[at]
             if isinstance(one, Select) and isinstance(other, Select) and one is not other and _can_share(one, other):
                 return _sharing(plan, {position: one, at: other})
@@ -135,7 +135,7 @@ def limit_before_projecting(plan: Plan) -> Plan | None:
     match plan:
         case Limit(Select((child,), (), outputs)) if not traits_of(outputs) & Trait.IMMOVABLE:
             if isinstance(child, Sort | Limit) or traits_of(outputs) & Trait.PYTHON:
-                return project(plan.but(child=child), outputs)
+                return project(plan.replace(child=child), outputs)
     return None
 
 

@@ -31,7 +31,7 @@ def push_map_accesses(plan: Plan) -> Plan | None:
     expressions = rewrite(plan.expressions, move)
     if not moved:
         return None
-    wider = plan.with_expressions(expressions).with_input(0, source.but(outputs=(*source.outputs, *moved)))
+    wider = plan.with_expressions(expressions).with_input(0, source.replace(outputs=(*source.outputs, *moved)))
     if isinstance(plan, Aggregate):
         return wider
     return project(wider, (*wider.columns[:width], *wider.columns[width + len(moved) :]))

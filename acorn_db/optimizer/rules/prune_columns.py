@@ -115,21 +115,21 @@ def _narrow(plan: Plan, needed: int, done: Mapping[Plan, _Narrowed]) -> _Narrowe
     match plan:
         case Select():
             live = positions(needed)
-            slim: Plan = plan.but(outputs=tuple(plan.outputs[index] for index in live))
+            slim: Plan = plan.replace(outputs=tuple(plan.outputs[index] for index in live))
             kept = {old: new for new, old in enumerate(live)}
         case Aggregate(_, keys, measures):
             unused = {at for at in range(len(keys), len(keys) + len(measures)) if not needed >> at & 1}
-            slim = plan.but(measures=tuple(m for at, m in enumerate(measures, len(keys)) if at not in unused))
+            slim = plan.replace(measures=tuple(m for at, m in enumerate(measures, len(keys)) if at not in unused))
             kept = {old: new for new, old in enumerate(at for at in range(len(plan.columns)) if at not in unused)}
         case Sort() if not needed:
             # Rows without columns are all alike, as under `isEmpty()`.
             return _Narrowed(inputs[0], moved)
         case Sort():
-            slim, kept = plan.but(keys=_deciding_keys(plan, needed)), moved
+            slim, kept = plan.replace(keys=_deciding_keys(plan, needed)), moved
         case Window() | Numbered() if not added:
             return _Narrowed(inputs[0], moved)
         case Window(_, functions):
-            slim = plan.but(functions=tuple(functions[index - width] for index in added))
+            slim = plan.replace(functions=tuple(functions[index - width] for index in added))
             kept = moved | {old: new for new, old in enumerate(added, len(inputs[0].columns))}
         case _:
             slim = plan

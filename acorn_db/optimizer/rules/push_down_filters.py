@@ -74,7 +74,7 @@ def push_predicates(plan: Plan) -> Plan | None:
             if fits and shielded and not predicate.traits & (Trait.PYTHON | Trait.SUBQUERY | Trait.CORRELATED):
                 moved.append(predicate)
         if moved:
-            rest = plan.but(predicates=tuple(p for p in plan.predicates if p not in moved))
+            rest = plan.replace(predicates=tuple(p for p in plan.predicates if p not in moved))
             return rest.with_input(position, push(localised(moved, source, start)))
     return None
 
@@ -121,7 +121,7 @@ def _entrance(source: Plan) -> tuple[int, Callable[[Sequence[Expr]], Plan]]:
 
 
 def _with_predicates(source: Select, on_outputs: Sequence[Expr]) -> Plan:
-    return source.but(predicates=source.predicates + substitute(on_outputs, source.outputs))
+    return source.replace(predicates=source.predicates + substitute(on_outputs, source.outputs))
 
 
 def _exact(keys: Sequence[Expr]) -> int:
@@ -229,7 +229,9 @@ def narrow_outer_join(plan: Plan) -> Plan | None:
         if right_real and (left_real or join.kind is JoinKind.LEFT):
             narrower: Plan = Select(join.inputs, join.conditions, joined_columns(join.inputs))
         elif join.kind is JoinKind.FULL and (left_real or right_real):
-            narrower = join.but(kind=JoinKind.LEFT) if left_real else right_join(join.left, join.right, join.conditions)
+            narrower = (
+                join.replace(kind=JoinKind.LEFT) if left_real else right_join(join.left, join.right, join.conditions)
+            )
         else:
             continue
         return plan.with_input(position, narrower)
@@ -268,5 +270,5 @@ def unsorted(plan: Plan) -> Plan:
         case Sort(child):
             return child
         case Select((Sort(child),)) if not traits_of(plan.expressions) & Trait.IMMOVABLE:
-            return plan.but(inputs=(child,))
+            return plan.replace(inputs=(child,))
     return plan

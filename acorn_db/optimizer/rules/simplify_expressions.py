@@ -22,7 +22,7 @@ from acorn_db.ir.expr import (
     Cast,
     CastMode,
     Compare,
-    Dialect,
+    EvalMode,
     Expr,
     GetField,
     In,
@@ -285,7 +285,7 @@ def _as_coalesce(case: Case) -> Expr | None:
     match case:
         case Case((IsNull(tested),), (fallback,), value) | Case((Not(IsNull(tested)),), (value,), fallback):
             if tested is value and not case.traits and value.type == fallback.type:
-                return apply("coalesce", Dialect(), value, fallback)
+                return apply("coalesce", EvalMode(), value, fallback)
     return None
 
 
@@ -308,15 +308,15 @@ def _fold_arithmetic(call: Call) -> Expr | None:
         result = _ARITHMETIC[call.name](*values)
         if isinstance(call.type, t.DoubleType) or t.int_range(call.type)[0] <= result <= t.int_range(call.type)[1]:
             return Literal(result, call.type)
-    return call.but(args=tuple(sorted(call.args, key=_rank))) if call.name in "+*" else None
+    return call.replace(args=tuple(sorted(call.args, key=_rank))) if call.name in "+*" else None
 
 
 def _spell_unit(call: Call) -> Expr | None:
     match call:
         case Call("trunc", (day, Literal(str() as unit))) if unit.lower() in TIME_UNITS:
-            return call.but(args=(day, Literal(TIME_UNITS[unit.lower()], t.STRING)))
+            return call.replace(args=(day, Literal(TIME_UNITS[unit.lower()], t.STRING)))
         case Call("date_trunc", (Literal(str() as unit), time)) if unit.lower() in TIME_UNITS:
-            return call.but(args=(Literal(TIME_UNITS[unit.lower()], t.STRING), time))
+            return call.replace(args=(Literal(TIME_UNITS[unit.lower()], t.STRING), time))
     return None
 
 

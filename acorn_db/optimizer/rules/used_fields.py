@@ -26,8 +26,8 @@ def with_used_fields(root: Plan) -> Plan:
 def _for_use(plan: Plan, needed: int, done: dict[_Use, Plan]) -> Plan:
     if not judges_records(plan):
         return plan
-    if isinstance(plan, Scan) and plan.judged is not None:
-        return plan.but(judged=plan.judged & needed)
+    if isinstance(plan, Scan) and plan.validated_columns is not None:
+        return plan.replace(validated_columns=plan.validated_columns & needed)
     uses = needs_of(plan, needed)
     inputs = (done[use] for use in uses)
     subqueries = {use[0]: done[use] for use in uses[len(plan.inputs) :]}
@@ -36,4 +36,4 @@ def _for_use(plan: Plan, needed: int, done: dict[_Use, Plan]) -> Plan:
 
 def judges_records(plan: Plan) -> bool:
     """Whether the rows of `plan` may depend on which of its columns are used."""
-    return any(scan.judged is not None for scan in plan.scans)
+    return any(scan.validated_columns is not None for scan in plan.scans)

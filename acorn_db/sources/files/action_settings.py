@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from acorn_db.formats.options import Options
-from acorn_db.ir.expr import Dialect
+from acorn_db.ir.expr import EvalMode
 from acorn_db.ir.plan import Scan
 from acorn_db.sources.files.schemas import check_corrupt_column
 
@@ -33,25 +33,25 @@ def fixed_by(options: Options) -> dict[str, Any]:
 
 
 def corrupt_column(settings: Mapping[str, Any]) -> str:
-    return str(settings.get("corrupt_column", Dialect.corrupt_column))
+    return str(settings.get("corrupt_column", EvalMode.corrupt_column))
 
 
 def with_settings(scan: Scan, settings: Mapping[str, Any]) -> Scan:
     """`scan` with other options. They hold only what differs from the defaults."""
     shows_malformed = "mode" in settings or corrupt_column(settings) in scan.schema.names
     judged = (1 << len(scan.schema)) - 1 if scan.format in ("csv", "json") and shows_malformed else None
-    return scan.but(options=tuple(sorted(settings.items())), judged=judged)
+    return scan.replace(options=tuple(sorted(settings.items())), validated_columns=judged)
 
 
-def under(scan: Scan, session: Options, dialect: Dialect) -> Scan:
+def under(scan: Scan, session: Options, eval_mode: EvalMode) -> Scan:
     """`scan` as it is read under the session's present settings."""
     settings = dict(scan.options)
     values: dict[str, tuple[object, object]] = {
         name: (session.flag(f"spark.sql.files.{name}"), False) for name in ("ignoreCorruptFiles", "ignoreMissingFiles")
     }
     if scan.format in ("csv", "json"):
-        values["zone"] = dialect.zone, Dialect.zone
-        values["corrupt_column"] = dialect.corrupt_column, Dialect.corrupt_column
+        values["zone"] = eval_mode.zone, EvalMode.zone
+        values["corrupt_column"] = eval_mode.corrupt_column, EvalMode.corrupt_column
     if scan.format == "csv":
         prunes = session.flag("spark.sql.csv.parser.columnPruning.enabled", default=True)
         values["splits_every_field"] = not prunes, False

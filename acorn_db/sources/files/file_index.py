@@ -34,7 +34,7 @@ class FileIndex:
         return self._token
 
     def marked(self, scan: Scan) -> Scan:
-        own = scan.but(files=Payload(scan.files.value, scan.files.key + self._token))
+        own = scan.replace(files=Payload(scan.files.value, scan.files.key + self._token))
         own.memo[FileIndex] = self
         return own
 
@@ -76,7 +76,7 @@ def by_source(plan: Plan) -> Plan:
     if not is_known(plan):
         for step in postorder([plan], lambda step: [child for child in step.children if not is_known(child)]):
             if isinstance(step, Scan) and (index := index_of(step)):
-                step.memo[by_source] = step.but(files=Payload((), index.source))
+                step.memo[by_source] = step.replace(files=Payload((), index.source))
             else:
                 step.memo[by_source] = step.with_children(known)
     return known(plan)

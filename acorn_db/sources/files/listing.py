@@ -28,7 +28,7 @@ _NOT_IN_URI = re.compile(r'[\x00-\x20"#%<>?\[\\\]^`{|}\x7f]')
 _DOWNLOADS_AT_ONCE = 8
 
 
-class Stamp(NamedTuple):
+class LocalFile(NamedTuple):
     """One state of a file: what was learnt about its contents holds for as long as its stamp is the same."""
 
     path: str
@@ -38,15 +38,15 @@ class Stamp(NamedTuple):
     inode: int
 
 
-def stamp(path: str) -> Stamp:
+def stamp(path: str) -> LocalFile:
     status = os.stat(path)
-    return Stamp(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    return LocalFile(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
 
 
-def local_stamps(files: Sequence[DataFile]) -> list[Stamp | None]:
+def local_stamps(files: Sequence[DataFile]) -> list[LocalFile | None]:
     """For each file, the stamp of its contents on this machine, or None if it has gone."""
 
-    def one(file: DataFile) -> Stamp | None:
+    def one(file: DataFile) -> LocalFile | None:
         try:
             return stamp(file.store.local_copy(file.path) if file.store else file.path)
         except (FileNotFoundError, NotADirectoryError):

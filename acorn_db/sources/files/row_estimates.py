@@ -9,7 +9,7 @@ import pyarrow as pa
 from acorn_db.errors import PySparkException
 from acorn_db.ir.plan import Scan
 from acorn_db.sources.files import listing
-from acorn_db.sources.files.listing import Stamp
+from acorn_db.sources.files.listing import LocalFile
 
 _FILES_LOOKED_AT = 8
 _BYTES_PER_FIELD = 4
@@ -32,7 +32,7 @@ def expected_rows(scan: Scan) -> int:
 
 
 @lru_cache(maxsize=4096)
-def _rows_in_parquet(file: Stamp) -> int:
+def _rows_in_parquet(file: LocalFile) -> int:
     import pyarrow.parquet as pq
 
     with pa.OSFile(file.path) as source:

@@ -84,17 +84,17 @@ class Accumulator(Generic[T]):
             raise PySparkTypeError(f"An accumulator of {type(value).__name__} needs an AccumulatorParam.")
         self.accum_param: AccumulatorParam[Any] = accum_param or AddingAccumulatorParam(type(value)())
         self._value = value
-        self._twin_for_udfs = _Adder(self.accum_param, value)
+        self._copy_for_udfs = _Adder(self.accum_param, value)
 
     @property
     def value(self) -> T:
-        for added in self._twin_for_udfs._take():
+        for added in self._copy_for_udfs._take():
             self._value = self.accum_param.addInPlace(self._value, added)
         return self._value
 
     @value.setter
     def value(self, value: T) -> None:
-        self._twin_for_udfs._take()
+        self._copy_for_udfs._take()
         self._value = value
 
     def add(self, term: T) -> None:

@@ -33,7 +33,7 @@ class Broadcast(Generic[T]):
         self._pickled, self._twin = None, self
 
     @property
-    def _twin_for_udfs(self) -> Broadcast[T]:
+    def _copy_for_udfs(self) -> Broadcast[T]:
         self._contents()
         return self._twin
 

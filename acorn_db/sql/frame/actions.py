@@ -17,7 +17,7 @@ from acorn_db.engine.redaction import redacted_text
 from acorn_db.errors import PySparkTypeError
 from acorn_db.functions.registry import apply
 from acorn_db.functions.semistructured.json_repeats import Repeats, with_repeats
-from acorn_db.ir.expr import Literal, Measure, Trait
+from acorn_db.ir.expr import AggregateCall, Literal, Trait
 from acorn_db.ir.plan import Aggregate, Limit, Select, in_own_order, project
 from acorn_db.reports.explain import explanation
 from acorn_db.sql.frame.display import html_text, show_text
@@ -79,8 +79,8 @@ class Actions:
 
     def count(self) -> int:
         engine = self.sparkSession._engine
-        rows = apply("count", engine.dialect, Literal(1, INT))
-        assert isinstance(rows, Measure)
+        rows = apply("count", engine.eval_mode, Literal(1, INT))
+        assert isinstance(rows, AggregateCall)
         return int(engine.collect(Aggregate(self._relation.plan, (), (rows,))).column(0)[0].as_py())
 
     def isEmpty(self) -> bool:
@@ -121,19 +121,19 @@ class Actions:
 
     def explain(self, extended: bool | str | None = None, mode: str | None = None) -> None:
         """Print the plan, each UDF's verdict, what the cache would give, and the SQL. All modes print the same."""
-        sql, record = self.sparkSession._engine.rehearse(self._relation.plan)
+        sql, record = self.sparkSession._engine.explain(self._relation.plan)
         print(redacted_text(explanation(record, sql), self.sparkSession.conf.getAll))
 
     @property
     def _zone(self) -> str:
-        return self.sparkSession._engine.dialect.zone
+        return self.sparkSession._engine.eval_mode.zone
 
     def _for_python(self, limit: int | None = None) -> pa.Table:
         """The rows for an action that gives maps as dicts, which show only the last value of a repeated key."""
         plan = self._relation.plan
         if not isinstance(plan, Select) or not plan.traits & Trait.FALLIBLE:
             return self._table(limit)
-        plan = plan.but(outputs=tuple(with_repeats(output, Repeats.LAST_WINS) for output in plan.outputs))
+        plan = plan.replace(outputs=tuple(with_repeats(output, Repeats.LAST_WINS) for output in plan.outputs))
         return Actions(replace(self._relation, plan=plan), self.sparkSession)._table(limit)
 
     def _table(self, limit: int | None = None) -> pa.Table:

@@ -133,7 +133,7 @@ def _function(
         raise PySparkTypeError(f"`func` must be callable, not {type(func).__name__}.", "NOT_EXPECTED_TYPE")
     if not isinstance(gives, StructType):
         raise PySparkTypeError("`schema` must be a struct.", "INVALID_RETURN_TYPE_FOR_PANDAS_UDF")
-    udf = captured(func, gives, Convention.FRAMES).but(zone=engine.dialect.zone)
+    udf = captured(func, gives, Convention.FRAMES).replace(zone=engine.eval_mode.zone)
     batch_rows = int(engine.settings.get("spark.sql.execution.arrow.maxRecordsPerBatch") or 10_000)
     return FrameFunction(udf, frame._relation.schema, gives, batch_rows, in_arrow)
 

@@ -32,7 +32,7 @@ class DataFrameNaFunctions:
 
     def __init__(self, df: DataFrame) -> None:
         self.df = df
-        self._dialect = df._context.dialect
+        self._eval_mode = df._context.eval_mode
 
     def drop(self, how: str = "any", thresh: int | None = None, subset: Subset = None) -> DataFrame:
         """Drop the rows that lack any or all of their values, or that have fewer than `thresh`."""
@@ -101,22 +101,22 @@ class DataFrameNaFunctions:
     def _how_many(self, conditions: Sequence[Expr]) -> Expr:
         """A balanced sum, which stays shallow however wide the frame is."""
         if len(conditions) < 2:
-            return cast(any_of(conditions), t.INT, self._dialect)
+            return cast(any_of(conditions), t.INT, self._eval_mode)
         half = len(conditions) // 2
-        return apply("+", self._dialect, self._how_many(conditions[:half]), self._how_many(conditions[half:]))
+        return apply("+", self._eval_mode, self._how_many(conditions[:half]), self._how_many(conditions[half:]))
 
     def _nan_as_null(self, column: Expr) -> Expr:
         if column.type not in (t.FLOAT, t.DOUBLE):
             return column
-        return apply("nanvl", self._dialect, column, Literal(None, column.type))
+        return apply("nanvl", self._eval_mode, column, Literal(None, column.type))
 
     def _filled(self, column: Ref, value: Scalar) -> Expr:
-        filler = cast(literal_of(value), column.type, self._dialect)
-        return apply("coalesce", self._dialect, self._nan_as_null(column), filler)
+        filler = cast(literal_of(value), column.type, self._eval_mode)
+        return apply("coalesce", self._eval_mode, self._nan_as_null(column), filler)
 
     def _replaced(self, column: Ref, pairs: Mapping[Scalar, Scalar | None]) -> Expr:
-        found = tuple(apply("=", self._dialect, column, literal_of(_widened(old))) for old in pairs)
-        values = tuple(cast(literal_of(_widened(new)), column.type, self._dialect) for new in pairs.values())
+        found = tuple(apply("=", self._eval_mode, column, literal_of(_widened(old))) for old in pairs)
+        values = tuple(cast(literal_of(_widened(new)), column.type, self._eval_mode) for new in pairs.values())
         return Case(found, values, column)
 
 

@@ -61,7 +61,7 @@ def transpose(df: DataFrame, indexColumn: ColumnOrName | None = None) -> DataFra
 
 
 def _lossless_type(types: Sequence[t.DataType], df: DataFrame) -> t.DataType:
-    common = common_type(types, df._context.dialect, mix_text=False)
+    common = common_type(types, df._context.eval_mode, mix_text=False)
     decimals = {kind for kind in types if isinstance(kind, t.DecimalType)}
     if common is None or decimals - {common}:
         raise AnalysisException(

@@ -40,10 +40,10 @@ def sample(
 def _with_replacement(df: DataFrame, mean: float, seed: int) -> DataFrame:
     if mean >= MAX_MEAN:
         raise unsupported(f"a sample with a fraction of {MAX_MEAN} or more", "Take the union of smaller ones.")
-    rows, dialect = df._relation.plan, df._context.dialect
-    times = apply("poisson draw", dialect, Literal(mean, t.DOUBLE), Literal(seed, t.LONG), RowPosition())
+    rows, eval_mode = df._relation.plan, df._context.eval_mode
+    times = apply("poisson draw", eval_mode, Literal(mean, t.DOUBLE), Literal(seed, t.LONG), RowPosition())
     counted = project(rows, [*rows.columns, times])
-    copies = apply("array_repeat", dialect, Literal(0, t.INT), counted.columns[-1])
+    copies = apply("array_repeat", eval_mode, Literal(0, t.INT), counted.columns[-1])
     return df._next(df._relation.then(project(Generate(counted, (copies,), False), rows.columns)))
 
 

@@ -11,7 +11,7 @@ from acorn_db.backends.duckdb.io.protocol import Format, Read, Settings
 from acorn_db.backends.duckdb.io.write import write_folder
 from acorn_db.datatypes.classes import StructType
 from acorn_db.errors import AnalysisException, SparkRuntimeException, unsupported
-from acorn_db.ir.expr import Dialect
+from acorn_db.ir.expr import EvalMode
 from acorn_db.ir.plan import DataFile, Numbered, Scan
 from acorn_db.sources.files import action_settings, listing, option_tables, partitions, schemas
 from acorn_db.sources.files.options import Options
@@ -19,7 +19,7 @@ from acorn_db.sources.files.write.target import Target
 from acorn_db.sqlgen.duckdb import literal
 
 if TYPE_CHECKING:
-    from acorn_db.backends.duckdb.connection import Database
+    from acorn_db.backends.duckdb.connection import Connection
 
 FORMATS = {
     "parquet": "acorn_db.backends.duckdb.io.parquet",
@@ -33,18 +33,18 @@ _BITS_FOR_ROW = 36
 
 
 def describe(
-    database: Database,
+    database: Connection,
     format: str,
     paths: Sequence[str],
     schema: StructType | None,
     options: Mapping[str, str],
-    dialect: Dialect,
+    eval_mode: EvalMode,
 ) -> Scan:
     """List the files, and infer their schema unless one is given."""
     reader, given = _format(format), Options(options)
     option_tables.READING[format.lower()].check(given)
     _check_file_system(paths, given)
-    zone = given.text("timeZone", default=dialect.zone)
+    zone = given.text("timeZone", default=eval_mode.zone)
     partition_schema, found = partitions.discover(listing.list_roots(paths, given), schema, given, zone)
     files = listing.chosen(found, given, zone)
     if schema is not None:
@@ -69,8 +69,12 @@ def describe(
 
 
 def _judged_fields(scan: Scan, settings: Settings) -> list[str]:
-    names = [name for at, name in enumerate(scan.schema.names) if scan.judged is None or scan.judged >> at & 1]
-    if scan.judged is not None and names == [action_settings.corrupt_column(settings)]:
+    names = [
+        name
+        for at, name in enumerate(scan.schema.names)
+        if scan.validated_columns is None or scan.validated_columns >> at & 1
+    ]
+    if scan.validated_columns is not None and names == [action_settings.corrupt_column(settings)]:
         raise AnalysisException(
             f"A record is corrupt only for the columns that are read, and this query reads none but `{names[0]}`."
             " Call cache() on the frame first. If it has no other column, see the warning about the file.",
@@ -79,7 +83,7 @@ def _judged_fields(scan: Scan, settings: Settings) -> list[str]:
     return names
 
 
-def scan_sql(database: Database, scan: Scan, *, in_order: bool, numbered: bool) -> str:
+def scan_sql(database: Connection, scan: Scan, *, in_order: bool, numbered: bool) -> str:
     """A subquery with the columns c0..cn, for the files as they are now.
 
     With `in_order`, the files are read in the order of their list. `numbered` adds a column that rises in that order.
@@ -117,7 +121,7 @@ def scan_sql(database: Database, scan: Scan, *, in_order: bool, numbered: bool) 
     return rows
 
 
-def _consecutive(files: Sequence[listing.Stamp], reads: Sequence[Read]) -> list[list[listing.Stamp]]:
+def _consecutive(files: Sequence[listing.LocalFile], reads: Sequence[Read]) -> list[list[listing.LocalFile]]:
     """The runs of `files` that one of `reads` can take."""
     read_of = {file: number for number, read in enumerate(reads) for file in read.files}
     return [list(run) for _, run in groupby(files, read_of.get)]
@@ -131,7 +135,7 @@ def _union(selects: Sequence[str]) -> str:
     return f"(SELECT * EXCLUDE (spare) FROM ({union}))"
 
 
-def write(database: Database, query_sql: str, target: Target) -> None:
+def write(database: Connection, query_sql: str, target: Target) -> None:
     """Write the rows of a query with the columns c0..cn."""
     writer, options = _format(target.format), Options(target.options)
     option_tables.WRITING[target.format.lower()].check(options)
@@ -154,7 +158,7 @@ def _format(name: str) -> Format:
     return cast(Format, importlib.import_module(FORMATS[name.lower()]))
 
 
-def _stamps(files: Sequence[DataFile], settings: Settings) -> list[tuple[listing.Stamp, DataFile]]:
+def _stamps(files: Sequence[DataFile], settings: Settings) -> list[tuple[listing.LocalFile, DataFile]]:
     """The files that are still there, each after the stamp of what is to be read for it."""
     present = []
     for stamp, file in zip(listing.local_stamps(files), files, strict=True):

@@ -27,12 +27,12 @@ from acorn_db.formats.orc import layout as orc_layout
 from acorn_db.formats.orc import values as orc_values
 from acorn_db.functions.common.coercion import unbounded
 from acorn_db.sources.files import schemas
-from acorn_db.sources.files.listing import Stamp
+from acorn_db.sources.files.listing import LocalFile
 from acorn_db.sources.files.option_tables import spellings
 from acorn_db.sqlgen.duckdb import fail, literal, type_name
 
 if TYPE_CHECKING:
-    from acorn_db.backends.duckdb.connection import Database
+    from acorn_db.backends.duckdb.connection import Connection
 
 _SPARK_TYPE = b"spark.sql.catalyst.type"
 """Spark's note on a column of whole numbers that stand for a type which ORC lacks."""
@@ -53,7 +53,7 @@ def read_settings(options: Options, zone: str) -> Settings:
 
 
 def describe(
-    database: Database, files: Sequence[Stamp], given: t.StructType | None, options: Options, settings: Settings
+    database: Connection, files: Sequence[LocalFile], given: t.StructType | None, options: Options, settings: Settings
 ) -> t.StructType | None:
     if given is not None:
         schemas.check_types(given, "ORC", _holds)
@@ -77,7 +77,7 @@ def _holds(data_type: t.DataType) -> bool:
     return data_type not in (t.CALENDAR_INTERVAL, t.NULL)
 
 
-def _schemas(files: Sequence[Stamp], settings: Settings) -> Iterator[tuple[Stamp, t.StructType]]:
+def _schemas(files: Sequence[LocalFile], settings: Settings) -> Iterator[tuple[LocalFile, t.StructType]]:
     for file in files:
         try:
             if file.size and (schema := _schema(file)):
@@ -92,7 +92,7 @@ def _schemas(files: Sequence[Stamp], settings: Settings) -> Iterator[tuple[Stamp
 
 
 @lru_cache(maxsize=1 << 12)
-def _schema(file: Stamp) -> t.StructType:
+def _schema(file: LocalFile) -> t.StructType:
     def text_types() -> Iterator[t.DataType]:
         for kind, length in orc_layout.Layout(file.path).kinds():
             if kind in _TEXT_TYPES:
@@ -118,9 +118,9 @@ def _spark_type(field: pa.Field, texts: Iterator[t.DataType]) -> t.DataType:
     return from_arrow_type(field.type, naive_is_ntz=False)
 
 
-def read(database: Database, files: Sequence[Stamp], schema: t.StructType, settings: Settings) -> Iterator[Read]:
+def read(database: Connection, files: Sequence[LocalFile], schema: t.StructType, settings: Settings) -> Iterator[Read]:
     schemas.check_types(schema, "ORC", _holds)
-    alike: dict[t.StructType, list[Stamp]] = {}
+    alike: dict[t.StructType, list[LocalFile]] = {}
     for file, stored in _schemas(files, settings):
         alike.setdefault(stored, []).append(file)
     for stored, group in alike.items():
@@ -130,7 +130,7 @@ def read(database: Database, files: Sequence[Stamp], schema: t.StructType, setti
         # Hive once left the names out of its files.
         if "by_position" in settings or all(map(_PLACEHOLDER.fullmatch, stored.names)):
             stored = _renamed(stored, schema, group[0].path)
-        table = database.lend(Stream(columns, partial(_batches, group, types, columns)))
+        table = database.register_table(Stream(columns, partial(_batches, group, types, columns)))
         yield Read(group, _Conversion(group[0].path).fields(columns.names, stored, schema), table)
 
 
@@ -144,7 +144,7 @@ def _renamed(stored: t.StructType, wanted: t.StructType, path: str) -> t.StructT
     return t.StructType(t.StructField(name, field.dataType) for name, field in zip(wanted.names, stored, strict=False))
 
 
-def _batches(files: Sequence[Stamp], types: Sequence[t.DataType], columns: pa.Schema) -> Iterator[pa.RecordBatch]:
+def _batches(files: Sequence[LocalFile], types: Sequence[t.DataType], columns: pa.Schema) -> Iterator[pa.RecordBatch]:
     for position, file in enumerate(files):
         for stripe in orc_values.Stripes(file.path):
             arrays = [*map(from_public, stripe, types), file_index(position, len(stripe[0]))]
@@ -204,7 +204,7 @@ def _failure(condition: str, message: str, wanted: t.DataType) -> str:
     return f"CAST({fail(condition, message)} AS {type_name(wanted)})"
 
 
-def copy(database: Database, values: Sequence[str], schema: t.StructType, options: Options, zone: str) -> Copy:
+def copy(database: Connection, values: Sequence[str], schema: t.StructType, options: Options, zone: str) -> Copy:
     """DuckDB writes Parquet, which is then converted."""
     schemas.check_types(schema, "ORC", _holds)
     codec = options.text("compression", "orc.compress", "spark.sql.orc.compression.codec", default="zstd").lower()

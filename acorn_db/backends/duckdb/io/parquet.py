@@ -15,13 +15,13 @@ from acorn_db.datatypes import classes as t
 from acorn_db.errors import IllegalArgumentException, SparkRuntimeException
 from acorn_db.functions.common.nested_types import parts as types_in
 from acorn_db.sources.files import schemas
-from acorn_db.sources.files.listing import Stamp
+from acorn_db.sources.files.listing import LocalFile
 from acorn_db.sources.files.options import Options
 from acorn_db.sqlgen.duckdb import fail, literal, quote, type_name
 from acorn_db.sqlgen.time_zones import from_local
 
 if TYPE_CHECKING:
-    from acorn_db.backends.duckdb.connection import Database
+    from acorn_db.backends.duckdb.connection import Connection
 
 _EPOCH_COUNT = {"milliseconds": "epoch_ms", "microseconds": "epoch_us", "nanoseconds": "epoch_ns"}
 _CODECS = {
@@ -48,7 +48,7 @@ def _holds(data_type: t.DataType) -> bool:
 
 
 def describe(
-    database: Database, files: Sequence[Stamp], given: t.StructType | None, options: Options, settings: Settings
+    database: Connection, files: Sequence[LocalFile], given: t.StructType | None, options: Options, settings: Settings
 ) -> t.StructType | None:
     if given is not None:
         schemas.check_types(given, "Parquet", _holds)
@@ -61,8 +61,8 @@ def describe(
     return reduce(schemas.merged, (spark_schema(other, options) for other in others), spark_schema(first, options))
 
 
-def read(database: Database, files: Sequence[Stamp], schema: t.StructType, settings: Settings) -> Iterator[Read]:
-    alike: dict[Footer, list[Stamp]] = defaultdict(list)
+def read(database: Connection, files: Sequence[LocalFile], schema: t.StructType, settings: Settings) -> Iterator[Read]:
+    alike: dict[Footer, list[LocalFile]] = defaultdict(list)
     for file, found in _footers(files, settings, "NO_HINT"):
         alike[found].append(file)
     for found, group in alike.items():
@@ -73,7 +73,7 @@ def read(database: Database, files: Sequence[Stamp], schema: t.StructType, setti
         yield Read(group, columns, source, "file_row_number")
 
 
-def _footers(files: Sequence[Stamp], settings: Settings, condition: str) -> Iterator[tuple[Stamp, Footer]]:
+def _footers(files: Sequence[LocalFile], settings: Settings, condition: str) -> Iterator[tuple[LocalFile, Footer]]:
     for file in files:
         if (found := footer(file)) is not None:
             yield file, found
@@ -176,7 +176,7 @@ def _plain_value(value: str, stored: Leaf, wanted: t.DataType) -> str | None:
     return None
 
 
-def copy(database: Database, values: Sequence[str], schema: t.StructType, options: Options, zone: str) -> Copy:
+def copy(database: Connection, values: Sequence[str], schema: t.StructType, options: Options, zone: str) -> Copy:
     schemas.check_types(schema, "Parquet", _holds)
     name = options.text("compression", "parquet.compression", "spark.sql.parquet.compression.codec", default="snappy")
     if name.lower() not in _CODECS:

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from acorn_db.datatypes import classes as t
 from acorn_db.errors import AnalysisException, PySparkException, unsupported
-from acorn_db.sources.files.listing import Stamp
+from acorn_db.sources.files.listing import LocalFile
 from acorn_db.sources.files.options import Options
 
 SPARK_SCHEMA_KEY = "org.apache.spark.sql.parquet.row.metadata"
@@ -59,7 +59,7 @@ class Footer:
 
 
 @lru_cache(maxsize=1 << 16)
-def footer(file: Stamp) -> Footer | None:
+def footer(file: LocalFile) -> Footer | None:
     """None if the file is not Parquet. Files of one layout share one answer."""
     import pyarrow.parquet as pq
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 from acorn_db.sqlgen.duckdb import quote
 
 if TYPE_CHECKING:
-    from acorn_db.backends.duckdb.connection import Database
+    from acorn_db.backends.duckdb.connection import Connection
     from acorn_db.datatypes.classes import StructType
-    from acorn_db.sources.files.listing import Stamp
+    from acorn_db.sources.files.listing import LocalFile
     from acorn_db.sources.files.options import Options
 
 Settings = Mapping[str, Any]
@@ -23,7 +23,7 @@ Settings = Mapping[str, Any]
 class Read:
     """Files that one SELECT can read. In `source`, the column `file_index` is a row's position in `files`."""
 
-    files: Sequence[Stamp]
+    files: Sequence[LocalFile]
     columns: Sequence[str]
     source: str
     row_in_file: str | None = None
@@ -48,19 +48,24 @@ class Format(Protocol):
         """The options that change the rows, checked and in one spelling."""
 
     def describe(
-        self, database: Database, files: Sequence[Stamp], given: StructType | None, options: Options, settings: Settings
+        self,
+        database: Connection,
+        files: Sequence[LocalFile],
+        given: StructType | None,
+        options: Options,
+        settings: Settings,
     ) -> StructType | None:
         """The schema to read with: the given one, or else the files' own, if they have one."""
 
     def read(
-        self, database: Database, files: Sequence[Stamp], schema: StructType, settings: Settings
+        self, database: Connection, files: Sequence[LocalFile], schema: StructType, settings: Settings
     ) -> Iterable[Read]: ...
 
     def copy(
-        self, database: Database, values: Sequence[str], schema: StructType, options: Options, zone: str
+        self, database: Connection, values: Sequence[str], schema: StructType, options: Options, zone: str
     ) -> Copy: ...
 
 
-def file_list(files: Iterable[Stamp]) -> str:
+def file_list(files: Iterable[LocalFile]) -> str:
     """The first arguments of a DuckDB reader. A name inside a struct is never taken for a glob."""
     return f"[{', '.join(f'{{filename: {quote(file.path)}}}' for file in files)}], hive_partitioning = false"

@@ -19,10 +19,10 @@ from acorn_db.errors import AnalysisException
 from acorn_db.formats import lines
 from acorn_db.formats.options import Options
 from acorn_db.sources.files import schemas
-from acorn_db.sources.files.listing import Stamp
+from acorn_db.sources.files.listing import LocalFile
 
 if TYPE_CHECKING:
-    from acorn_db.backends.duckdb.connection import Database
+    from acorn_db.backends.duckdb.connection import Connection
 
 _COLUMNS = pa.schema([("line", pa.string()), ("file_index", pa.int32())])
 
@@ -36,7 +36,7 @@ def read_settings(options: Options, zone: str) -> Settings:
 
 
 def describe(
-    database: Database, files: Sequence[Stamp], given: t.StructType | None, options: Options, settings: Settings
+    database: Connection, files: Sequence[LocalFile], given: t.StructType | None, options: Options, settings: Settings
 ) -> t.StructType:
     return t.StructType([t.StructField("value", t.STRING)]) if given is None else _checked(given)
 
@@ -51,12 +51,14 @@ def _checked(schema: t.StructType) -> t.StructType:
     return schema
 
 
-def read(database: Database, files: Sequence[Stamp], schema: t.StructType, settings: Settings) -> Iterator[Read]:
+def read(database: Connection, files: Sequence[LocalFile], schema: t.StructType, settings: Settings) -> Iterator[Read]:
     if files:
-        yield Read(files, ["line"] * len(schema), database.lend(Stream(_COLUMNS, partial(_batches, files, settings))))
+        yield Read(
+            files, ["line"] * len(schema), database.register_table(Stream(_COLUMNS, partial(_batches, files, settings)))
+        )
 
 
-def _batches(files: Sequence[Stamp], settings: Settings) -> Iterator[pa.RecordBatch]:
+def _batches(files: Sequence[LocalFile], settings: Settings) -> Iterator[pa.RecordBatch]:
     skips, ending = "ignoreCorruptFiles" in settings, settings["line_end"]
     for position, file in enumerate(files):
         warned = False
@@ -76,7 +78,7 @@ def _batches(files: Sequence[Stamp], settings: Settings) -> Iterator[pa.RecordBa
             yield pa.RecordBatch.from_arrays([values, file_index(position, len(values))], schema=_COLUMNS)
 
 
-def copy(database: Database, values: Sequence[str], schema: t.StructType, options: Options, zone: str) -> Copy:
+def copy(database: Connection, values: Sequence[str], schema: t.StructType, options: Options, zone: str) -> Copy:
     _checked(schema)
     options.allow_only("encoding", values=["UTF-8"])
     return lines_copy(values[0], "txt", options, lines.line_end_of(options))

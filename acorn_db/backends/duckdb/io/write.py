@@ -20,12 +20,12 @@ from acorn_db.sqlgen.duckdb import quote, quote_name
 from acorn_db.sqlgen.to_string import as_text
 
 if TYPE_CHECKING:
-    from acorn_db.backends.duckdb.connection import Database
+    from acorn_db.backends.duckdb.connection import Connection
 
 
-def write_folder(database: Database, writer: Format, query_sql: str, target: Target) -> None:
+def write_folder(database: Connection, writer: Format, query_sql: str, target: Target) -> None:
     options, fields = Options(target.options), target.schema.fields
-    zone = options.text("timeZone", default=target.dialect.zone)
+    zone = options.text("timeZone", default=target.eval_mode.zone)
     if not fields:
         raise AnalysisException("A file needs at least one column.", "EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE")
     schemas.check_names(target.schema)

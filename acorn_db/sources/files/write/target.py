@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from acorn_db.datatypes.classes import AtomicType, StructType
 from acorn_db.errors import AnalysisException, unsupported
 from acorn_db.functions.common.nested_types import holds_variant
-from acorn_db.ir.expr import Dialect
+from acorn_db.ir.expr import EvalMode
 from acorn_db.sources.files.schemas import check_names
 
 
@@ -42,7 +42,7 @@ class Target:
     partition_by: tuple[str, ...]
     options: Mapping[str, str] = field(repr=False)
     """They may hold credentials."""
-    dialect: Dialect
+    eval_mode: EvalMode
     ordered: bool = False
     """Whether each file must keep the order of the rows."""
     most_files: int | None = None

@@ -18,7 +18,7 @@ from acorn_db.datatypes.convert.arrow import arrow_array
 from acorn_db.formats import compression
 from acorn_db.formats.csv.options import Syntax
 from acorn_db.formats.csv.reader import Unreadable, records
-from acorn_db.sources.files.listing import Stamp
+from acorn_db.sources.files.listing import LocalFile
 from acorn_db.sqlgen.duckdb import quote
 
 _CHUNK = 1 << 20
@@ -48,7 +48,7 @@ class Shape:
 
 
 @lru_cache(maxsize=1 << 16)
-def plain_shape(file: Stamp, syntax: Syntax) -> Shape | None:
+def plain_shape(file: LocalFile, syntax: Syntax) -> Shape | None:
     """None unless the file is plain."""
     codec = _CODECS.get(compression.ending(file.path))
     if codec is None or not _is_plain_syntax(syntax):

@@ -13,7 +13,7 @@ from acorn_db.formats.csv.options import Reading
 from acorn_db.formats.csv.parse_sql import NUMBER, matches, parsed, strict_date, strict_timestamp
 
 if TYPE_CHECKING:
-    from acorn_db.backends.duckdb.connection import Database
+    from acorn_db.backends.duckdb.connection import Connection
 
 _DIGITS: dict[t.DataType, int] = {t.INT: 10, t.LONG: 20}
 _ISO_DATE_FORMAT = re.compile("(yyyy(-MM?(-dd?)?)?)?")
@@ -22,7 +22,7 @@ _LADDER: tuple[t.DataType, ...] = (t.INT, t.LONG, _DECIMAL, t.DOUBLE, t.DATE, t.
 
 
 class Inference:
-    def __init__(self, database: Database, width: int, reading: Reading, prefers_dates: bool) -> None:
+    def __init__(self, database: Connection, width: int, reading: Reading, prefers_dates: bool) -> None:
         self._database, self._reading, self._prefers_dates = database, reading, prefers_dates
         self._types: list[t.DataType] = [t.NULL] * width
 

@@ -21,14 +21,14 @@ from acorn_db.formats.csv.options import Reading, reading_of
 from acorn_db.formats.csv.reader import Record
 from acorn_db.formats.options import Options
 from acorn_db.sources.files import schemas
-from acorn_db.sources.files.listing import Stamp
+from acorn_db.sources.files.listing import LocalFile
 from acorn_db.sqlgen.duckdb import fail, literal, quote
 
 if TYPE_CHECKING:
-    from acorn_db.backends.duckdb.connection import Database
+    from acorn_db.backends.duckdb.connection import Connection
 
 _MOST_INFERRED = 256
-_inferred: OrderedDict[tuple[tuple[Stamp, ...], Reading, bool], list[t.DataType]] = OrderedDict()
+_inferred: OrderedDict[tuple[tuple[LocalFile, ...], Reading, bool], list[t.DataType]] = OrderedDict()
 """Inference reads every row, so its latest answers are kept for as long as the files stay the same."""
 
 
@@ -39,7 +39,7 @@ def read_settings(options: Options, zone: str) -> Settings:
 
 
 def describe(
-    database: Database, files: Sequence[Stamp], given: t.StructType | None, options: Options, settings: Settings
+    database: Connection, files: Sequence[LocalFile], given: t.StructType | None, options: Options, settings: Settings
 ) -> t.StructType | None:
     reading = Reading.of(settings)
     # Spark meets the largest file first, so that is where it finds the header.
@@ -69,7 +69,7 @@ def describe(
     return t.StructType(map(t.StructField, names, types))
 
 
-def _sample(files: Sequence[Stamp], reading: Reading) -> tuple[str, list[Record]]:
+def _sample(files: Sequence[LocalFile], reading: Reading) -> tuple[str, list[Record]]:
     samples = ((file.path, list(islice(file_records(file, reading), SAMPLE))) for file in files if file.size)
     return next(((path, sample) for path, sample in samples if sample), ("", []))
 
@@ -87,7 +87,7 @@ def _filled(fields: Sequence[str | None], reading: Reading) -> list[str | None]:
 
 
 def _types(
-    database: Database, sample: Sequence[Record], files: Sequence[Stamp], reading: Reading, prefers_dates: bool
+    database: Connection, sample: Sequence[Record], files: Sequence[LocalFile], reading: Reading, prefers_dates: bool
 ) -> list[t.DataType]:
     first = sample[0][1]
     inference = Inference(database, len(first), reading, prefers_dates)
@@ -114,7 +114,7 @@ def _data_fields(schema: t.StructType, reading: Reading) -> list[t.StructField]:
 
 
 def _warn_of_misfit(
-    database: Database, path: str, sample: Sequence[Record], schema: t.StructType, reading: Reading
+    database: Connection, path: str, sample: Sequence[Record], schema: t.StructType, reading: Reading
 ) -> None:
     fields = _data_fields(schema, reading)
     if reading.mode != Reading.mode or len(fields) < len(schema):
@@ -136,7 +136,7 @@ def _warn_of_misfit(
             return
 
 
-def read(database: Database, files: Sequence[Stamp], schema: t.StructType, settings: Settings) -> Iterator[Read]:
+def read(database: Connection, files: Sequence[LocalFile], schema: t.StructType, settings: Settings) -> Iterator[Read]:
     reading = Reading.of(settings)
     fields = _data_fields(schema, reading)
     if reading.checks_header:
@@ -162,7 +162,7 @@ def read(database: Database, files: Sequence[Stamp], schema: t.StructType, setti
         yield Read(group, columns, source)
 
 
-def _stop(files: Sequence[Stamp], fields: Sequence[t.StructField], miscounted: str, lost: dict[int, str]) -> str:
+def _stop(files: Sequence[LocalFile], fields: Sequence[t.StructField], miscounted: str, lost: dict[int, str]) -> str:
     causes = [f"WHEN {miscounted} THEN concat('it has ', width, ' fields for {len(fields)} columns')"]
     for at, condition in lost.items():
         wanted = f" is not {t.sql_name(fields[at].dataType)}, the type of `{fields[at].name}`"
@@ -175,7 +175,7 @@ def _stop(files: Sequence[Stamp], fields: Sequence[t.StructField], miscounted: s
     )
 
 
-def _check_header(file: Stamp, fields: Sequence[t.StructField], reading: Reading) -> None:
+def _check_header(file: LocalFile, fields: Sequence[t.StructField], reading: Reading) -> None:
     for text, header in islice(file_records(file, reading), 1):
         if [(name or "").lower() for name in header] != [field.name.lower() for field in fields]:
             raise SparkRuntimeException(

@@ -20,18 +20,18 @@ from acorn_db.backends.files import csv_warnings, misreads
 from acorn_db.datatypes.convert.arrow import arrow_array
 from acorn_db.formats.csv.options import Reading
 from acorn_db.formats.csv.reader import Record, Unreadable, records
-from acorn_db.sources.files.listing import Stamp
+from acorn_db.sources.files.listing import LocalFile
 from acorn_db.sqlgen.duckdb import quote
 
 if TYPE_CHECKING:
-    from acorn_db.backends.duckdb.connection import Database
+    from acorn_db.backends.duckdb.connection import Connection
 
 SAMPLE = 500
 """How many records of a file are looked at when a frame is made."""
 _BATCH = 8192
 
 
-def file_records(file: Stamp, reading: Reading) -> Iterator[Record]:
+def file_records(file: LocalFile, reading: Reading) -> Iterator[Record]:
     try:
         yield from records(file.path, reading)
     except Unreadable:
@@ -40,17 +40,17 @@ def file_records(file: Stamp, reading: Reading) -> Iterator[Record]:
 
 
 def field_tables(
-    database: Database, files: Sequence[Stamp], width: int, reading: Reading, *, with_text: bool = False
-) -> Iterator[tuple[Sequence[Stamp], str]]:
+    database: Connection, files: Sequence[LocalFile], width: int, reading: Reading, *, with_text: bool = False
+) -> Iterator[tuple[Sequence[LocalFile], str]]:
     """Groups of files, each with the table of its fields. Records are cut or padded to `width`."""
     syntax = reading.syntax()
-    alike: dict[Shape | None, list[Stamp]] = defaultdict(list)
+    alike: dict[Shape | None, list[LocalFile]] = defaultdict(list)
     for file in files:
         alike[None if with_text else plain_shape(file, syntax)].append(file)
     for shape, group in alike.items():
         if shape is None:
             stream = Stream(_schema(width), partial(_batches, group, width, reading))
-            yield group, _as_values(database.lend(stream), width, reading)
+            yield group, _as_values(database.register_table(stream), width, reading)
         else:
             padding = "".join(f", CAST(NULL AS VARCHAR) AS t{at}" for at in range(shape.width, width))
             reader = f"read_csv({file_list(group)}, {shape.reader_options(reading, reading.header)})"
@@ -58,9 +58,9 @@ def field_tables(
             yield group, _as_values(table, width, reading)
 
 
-def sample_table(database: Database, sample: Sequence[Record], width: int, reading: Reading) -> str:
+def sample_table(database: Connection, sample: Sequence[Record], width: int, reading: Reading) -> str:
     """The same table for some records in memory."""
-    return _as_values(database.lend(pa.Table.from_batches([_batch(sample, 0, width)])), width, reading)
+    return _as_values(database.register_table(pa.Table.from_batches([_batch(sample, 0, width)])), width, reading)
 
 
 def _as_values(table: str, width: int, reading: Reading) -> str:
@@ -87,14 +87,14 @@ def _batch(rows: Sequence[Record], file_index: int, width: int) -> pa.RecordBatc
     return pa.RecordBatch.from_arrays(list(map(arrow_array, columns, schema.types)), schema=schema)
 
 
-def _batches(files: Sequence[Stamp], width: int, reading: Reading) -> Iterator[pa.RecordBatch]:
+def _batches(files: Sequence[LocalFile], width: int, reading: Reading) -> Iterator[pa.RecordBatch]:
     for index, file in enumerate(files):
         remaining = islice(_watched(file, width, reading), reading.header, None)
         while rows := list(islice(remaining, _BATCH)):
             yield _batch(rows, index, width)
 
 
-def _watched(file: Stamp, width: int, reading: Reading) -> Iterator[Record]:
+def _watched(file: LocalFile, width: int, reading: Reading) -> Iterator[Record]:
     """Warns of the first odd record, unless the sample held one."""
     remaining = file_records(file, reading)
     for number, record in enumerate(remaining):

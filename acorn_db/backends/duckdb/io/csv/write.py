@@ -16,10 +16,10 @@ from acorn_db.sources.files import schemas
 from acorn_db.sqlgen.duckdb import quote
 
 if TYPE_CHECKING:
-    from acorn_db.backends.duckdb.connection import Database
+    from acorn_db.backends.duckdb.connection import Connection
 
 
-def copy(database: Database, values: Sequence[str], schema: t.StructType, options: Options, zone: str) -> Copy:
+def copy(database: Connection, values: Sequence[str], schema: t.StructType, options: Options, zone: str) -> Copy:
     schemas.check_types(schema, "CSV", parse_sql.holds)
     style = style_of(options)
     syntax = style.syntax

@@ -20,11 +20,11 @@ from acorn_db.formats.json.reader import Reading, Record, record_of
 from acorn_db.formats.json.tokenizer import Leniency, Object, Real, Whole
 from acorn_db.formats.json.values import STAGED, Rules
 from acorn_db.functions.common.nested_types import parts as types_in
-from acorn_db.sources.files.listing import Stamp
+from acorn_db.sources.files.listing import LocalFile
 from acorn_db.sqlgen.duckdb import quote, quote_name, type_name
 
 if TYPE_CHECKING:
-    from acorn_db.backends.duckdb.connection import Database
+    from acorn_db.backends.duckdb.connection import Connection
 
 T = TypeVar("T")
 
@@ -51,9 +51,9 @@ _censuses: dict[Hashable, Census | None] = {}
 _trials: dict[Hashable, bool | None] = {}
 
 
-def censuses(database: Database, files: Sequence[Stamp], reading: Reading) -> dict[Stamp, Census | None]:
+def censuses(database: Connection, files: Sequence[LocalFile], reading: Reading) -> dict[LocalFile, Census | None]:
     """None for a file that is not standard JSON in UTF-8, or whose records are not all objects."""
-    found: dict[Stamp, Census | None] = dict.fromkeys(files)
+    found: dict[LocalFile, Census | None] = dict.fromkeys(files)
     if reading.encoding in ("", "utf-8") and (reading.multi_line or reading.line_end in ("", "\n")):
         for layout, group in _grouped(files, lambda file: _layout(file, reading)).items():
             found |= _each_once(_censuses, layout, group, lambda some: _take(database, some, layout))  # noqa: B023
@@ -61,8 +61,8 @@ def censuses(database: Database, files: Sequence[Stamp], reading: Reading) -> di
 
 
 def plain_tables(
-    database: Database, files: Sequence[Stamp], schema: t.StructType, reading: Reading
-) -> list[tuple[list[Stamp], str]]:
+    database: Connection, files: Sequence[LocalFile], schema: t.StructType, reading: Reading
+) -> list[tuple[list[LocalFile], str]]:
     """Groups of the files that are plain for `schema`, each with a table of staged values s0..sn and `file_index`."""
     if not _can_name(schema):
         return []
@@ -70,7 +70,7 @@ def plain_tables(
     has_decimals = any(isinstance(inner, t.DecimalType) for inner in types_in(schema))
     verdicts: dict[str, bool] = {}
 
-    def layout_if_fit(file: Stamp) -> str | None:
+    def layout_if_fit(file: LocalFile) -> str | None:
         # DuckDB misreads some exponents of decimals.
         if (census := found[file]) is None or (has_decimals and census.has_exponents):
             return None
@@ -89,7 +89,7 @@ def examples(census: Census, reading: Reading) -> list[Record]:
     return [record_of(example, reading) for example in census.examples]
 
 
-def _grouped(files: Sequence[Stamp], layout_of: Callable[[Stamp], str | None]) -> dict[str, list[Stamp]]:
+def _grouped(files: Sequence[LocalFile], layout_of: Callable[[LocalFile], str | None]) -> dict[str, list[LocalFile]]:
     groups = defaultdict(list)
     for file in files:
         if (layout := layout_of(file)) is not None:
@@ -100,9 +100,9 @@ def _grouped(files: Sequence[Stamp], layout_of: Callable[[Stamp], str | None]) -
 def _each_once(
     known: dict[Hashable, T | None],
     question: Hashable,
-    files: Sequence[Stamp],
-    ask: Callable[[Sequence[Stamp]], Sequence[T | None]],
-) -> dict[Stamp, T | None]:
+    files: Sequence[LocalFile],
+    ask: Callable[[Sequence[LocalFile]], Sequence[T | None]],
+) -> dict[LocalFile, T | None]:
     """An answer for each file, or None if DuckDB fails on it. Files are asked together, and not again until changed."""
     if len(known) > _MOST_REMEMBERED:
         known.clear()
@@ -120,7 +120,7 @@ def _each_once(
     return answers
 
 
-def _layout(file: Stamp, reading: Reading) -> str | None:
+def _layout(file: LocalFile, reading: Reading) -> str | None:
     if (codec := _CODECS.get(compression.ending(file.path))) is None:
         return None
     form = "newline_delimited"
@@ -133,7 +133,7 @@ def _layout(file: Stamp, reading: Reading) -> str | None:
     return f"format = '{form}', compression = '{codec}'"
 
 
-def _take(database: Database, files: Sequence[Stamp], layout: str) -> list[Census | None]:
+def _take(database: Connection, files: Sequence[LocalFile], layout: str) -> list[Census | None]:
     # To DuckDB an empty string is text and an empty object is of mixed type. To Spark they are all but nulls.
     no_empty_text = r"""regexp_replace(json, '([^\\])""', '\1null', 'g')"""
     nothing_empty = f"replace({no_empty_text}, '{{}}', 'null')"
@@ -189,10 +189,12 @@ def _fits(value: Any, to: t.DataType) -> bool:
     return kind is str and isinstance(to, (t.StringType, *STAGED))
 
 
-def _passing_trial(database: Database, files: Sequence[Stamp], layout: str, schema: t.StructType) -> list[Stamp]:
+def _passing_trial(
+    database: Connection, files: Sequence[LocalFile], layout: str, schema: t.StructType
+) -> list[LocalFile]:
     """Shapes hide a key that comes twice and a number that overflows, but DuckDB's reader fails on those."""
 
-    def trial(some: Sequence[Stamp]) -> list[bool]:
+    def trial(some: Sequence[LocalFile]) -> list[bool]:
         database.execute(f"SELECT count(COLUMNS(*)) FROM {_table(some, layout, schema)}")
         return [True] * len(some)
 
@@ -206,7 +208,7 @@ def _can_name(schema: t.StructType) -> bool:
     return all(structs) and all(re.fullmatch(r"(?i)(?!file_index$)[^\0]+", name) for name in names)
 
 
-def _table(files: Sequence[Stamp], layout: str, schema: t.StructType) -> str:
+def _table(files: Sequence[LocalFile], layout: str, schema: t.StructType) -> str:
     columns = ", ".join(f"{quote(field.name)}: {quote(_named_type(field.dataType))}" for field in schema)
     values = "".join(f"{_stored(quote_name(field.name), field.dataType)} AS s{at}, " for at, field in enumerate(schema))
     reader = f"read_json({file_list(files)}, {layout}, records = true, columns = {{{columns}}})"

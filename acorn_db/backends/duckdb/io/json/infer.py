@@ -16,15 +16,15 @@ from acorn_db.errors import SparkRuntimeException
 from acorn_db.formats.json import parse_sql
 from acorn_db.formats.json.reader import Reading, Record, records, row_type
 from acorn_db.formats.json.values import settled, wider
-from acorn_db.sources.files.listing import Stamp
+from acorn_db.sources.files.listing import LocalFile
 
 if TYPE_CHECKING:
-    from acorn_db.backends.duckdb.connection import Database
+    from acorn_db.backends.duckdb.connection import Connection
 
 _BATCH = 8192
 
 
-def inferred(database: Database, files: Sequence[Stamp], reading: Reading) -> t.StructType:
+def inferred(database: Connection, files: Sequence[LocalFile], reading: Reading) -> t.StructType:
     values_matter = reading.prefers_decimal or reading.infers_timestamps
     censuses = {} if values_matter else fast_path.censuses(database, files, reading)
     found, shapes, problem = _widest(database, files, censuses, reading)
@@ -40,7 +40,10 @@ def inferred(database: Database, files: Sequence[Stamp], reading: Reading) -> t.
 
 
 def _widest(
-    database: Database, files: Sequence[Stamp], censuses: Mapping[Stamp, fast_path.Census | None], reading: Reading
+    database: Connection,
+    files: Sequence[LocalFile],
+    censuses: Mapping[LocalFile, fast_path.Census | None],
+    reading: Reading,
 ) -> tuple[t.DataType, set[t.DataType], tuple[str, str] | None]:
     """The type that holds all the records, the types that they have, and the first file with a problem."""
     found: t.DataType = t.StructType()
@@ -79,8 +82,8 @@ def _spelt_twice(shapes: Iterable[t.DataType]) -> tuple[str, str] | None:
 
 
 def _batches(
-    files: Sequence[Stamp], censuses: Mapping[Stamp, fast_path.Census | None], reading: Reading
-) -> Iterator[tuple[Stamp, list[Record]]]:
+    files: Sequence[LocalFile], censuses: Mapping[LocalFile, fast_path.Census | None], reading: Reading
+) -> Iterator[tuple[LocalFile, list[Record]]]:
     for file in files:
         census = censuses.get(file)
         remaining = iter(fast_path.examples(census, reading)) if census else records(file.path, reading)
@@ -88,7 +91,7 @@ def _batches(
             yield file, batch
 
 
-def _corrupt_type(file: Stamp, record: Record, reading: Reading) -> t.DataType:
+def _corrupt_type(file: LocalFile, record: Record, reading: Reading) -> t.DataType:
     if reading.mode == "FAILFAST":
         raise SparkRuntimeException(
             f"{file.path} has a malformed record, and the mode is FAILFAST: in {misreads.shown(record.text)},"
@@ -98,7 +101,7 @@ def _corrupt_type(file: Stamp, record: Record, reading: Reading) -> t.DataType:
     return t.NULL if reading.mode == "DROPMALFORMED" else t.StructType().add(reading.corrupt_column, t.STRING)
 
 
-def _timestamp_test(database: Database, batch: Sequence[Record], reading: Reading) -> Callable[[str], bool]:
+def _timestamp_test(database: Connection, batch: Sequence[Record], reading: Reading) -> Callable[[str], bool]:
     texts: set[str] = set()
 
     def note(text: str) -> bool:
@@ -107,6 +110,6 @@ def _timestamp_test(database: Database, batch: Sequence[Record], reading: Readin
 
     for record in batch:
         row_type(record, reading, note)
-    table = database.lend(pa.table({"text": arrow_array(list(texts), pa.string())}))
+    table = database.register_table(pa.table({"text": arrow_array(list(texts), pa.string())}))
     found = database.rows(f"SELECT text FROM {table} WHERE {parse_sql.strict_timestamp('text', reading)} IS NOT NULL")
     return {text for (text,) in found}.__contains__

@@ -28,11 +28,11 @@ from acorn_db.formats.json.reader import Reading, Record, Rows, reading_of, reco
 from acorn_db.formats.json.values import staged
 from acorn_db.formats.options import Options
 from acorn_db.sources.files import schemas
-from acorn_db.sources.files.listing import Stamp
+from acorn_db.sources.files.listing import LocalFile
 from acorn_db.sqlgen.duckdb import fail, literal, quote
 
 if TYPE_CHECKING:
-    from acorn_db.backends.duckdb.connection import Database
+    from acorn_db.backends.duckdb.connection import Connection
 
 _SAMPLE = 500
 """How many records are looked at when a frame is made with a given schema."""
@@ -60,7 +60,7 @@ def _can_read(data_type: t.DataType) -> bool:
 
 
 def describe(
-    database: Database, files: Sequence[Stamp], given: t.StructType | None, options: Options, settings: Settings
+    database: Connection, files: Sequence[LocalFile], given: t.StructType | None, options: Options, settings: Settings
 ) -> t.StructType | None:
     reading, filled = _reading(settings), [file for file in files if file.size]
     if given is None:
@@ -76,7 +76,7 @@ def describe(
     return given
 
 
-def _first_problem(database: Database, file: Stamp, schema: t.StructType, reading: Reading) -> str | None:
+def _first_problem(database: Connection, file: LocalFile, schema: t.StructType, reading: Reading) -> str | None:
     if reading.multi_line and file.size > _LARGEST_SAMPLED_WHOLE:
         return None
     sample, rows = list(islice(records(file.path, reading), _SAMPLE)), Rows(schema, reading)
@@ -88,7 +88,7 @@ def _first_problem(database: Database, file: Stamp, schema: t.StructType, readin
     )
 
 
-def _problem(file: Stamp, record: Record, misfit: str | None, reading: Reading) -> str | None:
+def _problem(file: LocalFile, record: Record, misfit: str | None, reading: Reading) -> str | None:
     if misfit is None:
         return json_warnings.unread(record, reading)
     if row_type(record, reading) is None:
@@ -96,10 +96,10 @@ def _problem(file: Stamp, record: Record, misfit: str | None, reading: Reading) 
     return json_warnings.nulled(misfit)
 
 
-def _lost_time(database: Database, rows: Sequence[list[Any]], schema: t.StructType, reading: Reading) -> str | None:
+def _lost_time(database: Connection, rows: Sequence[list[Any]], schema: t.StructType, reading: Reading) -> str | None:
     for at, field in enumerate(schema):
         if isinstance(field.dataType, t.DatetimeType):
-            texts = database.lend(pa.table({"text": arrow_array([row[at] for row in rows], pa.string())}))
+            texts = database.register_table(pa.table({"text": arrow_array([row[at] for row in rows], pa.string())}))
             value = parse_sql.finished("text", field.dataType, reading)
             for (text,) in database.rows(
                 f"SELECT text FROM {texts} WHERE text IS NOT NULL AND {value} IS NULL LIMIT 1"
@@ -108,7 +108,7 @@ def _lost_time(database: Database, rows: Sequence[list[Any]], schema: t.StructTy
     return None
 
 
-def read(database: Database, files: Sequence[Stamp], schema: t.StructType, settings: Settings) -> Iterator[Read]:
+def read(database: Connection, files: Sequence[LocalFile], schema: t.StructType, settings: Settings) -> Iterator[Read]:
     """Either reader gives staged values s0..sn, a record's `text`, why it is `malformed`, and `file_index`."""
     reading = _reading(settings)
     data = t.StructType(field for field in schema if field.name != reading.corrupt_column)
@@ -143,8 +143,8 @@ def read(database: Database, files: Sequence[Stamp], schema: t.StructType, setti
 
 
 def _parsed_by_us(
-    database: Database,
-    files: Sequence[Stamp],
+    database: Connection,
+    files: Sequence[LocalFile],
     schema: t.StructType,
     judged: Sequence[int],
     reading: Reading,
@@ -152,7 +152,7 @@ def _parsed_by_us(
 ) -> str:
     """Fields that are not judged are unused, so they are left NULL."""
     used = t.StructType(schema.fields[at] for at in judged)
-    stream = database.lend(Stream(_columns(used), partial(_batches, files, used, reading, keeps_text)))
+    stream = database.register_table(Stream(_columns(used), partial(_batches, files, used, reading, keeps_text)))
     values = "".join(
         f"{f's{judged.index(at)}' if at in judged else literal(None, staged(field.dataType))} AS s{at}, "
         for at, field in enumerate(schema)
@@ -160,7 +160,7 @@ def _parsed_by_us(
     return f"(SELECT {values}text, malformed, file_index FROM {stream})"
 
 
-def _stop(files: Sequence[Stamp], cause: str) -> str:
+def _stop(files: Sequence[LocalFile], cause: str) -> str:
     return fail(
         "FAILED_READ_FILE.NO_HINT",
         "[MALFORMED_RECORD_IN_PARSING] {} has a malformed record, and the mode is FAILFAST: {}.",
@@ -175,7 +175,7 @@ def _columns(schema: t.StructType) -> pa.Schema:
 
 
 def _batches(
-    files: Sequence[Stamp], schema: t.StructType, reading: Reading, keeps_text: bool
+    files: Sequence[LocalFile], schema: t.StructType, reading: Reading, keeps_text: bool
 ) -> Iterator[pa.RecordBatch]:
     types = [*(staged(field.dataType) for field in schema), t.STRING, t.STRING]
     for position, file in enumerate(files):
@@ -185,7 +185,7 @@ def _batches(
             yield pa.RecordBatch.from_arrays([*arrays, file_index(position, len(rows))], schema=_columns(schema))
 
 
-def _rows(file: Stamp, schema: t.StructType, reading: Reading, keeps_text: bool) -> Iterator[list[Any]]:
+def _rows(file: LocalFile, schema: t.StructType, reading: Reading, keeps_text: bool) -> Iterator[list[Any]]:
     """Warns of the first malformed record, unless that is expected or the sample held one."""
     rows_of, has_times = Rows(schema, reading).of, staged(schema) != schema
     watching = reading.mode == Reading.mode and not keeps_text
@@ -200,7 +200,7 @@ def _rows(file: Stamp, schema: t.StructType, reading: Reading, keeps_text: bool)
             yield row + extras
 
 
-def copy(database: Database, values: Sequence[str], schema: t.StructType, options: Options, zone: str) -> Copy:
+def copy(database: Connection, values: Sequence[str], schema: t.StructType, options: Options, zone: str) -> Copy:
     schemas.check_types(schema, "JSON", _holds)
     line = print_sql.as_object(values, schema, rules_for_files(options, zone))
     return lines_copy(line, "json", options, lines.line_end_of(options), encoding_of(options))
