@@ -16,6 +16,7 @@ from measure import session, timed
 
 from acorn_db.backends.duckdb.backend import DuckDB
 from acorn_db.engine.engine import Engine
+from acorn_db.engine.pipeline import lower
 from acorn_db.engine.udfs.inlining import BySetting, inline_udfs
 from acorn_db.ir.plan import operators
 from acorn_db.optimizer.canonicalize import canonical
@@ -134,7 +135,7 @@ def fully_optimised(plan):
         return found
 
     with backend.action():
-        sql = backend.text(inline_udfs(plan, "duckdb", BySetting("always"), {}))
+        sql = backend.text(lower(inline_udfs(plan, "duckdb", BySetting("always"), {}), backend))
         backend._database.execute("SET explain_output = 'optimized_only'")
         seconds, ((_, tree),) = timed(lambda: backend._database.rows(f"EXPLAIN (FORMAT json) {sql}"))
     backend.close()

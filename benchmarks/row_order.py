@@ -5,7 +5,7 @@ import time
 from contextlib import nullcontext
 from unittest import mock
 
-from acorn_db.engine import engine
+from acorn_db.engine import pipeline
 from acorn_db.sql import SparkSession, Window
 from acorn_db.sql import functions as F
 
@@ -39,7 +39,7 @@ def queries(facts, text, groups):
 
 
 def seconds(frame, *, repeatable):
-    with nullcontext() if repeatable else mock.patch.object(engine, "with_fixed_order", lambda plan: plan):
+    with nullcontext() if repeatable else mock.patch.object(pipeline, "with_fixed_order", lambda plan: plan):
         started = time.perf_counter()
         frame.toArrow()
         return time.perf_counter() - started

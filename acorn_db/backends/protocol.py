@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 from acorn_db.datatypes.classes import StructType
 from acorn_db.ir.expr import EvalMode
 from acorn_db.ir.plan import Plan, Scan, Stored
+from acorn_db.ir.stages import Stages, StatementLimits
 from acorn_db.ir.udf import Language, Udf
 
 if TYPE_CHECKING:
@@ -63,46 +64,70 @@ class BackendCapabilities:
     """What the layers above must know of an engine to plan for it."""
 
     language: Language
+    statement_limits: StatementLimits
+    has_row_identity: bool
+    """Whether ties are broken by row identity. If not, `rand()` also depends on how its input was partitioned."""
     overhead: float = 1
     """What one more statement costs, however few its rows, as a multiple of that cost on DuckDB."""
     seconds_to_reach_python: float = 0.0
     """What a query pays for having a Python function in it at all."""
-    numbers_rows_by_partition: bool = False
-    """If so, `rand()` depends on how its input was split up, and not only on the order."""
 
 
-class Backend(Protocol):
-    """Callers take turns: none of this is thread-safe."""
+class TableStore(Protocol):
+    """The tables that an engine holds for the cache."""
 
     capabilities: BackendCapabilities
-
-    def action(self, *, profiled: bool = False) -> AbstractContextManager[Usage]:
-        """Count what runs inside, and drop its scratch tables afterwards."""
-
-    def collect(self, plan: Plan) -> pa.Table:
-        """The rows, in storage form."""
-
-    def write(self, plan: Plan, target: Target) -> None: ...
-
-    def store(self, plan: Plan) -> Stored:
-        """Keep the rows, in their order, until `drop`."""
 
     def save(self, table: Plan, file: Path) -> None:
         """Write a stored table, or local rows, to one Parquet file with the columns c0..cn."""
 
     def load(self, table: Stored, file: Path) -> None:
-        """Make `table` of what `save` wrote."""
+        """Make `table` from a file that `save` wrote."""
 
     def size_of(self, table: Stored) -> int:
         """The bytes that a stored table takes."""
 
-    def pages(self, table: Stored) -> Iterator[pa.Table]:
-        """A stored table in pieces. Other calls may come between two pieces."""
-
     def drop(self, name: str) -> None: ...
 
-    def text(self, plan: Plan) -> str:
+    def expected_rows(self, scan: Scan) -> int:
+        """Estimate the rows of a scan, without reading its data."""
+
+
+class Executor(TableStore, Protocol):
+    """Runs canonical plans. The engine gives one to the cache."""
+
+    def collect(self, plan: Plan) -> pa.Table:
+        """The rows, in storage form."""
+
+    def store(self, plan: Plan) -> Stored:
+        """Keep the rows, in their order, until `drop`."""
+
+
+class Backend(TableStore, Protocol):
+    """Runs the statements that it is given. It is not thread-safe, so callers hold the engine's lock.
+
+    A method that takes `Stages` may raise `StageFailed`, before it has had any effect.
+    """
+
+    def action(self, *, profiled: bool = False) -> AbstractContextManager[Usage]:
+        """Count what runs inside, and drop the tables of its stages afterwards."""
+
+    def collect(self, stages: Stages) -> pa.Table:
+        """The rows, in storage form."""
+
+    def write(self, stages: Stages, target: Target) -> None: ...
+
+    def store(self, stages: Stages) -> Stored:
+        """Keep the rows, in their order, until `drop`."""
+
+    def text(self, stages: Stages) -> str:
         """The statements that `collect` would run, as `Usage.sql` would then have them. None is run."""
+
+    def evaluate(self, local: Plan) -> list[int]:
+        """The one column of a small plan over local rows. It is no part of the user's query, and is not recorded."""
+
+    def pages(self, table: Stored) -> Iterator[pa.Table]:
+        """A stored table in pieces. Other calls may come between two pieces."""
 
     def describe(
         self,
@@ -113,9 +138,6 @@ class Backend(Protocol):
         eval_mode: EvalMode,
     ) -> Scan:
         """List files, and find or check their schema."""
-
-    def expected_rows(self, scan: Scan) -> int:
-        """An estimate that reads no data."""
 
     def memory_limit(self) -> int: ...
 

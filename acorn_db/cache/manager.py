@@ -6,7 +6,7 @@ import weakref
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from acorn_db.backends.protocol import Backend
+from acorn_db.backends.protocol import Executor
 from acorn_db.cache.policy.admission import Admission
 from acorn_db.cache.policy.loops import Loops
 from acorn_db.cache.predicates.constant_folding import Constants
@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 
 
 class CacheManager:
-    def __init__(self, backend: Backend) -> None:
-        self.backend = backend
-        self.memory = MemoryStore(backend)
-        self.admission = Admission(backend)
-        self.constants = Constants(backend)
+    def __init__(self, executor: Executor) -> None:
+        self.executor = executor
+        self.memory = MemoryStore(executor)
+        self.admission = Admission(executor)
+        self.constants = Constants(executor)
         self.loops = Loops()
         self.disk: Disk | None = None
         self.scans_seen: weakref.WeakSet[Scan] = weakref.WeakSet()
@@ -35,7 +35,7 @@ class CacheManager:
         if path != (self.disk and self.disk.folder.path):
             from acorn_db.cache.store.disk import Disk
 
-            self.disk = Disk(path, self.backend, self.memory) if path else None
+            self.disk = Disk(path, self.executor, self.memory) if path else None
 
     def clear(self) -> None:
         """Empty the automatic cache. The frames that the user has cached keep their rows."""
@@ -47,6 +47,6 @@ class CacheManager:
 
     def freeze(self, plan: Plan) -> Stored:
         """A checkpoint's table cannot be computed again, so is no entry. It goes with the last plan that reads it."""
-        table = self.backend.store(plan)
+        table = self.executor.store(plan)
         weakref.finalize(table, self.memory.unlisted.append, table.name).atexit = False
         return table

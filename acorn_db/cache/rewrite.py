@@ -34,9 +34,7 @@ class _Rewriting:
         self._usage = usage
         self._admission = usage.policy.admission if keeping else "never"
         self._context = PlanContext(root, order)
-        as_they_are = (
-            self._context.under_random_values if usage.cache.backend.capabilities.numbers_rows_by_partition else ()
-        )
+        as_they_are = () if usage.cache.executor.capabilities.has_row_identity else self._context.under_random_values
         self._served: dict[Plan, Plan] = {plan: plan for plan in as_they_are}
         self._asked_for: set[Plan] = set()
         """Files of which some rows were looked for in vain. No entry can then hold all of them."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from acorn_db.backends.protocol import Backend
+from acorn_db.backends.protocol import Executor
 from acorn_db.errors import PySparkException, PySparkRuntimeError
 from acorn_db.ir.expr import Trait
 from acorn_db.ir.order import row_number_columns
@@ -13,18 +13,16 @@ from acorn_db.ir.plan import Plan, project
 from acorn_db.ir.printing import plan_text
 
 
-def check_answer(backend: Backend, asked: Plan, served: Plan) -> None:
+def check_answer(executor: Executor, asked: Plan, served: Plan) -> None:
     numbers = row_number_columns(asked)
     try:
-        expected = _rows(backend, asked, numbers)
+        expected = _rows(executor, asked, numbers)
     except PySparkException:
         # By itself it meets rows that the rest of the query keeps from it.
         return
-    got = _rows(backend, served, numbers)
+    got = _rows(executor, served, numbers)
     # On Spark ties may fall either way, so only the number of rows is fixed.
-    is_free = backend.capabilities.numbers_rows_by_partition and asked.traits & (
-        Trait.POSITIONAL | Trait.ORDER_DEPENDENT
-    )
+    is_free = not executor.capabilities.has_row_identity and asked.traits & (Trait.POSITIONAL | Trait.ORDER_DEPENDENT)
     if len(got) != len(expected) or not (is_free or all(map(_close, got, expected))):
         raise PySparkRuntimeError(
             "The cache gave other rows than computing them again does. Set spark.acorn.cache.admission=never, and "
@@ -33,8 +31,8 @@ def check_answer(backend: Backend, asked: Plan, served: Plan) -> None:
         )
 
 
-def _rows(backend: Backend, plan: Plan, left_out: int) -> list[tuple[Any, ...]]:
-    table = backend.collect(project(plan, [column for column in plan.columns if not column.columns & left_out]))
+def _rows(executor: Executor, plan: Plan, left_out: int) -> list[tuple[Any, ...]]:
+    table = executor.collect(project(plan, [column for column in plan.columns if not column.columns & left_out]))
     rows = list(zip(*(column.to_pylist() for column in table.columns), strict=True)) or [()] * table.num_rows
     return sorted(
         rows, key=lambda row: [f"{value + 0.0:.6g}" if isinstance(value, float) else repr(value) for value in row]

@@ -57,7 +57,7 @@ class CacheUsage:
                 self.cache.memory.used(entry)
             is_matched = answer.kind not in (HINT, LOOP_STEP)
             if self.policy.check and is_matched and not answer.asked.traits & Trait.CORRELATED:
-                check_answer(self.cache.backend, answer.asked, canonical(answer.plan))
+                check_answer(self.cache.executor, answer.asked, canonical(answer.plan))
 
     def holds(self, plan: Plan) -> bool:
         equal = any(answer.asked is plan and answer.kind == "equal" for answer in self.answers)
@@ -95,10 +95,10 @@ class CacheUsage:
         return entry
 
     def _computed(self, plan: Plan, ready: Plan, stamps: FileVersions, read: Sequence[CacheMatch]) -> Entry:
-        backend, started = self.cache.backend, time.perf_counter()
-        table = backend.store(canonical(ready))
+        executor, started = self.cache.executor, time.perf_counter()
+        table = executor.store(canonical(ready))
         seconds = time.perf_counter() - started + seconds_saved(read)
-        entry = Entry(plan, table, table.rows, backend.size_of(table), seconds, stamps)
+        entry = Entry(plan, table, table.rows, executor.size_of(table), seconds, stamps)
         entry.in_order = self._reordered.isdisjoint(streaming_into([plan]))
         self.made.add(entry)
         return entry

@@ -1,4 +1,4 @@
-"""The way of a query. This is the only place that knows every step."""
+"""The engine of a session: its back end, its cache, and the lock that its actions take."""
 
 from __future__ import annotations
 
@@ -8,8 +8,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
 import pyarrow as pa
@@ -19,13 +18,13 @@ from acorn_db.cache.query import QueryCache
 from acorn_db.cache.store.memory import Entry
 from acorn_db.cache.store.snapshots import SharedSnapshots
 from acorn_db.cache.usage import CacheSettings
-from acorn_db.datatypes.classes import BINARY, STRING, StructType
+from acorn_db.datatypes.classes import StructType
 from acorn_db.engine.backend_factory import open_backend
 from acorn_db.engine.history.event_log import EventLog
-from acorn_db.engine.history.records import QueryRecord
+from acorn_db.engine.history.records import QueryContext
 from acorn_db.engine.history.totals import Totals
-from acorn_db.engine.late_settings import with_late_settings
 from acorn_db.engine.path_reads import PathRead
+from acorn_db.engine.pipeline import LoweringExecutor, Pipeline
 from acorn_db.engine.settings import (
     ADMISSION,
     APP_NAME,
@@ -39,17 +38,11 @@ from acorn_db.engine.settings import (
     size_in_bytes,
 )
 from acorn_db.engine.udfs.cost_model import Payoff, UdfCostHistory
-from acorn_db.engine.udfs.inlining import BySetting, TranslationPolicy, inline_udfs
+from acorn_db.engine.udfs.inlining import BySetting, TranslationPolicy
 from acorn_db.errors import PySparkRuntimeError
 from acorn_db.ir.expr import EvalMode
 from acorn_db.ir.plan import Checkpoint, Limit, Plan, Scan, Stored, operators
-from acorn_db.optimizer.canonicalize import canonical
-from acorn_db.optimizer.row_order import Storable, for_storing, with_fixed_order
-from acorn_db.optimizer.rules.byte_text import with_exact_bytes, with_text_as_bytes
-from acorn_db.optimizer.rules.current_database import with_database
-from acorn_db.optimizer.rules.input_file_name import with_file_names
-from acorn_db.optimizer.rules.prune_columns import pruned
-from acorn_db.optimizer.rules.used_fields import with_used_fields
+from acorn_db.ir.stages import Stages
 from acorn_db.udf_runtime.interrupts import is_awaited_by_user_code
 from acorn_db.udf_runtime.scalar import inside_user_code
 
@@ -66,12 +59,13 @@ _PATIENCE = 1.0
 class Engine:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.history: deque[QueryRecord] = deque(maxlen=HISTORY_LENGTH)
+        self.history: deque[QueryContext] = deque(maxlen=HISTORY_LENGTH)
         self.totals = Totals()
         self.database = "default"
         """The session's current database."""
         self._backend = open_backend(settings)
-        self._cache = CacheManager(self._backend)
+        self._executor = LoweringExecutor(self._backend)
+        self._cache = CacheManager(self._executor)
         self._udf_costs = UdfCostHistory()
         self._event_log = EventLog(self._backend)
         self._lock = threading.RLock()
@@ -80,35 +74,15 @@ class Engine:
         self._done_with: list[Stored] = []
 
     def _run(
-        self, plan: Plan, deliver: Callable[[Plan], T], *, dry: bool = False, writes: bool = False
-    ) -> tuple[T, QueryRecord]:
+        self, plan: Plan, deliver: Callable[[Stages], T], *, dry: bool = False, writes_files: bool = False
+    ) -> tuple[T, QueryContext]:
+        """Run one action under the session's lock, and record it. A `dry` one runs and stores nothing."""
         if self._watchers and not dry:
             self._tell_watchers(plan)
-        with self._recording(plan, dry=dry) as (record, cache):
-            fixes_order = not self._backend.capabilities.numbers_rows_by_partition
-
-            def bind(frame: Plan) -> Plan:
-                return with_file_names(with_database(with_late_settings(frame, self.settings), self.database))
-
-            def optimise(frame: Plan) -> Plan:
-                frame = inline_udfs(
-                    frame, self._backend.capabilities.language, self._judge(frame, dry), record._outcomes
-                )
-                return pruned(with_used_fields(canonical(frame)))
-
-            def prepare_to_store(frame: Plan) -> Storable:
-                exact = with_text_as_bytes(bind(frame))
-                rows = for_storing(exact) if fixes_order else Storable(exact, len(frame.columns))
-                texts = (c.index for c in frame.columns if c.type == STRING and exact.columns[c.index].type == BINARY)
-                return replace(rows, plan=optimise(rows.plan), byte_texts=frozenset(texts))
-
-            plan = with_exact_bytes(bind(cache.replace_materialized(plan, prepare_to_store)), for_files=writes)
-            record._plan = optimise(with_fixed_order(plan) if fixes_order else plan)
-            result = deliver(cache.rewrite(record._plan))
-            if isinstance(result, pa.Table):
-                cache.keep_result(record._plan, result, record.execution_seconds)
-            cache.keep_on_disk(record.execution_seconds)
-            return result, record
+        with self._recording(plan, dry=dry) as (query, cache):
+            policy = partial(self._translation_policy, dry=dry)
+            pipeline = Pipeline(query, self._executor, cache, self.settings, self.database, policy, writes_files)
+            return pipeline.run(plan, deliver), query
 
     def collect(self, plan: Plan) -> pa.Table:
         return self._run(plan, self._backend.collect)[0]
@@ -145,9 +119,9 @@ class Engine:
                 call()
 
     def write(self, plan: Plan, target: Target) -> None:
-        self._run(plan, lambda ready: self._backend.write(ready, target), writes=True)
+        self._run(plan, partial(self._backend.write, target=target), writes_files=True)
 
-    def explain(self, plan: Plan) -> tuple[str, QueryRecord]:
+    def explain(self, plan: Plan) -> tuple[str, QueryContext]:
         """The SQL of an action on `plan`, and its record, with nothing run or stored."""
         return self._run(plan, self._backend.text, dry=True)
 
@@ -165,7 +139,7 @@ class Engine:
         return PathRead(self.describe(format, paths, schema, options), paths, options).scan()
 
     def freeze(self, checkpoint: Checkpoint) -> Plan:
-        self._run(Limit(checkpoint, 0), lambda ready: None)
+        self._run(Limit(checkpoint, 0), lambda stages: None)
         return self._cache.checkpoints[checkpoint]
 
     @property
@@ -231,39 +205,39 @@ class Engine:
         # Unless it is given, DuckDB's limit is 80% of the memory that the process may use.
         return (self.settings.memory or self._backend.memory_limit() * 5 // 4) // 4
 
-    def _policy(self, dry: bool) -> CacheSettings:
+    def _cache_settings(self, dry: bool) -> CacheSettings:
         settings = self.settings
         disk = settings.folder(CACHE_DIR), size_in_bytes(settings.choice(MAX_DISK_BYTES))
         return CacheSettings(settings.choice(ADMISSION), self._budget, settings.enabled(CHECK), dry, *disk)
 
-    def _judge(self, plan: Plan, dry: bool) -> TranslationPolicy:
+    def _translation_policy(self, plan: Plan, dry: bool) -> TranslationPolicy:
         if (setting := self.settings.choice(TRANSLATE)) != "auto":
             return BySetting(setting)
         return Payoff(plan, self._udf_costs, self._cache, dry=dry)
 
     @contextmanager
-    def _recording(self, plan: Plan, *, dry: bool) -> Iterator[tuple[QueryRecord, QueryCache]]:
+    def _recording(self, plan: Plan, *, dry: bool) -> Iterator[tuple[QueryContext, QueryCache]]:
         settings, log = self.settings, self.settings.folder(EVENT_LOG)
         with self._locked(), self._backend.action(profiled=log is not None) as usage:
             started, failure = time.perf_counter(), None
             while self._done_with:
                 self._backend.drop(self._done_with.pop().name)
-            cache = QueryCache(self._cache, self._policy(dry))
-            record = QueryRecord(plan, usage, _answers=cache.answers, _near_misses=cache.near_misses)
+            cache = QueryCache(self._cache, self._cache_settings(dry))
+            query = QueryContext(plan, usage, cache.answers, cache.near_misses)
             try:
-                yield record, cache
+                yield query, cache
             except BaseException as error:
                 failure = error
                 raise
             finally:
                 cache.finish(usage.seconds)
-                record._seconds, record._stored = time.perf_counter() - started, len(cache.made)
+                query.seconds, query.entries_stored = time.perf_counter() - started, len(cache.made)
                 if not dry:
-                    self.history.append(record)
-                    self.totals.add(record)
+                    self.history.append(query)
+                    self.totals.add(query)
                     self._udf_costs.learn(usage)
                     if log is not None:
-                        self._event_log.append(log, settings.given().get(APP_NAME), record, failure)
+                        self._event_log.append(log, settings.given().get(APP_NAME), query, failure)
 
     @contextmanager
     def _locked(self, *, even_if_stopped: bool = False) -> Iterator[None]:

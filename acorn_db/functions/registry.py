@@ -51,7 +51,7 @@ class Reassembled:
 
 SparkText: TypeAlias = str | Reassembled | InPython | None
 SparkForm: TypeAlias = str | Callable[[Any], SparkText] | None
-"""Over a `Call` or a `AggregateCall`. An argument that appears twice is computed twice, and one that does not, never."""
+"""Over a `Call` or an `AggregateCall`. An argument is computed as often as it appears, which may be never."""
 
 Returns: TypeAlias = DataType | Callable[[Invocation], DataType]
 Label: TypeAlias = str | Callable[[Invocation], str]

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 from acorn_db.cache.store.memory import Entry
 from acorn_db.engine.engine import Engine
-from acorn_db.engine.history.records import Obstacle, QueryRecord, Translation
+from acorn_db.engine.history.records import Obstacle, QueryContext, Translation
 from acorn_db.engine.history.totals import FunctionTotals
 from acorn_db.ir.printing import plan_text
 
@@ -44,7 +44,7 @@ def _session(engine: Engine) -> Json:
             "seconds_saved": totals.seconds_saved,
             "udfs": sorted(map(_udf, totals.functions.values()), key=lambda udf: (udf["file"] or "", udf["line"] or 0)),
             "dropped_udfs": totals.dropped_functions,
-            "queries": [_query(number, record) for number, record in enumerate(engine.history, first)],
+            "queries": [_query(number, query) for number, query in enumerate(engine.history, first)],
             "cache_entries": [_entry(entry) for entry in entries],
         }
 
@@ -91,16 +91,17 @@ def _definition(lines: list[str]) -> str | None:
         return lines[0].rstrip()
 
 
-def _query(number: int, record: QueryRecord) -> Json:
+def _query(number: int, query: QueryContext) -> Json:
+    record = query.record
     return {
         "number": number,
-        "plan": plan_text(record._plan),
+        "plan": plan_text(query.plan),
         "sql": record.sql,
         "planning_seconds": record.planning_seconds,
         "execution_seconds": record.execution_seconds,
         "files_read": record.files_read,
         "python_rows": record.python_rows,
-        "udfs": list(dict.fromkeys(use.udf.name for use in record._outcomes)),
+        "udfs": list(dict.fromkeys(use.udf.name for use in query.udf_outcomes)),
         "cache_hits": [asdict(hit) for hit in record.cache_hits],
         "cache_misses": [asdict(miss) for miss in record.cache_misses],
     }

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import textwrap
 
-from acorn_db.engine.history.records import QueryRecord, Translation
+from acorn_db.engine.history.records import QueryContext, Translation
 from acorn_db.ir.printing import plan_text
 
 
-def explanation(record: QueryRecord, sql: str) -> str:
+def explanation(query: QueryContext, sql: str) -> str:
+    record = query.record
     cache = [*(f"hit, {hit}" for hit in record.cache_hits), *(f"miss, {miss}" for miss in record.cache_misses)]
     sections = {
-        "Plan": plan_text(record._plan),
+        "Plan": plan_text(query.plan),
         "UDFs": "\n".join(map(verdict_text, record.udfs)),
         "Cache": "\n".join(cache) or "no entry is over the same inputs",
         "SQL": sql,

@@ -67,7 +67,7 @@ class Acorn:
     @property
     def history(self) -> list[QueryRecord]:
         """The records of the last 100 actions, oldest first."""
-        return list(self._engine.history)
+        return [query.record for query in list(self._engine.history)]
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write what became of the session's UDFs and queries, as a `.html` page or as `.json`. Works after `stop`."""

@@ -213,7 +213,7 @@ class Trial:
         self._tally.queries += 1
         if event.session == "cached":
             self._tally.with_cache += 1
-            self._tally.hits += bool(session.spark.acorn.last_query._answers)
+            self._tally.hits += bool(session.spark.acorn.last_query.cache_hits)
         in_order = event.frame.is_sorted and event.action not in IN_ANY_ORDER
         _compare(self._expected(event), list(map(tuple, got)), in_order)
 

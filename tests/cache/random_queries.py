@@ -167,11 +167,11 @@ class Trial:
             return False
         if as_written:
             with self._plain._engine._backend.action():
-                written = _outcome(self._plain._engine._backend.collect, plan, ordered)
+                written = _outcome(self._plain._engine._executor.collect, plan, ordered)
             # As written, a UDF meets the rows that a later filter removes.
             if written != got and not _raised(written):
                 raise Difference(f"as written: {written}\noptimised: {expected}")
-        kinds = [answer.kind for answer in record._answers]
+        kinds = [answer.kind for answer in record._query.cache_matches]
         tally.kinds.update(kinds)
         tally.hits += bool(kinds)
         return bool(kinds) and not record.files_read
@@ -180,7 +180,7 @@ class Trial:
         """A UDF need not raise on a row that a join or another filter removes. Its result there changes nothing."""
         with self._plain._engine._backend.action():
             # Overflow inside a predicate may be skipped too, as it is where the filter stays above a join.
-            if _outcome(self._plain._engine._backend.collect, plan, ordered) == got:
+            if _outcome(self._plain._engine._executor.collect, plan, ordered) == got:
                 return True
         lenient = [with_udf_calls(plan, partial(_giving, verdict)) for verdict in (True, False)]
         return all(_outcome(self._plain._engine.collect, each, ordered) == got for each in lenient)

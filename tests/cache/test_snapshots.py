@@ -67,7 +67,7 @@ def test_the_steps_of_a_loop_do_not_outlast_the_cached_rows_under_them(spark, tm
     for rounds in range(1, 6):
         state = state.union(source).agg(F.sum("n").cast("int").alias("n"))
         assert seen(state)() == [1 + rounds]
-    assert "step of a loop" in [answer.kind for answer in spark.acorn.last_query._answers]
+    assert "step of a loop" in [answer.kind for answer in spark.acorn.last_query.cache_hits]
     source.unpersist()
     assert seen(state)() == [600]
 

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from acorn_db.backends.duckdb import backend
+from acorn_db.engine import pipeline
 from acorn_db.errors import PySparkNotImplementedError
 from acorn_db.optimizer.physical import numbering
 from acorn_db.sql import SparkSession, Window
@@ -76,15 +76,15 @@ def test_the_steps_of_a_loop_keep_their_order(spark, folder):
 
 @pytest.mark.parametrize(("least", "statements"), [(0, 1), (ROWS - 1000, 2)], ids=["at the start", "at the end"])
 def test_the_first_rows_of_a_join_are_looked_for_at_the_start(spark, folder, monkeypatch, least, statements):
-    for module in (backend, numbering):
-        monkeypatch.setattr(module, "PREFIX_ROWS", 1000)
+    monkeypatch.setattr(numbering, "PREFIX_ROWS", 1000)
+    monkeypatch.setattr(pipeline, "LARGE_ROWS", 8000)
     joined = spark.read.parquet(folder).join(spark.range(least, ROWS), "id")
     assert ids(joined.limit(50)) == list(range(least, least + 50))
     assert spark.acorn.last_query.sql.count("ORDER BY") == statements
 
 
 def test_a_large_text_file_is_numbered_in_its_order(spark, tmp_path, monkeypatch):
-    monkeypatch.setattr(backend, "PREFIX_ROWS", 1000)
+    monkeypatch.setattr(pipeline, "LARGE_ROWS", 8000)
     (tmp_path / "a.csv").write_text("".join(f"{n},{key(n)}\n" for n in range(ROWS)))
     last = spark.read.csv(str(tmp_path), "id long, k long").groupBy("k").agg(F.last("id").alias("id"))
     assert sorted(ids(last)) == list(range(ROWS - 97, ROWS))

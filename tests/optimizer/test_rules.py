@@ -3,6 +3,7 @@
 import pytest
 
 from acorn_db.backends.duckdb.backend import DuckDB
+from acorn_db.engine.pipeline import LoweringExecutor
 from acorn_db.ir.printing import plan_text
 from acorn_db.optimizer.canonicalize import canonical
 from acorn_db.optimizer.rules.prune_columns import pruned
@@ -72,7 +73,7 @@ def rows_of():
 
     def run(plan):
         with backend.action():
-            return sorted(map(repr, zip(*backend.collect(plan).to_pydict().values(), strict=True)))
+            return sorted(map(repr, zip(*LoweringExecutor(backend).collect(plan).to_pydict().values(), strict=True)))
 
     yield run
     backend.close()

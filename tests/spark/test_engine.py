@@ -154,7 +154,7 @@ def test_storing_asks_about_each_file_once(eager, tmp_path, monkeypatch):
     monkeypatch.setattr(resources, "states", lambda scan: asked.append(scan) or files.states(scan))
     (scan,) = eager.read.csv(str(file), "n int")._relation.plan.scans
     with engine.action():
-        assert engine.store(scan).rows == 2
+        assert eager._engine._executor.store(scan).rows == 2
     assert asked == [scan]
 
 
@@ -162,4 +162,4 @@ def test_sketches_and_modes_are_sparks_own(spark):
     query = "SELECT approx_count_distinct(id) a, percentile_approx(id, 0.5) b, mode(id % 7, true) c FROM range(2000)"
     (plain,) = spark._engine._backend._link.call("collect", query).to_pylist()
     assert spark.sql(query).first().asDict() == plain
-    assert "collect_" not in "".join(spark.acorn.last_query._usage.statements)
+    assert "collect_" not in spark.acorn.last_query.sql

@@ -25,7 +25,7 @@ from acorn_db.datatypes.convert.python import from_python, to_python
 from acorn_db.errors import PySparkException
 from acorn_db.functions.common.python_fallback import OnArrow, SqlPerValue
 from acorn_db.functions.registry import InPython
-from acorn_db.ir.expr import EvalMode, Expr, Trait
+from acorn_db.ir.expr import EvalMode, Expr
 from acorn_db.ir.plan import (
     Aggregate,
     Limit,
@@ -38,14 +38,10 @@ from acorn_db.ir.plan import (
     Stored,
     Values,
     is_tiny,
-    operators,
-    replace_operators,
     stored_like,
 )
+from acorn_db.ir.stages import OPTIONAL_CUTS, Cut, Stage, StageFailed, Stages, StatementLimits
 from acorn_db.ir.udf import TranslatedCall, UdfCall
-from acorn_db.optimizer.physical.decorrelate import decorrelated
-from acorn_db.optimizer.physical.numbering import PREFIX_ROWS, number_at_leaves, over_first_rows
-from acorn_db.optimizer.physical.prune_partitions import with_fewer_files
 from acorn_db.sources.files import row_estimates
 from acorn_db.sources.files.listing import stamp
 from acorn_db.sqlgen.duckdb import quote, type_name
@@ -58,15 +54,13 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-STAGE_HEIGHT = 16
-"""DuckDB's planning time grows faster than a statement's depth, so deeper plans are cut."""
 PAGE_ROWS = 122_880
 _BRIEF_HEIGHT = 6
 _SAVED_AS = "FORMAT parquet, COMPRESSION lz4, WRITE_BLOOM_FILTER false"
 
 
 class DuckDB:
-    capabilities = BackendCapabilities("duckdb")
+    capabilities = BackendCapabilities("duckdb", StatementLimits(height=16), has_row_identity=True)
 
     def __init__(
         self, memory: int | None = None, threads: int | None = None, shows_progress: Callable[[], bool] = lambda: False
@@ -74,12 +68,11 @@ class DuckDB:
         self._database = Connection(memory, threads)
         self._shows_progress = shows_progress
         self._usage = Usage()
-        self._scratch: list[Stored] = []
+        self._scratch: list[str] = []
         self._registered: dict[object, str] = {}
         self._sizes: dict[str, int] = {}
         self._written_rows: list[str] = []
         """The local frames that this action's statements spell out."""
-        self._is_dry_run = False
 
     @contextmanager
     def action(self, *, profiled: bool = False) -> Iterator[Usage]:
@@ -90,26 +83,28 @@ class DuckDB:
                 yield self._usage
         finally:
             while self._scratch:
-                self.drop(self._scratch.pop().name)
+                self.drop(self._scratch.pop())
             self._registered.clear()
             self._written_rows.clear()
             self._database.unregister_tables()
 
-    def collect(self, plan: Plan) -> pa.Table:
+    def collect(self, stages: Stages) -> pa.Table:
+        plan = stages.last
         if isinstance(plan, Values):
             return plan.table.value
+        self._run_earlier(stages)
         if plan.height <= _BRIEF_HEIGHT and is_tiny(plan) and is_plain(plan) and not self._usage.profiled:
             return as_table(self._run(plan, partial(self._database.rows, brief=True)), plan)
-        rows = self._run(
-            self._last_of_stages(plan), self._database.few_rows if _is_short(plan) else self._database.arrow
-        )
+        rows = self._run(plan, self._database.few_rows if _is_short(plan) else self._database.arrow)
         return rows if plan.columns else rows.select([])
 
-    def write(self, plan: Plan, target: Target) -> None:
-        self._run(self._last_of_stages(plan), lambda sql: files.write(self._database, sql, target))
+    def write(self, stages: Stages, target: Target) -> None:
+        self._run_earlier(stages)
+        self._run(stages.last, lambda sql: files.write(self._database, sql, target))
 
-    def store(self, plan: Plan) -> Stored:
-        return self._sized(partial(self._create, self._last_of_stages(plan)))
+    def store(self, stages: Stages) -> Stored:
+        self._run_earlier(stages)
+        return self._sized(partial(self._create, self._database.new_name("stored"), stages.last))
 
     def save(self, table: Plan, file: Path) -> None:
         self._database.execute(f"COPY ({Statement(self).query(table)}) TO {quote(str(file))} ({_SAVED_AS})")
@@ -142,14 +137,15 @@ class DuckDB:
         self._sizes.pop(name, None)
         self._database.execute(f"DROP TABLE IF EXISTS {name}")
 
-    def text(self, plan: Plan) -> str:
-        self._is_dry_run = True
-        try:
-            if not isinstance(plan, Values):
-                self._compile(self._last_of_stages(plan))
-        finally:
-            self._is_dry_run = False
+    def text(self, stages: Stages) -> str:
+        for stage in stages.earlier:
+            self._compile(*_statement_of(stage))
+        if not isinstance(stages.last, Values):
+            self._compile(stages.last)
         return self._usage.sql
+
+    def evaluate(self, local: Plan) -> list[int]:
+        return [value for (value,) in self._database.rows(Statement(self).query(local))]
 
     def describe(
         self,
@@ -230,75 +226,34 @@ class DuckDB:
             self._registered[key] = register_table()
         return self._registered[key]
 
-    def _last_of_stages(self, plan: Plan) -> Plan:
-        """Run what must run before the last statement, and return that statement's plan."""
-        if plan.traits & Trait.NUMBERED:
-            plan = replace_operators(plan, self._from_first_rows)
-            plan = replace_operators(plan, self._numbered_in_a_table)
-        if plan.height <= STAGE_HEIGHT and not plan.traits & Trait.PYTHON:
-            return plan
-        try:
-            return self._cut(plan, STAGE_HEIGHT)
-        except PySparkException:
-            if plan.height <= STAGE_HEIGHT:
+    def _run_earlier(self, stages: Stages) -> None:
+        for stage in stages.earlier:
+            plan, name = _statement_of(stage)
+            self._scratch.append(name)
+            try:
+                table = self._create(name, plan)
+            except PySparkException as error:
+                # It may have failed on a row that a later filter removes.
+                if stage.cut in OPTIONAL_CUTS:
+                    raise StageFailed(stage) from error
                 raise
-        # The stage may have failed on a row that a later filter removes.
-        return self._cut(plan, plan.height + 1)
+            if stage.cut is Cut.FIRST_ROWS and table.rows < stage.table.rows:
+                raise StageFailed(stage)
+            if stage.operator:
+                self._map_batches(stage.operator, table, stage.table.name)
 
-    def _from_first_rows(self, plan: Plan) -> Plan | None:
-        """The rows of a limit, if the first rows of a large input are enough to give them all."""
-        if not isinstance(plan, Limit) or plan.height > STAGE_HEIGHT:
-            return None
-        if (attempt := over_first_rows(plan, self._is_large)) is None:
-            return None
-        table = self._scratch_table(attempt)
-        return table if table.rows == plan.count or self._is_dry_run else None
-
-    def _numbered_in_a_table(self, plan: Plan) -> Plan | None:
-        """Only Parquet knows a row's position. Other files would be read by one thread, which counts the rows."""
-        if not isinstance(plan, Numbered) or plan.child.traits & (Trait.ORDER_DEPENDENT | Trait.POSITIONAL):
-            return None
-        if all(scan.format == "parquet" for scan in plan.scans) or not self._is_large(plan):
-            return None
-        return Numbered(self._scratch_table(plan.child))
-
-    def _is_large(self, rows: Plan) -> bool:
-        stored = sum(leaf.rows for leaf in operators(rows) if isinstance(leaf, Stored))
-        return stored + sum(map(self.expected_rows, rows.scans)) > 8 * PREFIX_ROWS
-
-    def _cut(self, plan: Plan, height: int) -> Plan:
-        """Run the user-defined operators, and cut the plan wherever it grows to `height`."""
-        rest: dict[Plan, Plan] = {}
-        for operator in operators(plan):
-            remaining = operator.with_children(rest.__getitem__)
-            if isinstance(remaining, MapBatches):
-                remaining = self._map_batches(remaining)
-            elif remaining.height >= height and operator is not plan and not remaining.traits & Trait.CORRELATED:
-                remaining = self._scratch_table(remaining)
-            rest[operator] = remaining
-        return rest[plan]
-
-    def _map_batches(self, operator: MapBatches) -> Stored:
-        keys = operator.group_by
-        source = self._scratch_table(operator.child if keys is None else in_groups(operator.child, keys))
-        if self._is_dry_run:
-            return stored_like(operator, self._database.new_name("stored"), 0)
+    def _map_batches(self, operator: MapBatches, source: Stored, name: str) -> None:
+        """Run a user-defined operator over `source`, into a new table."""
         self._usage.python_rows[operator.name] += source.rows
-        pieces = self.pages(source) if keys is None else groups(self.pages(source))
-        name, rows, started = self._database.new_name("stored"), 0, time.perf_counter()
+        pieces = self.pages(source) if operator.group_by is None else groups(self.pages(source))
+        started = time.perf_counter()
         columns = ", ".join(f"c{column.index} {type_name(column.type)}" for column in operator.columns)
+        self._scratch.append(name)
         self._database.execute(f"CREATE TEMP TABLE {name} ({columns})")
-        self._scratch.append(stored_like(operator, name, 0))
         for page in in_pages(operator.function.value(pieces), operator.name, PAGE_ROWS):
             self._database.insert(name, page)
-            rows += page.num_rows
         self._usage.seconds += time.perf_counter() - started
         self._usage.python_seconds[operator.name] += time.perf_counter() - started
-        return stored_like(operator, name, rows)
-
-    def _scratch_table(self, plan: Plan) -> Stored:
-        self._scratch.append(self._create(plan))
-        return self._scratch[-1]
 
     def _bytes_in_tables(self) -> int:
         # DuckDB reports no table's own size.
@@ -309,29 +264,26 @@ class DuckDB:
         )
         return int(held)
 
-    def _create(self, plan: Plan) -> Stored:
-        name = self._database.new_name("stored")
-        prefix = f"CREATE TEMP TABLE {name} AS "
-        if self._is_dry_run:
-            self._compile(plan, prefix)
-            return stored_like(plan, name, 0)
-        ((rows,),) = self._run(plan, self._database.rows, prefix)
+    def _create(self, name: str, plan: Plan) -> Stored:
+        ((rows,),) = self._run(plan, self._database.rows, name)
         return stored_like(plan, name, rows)
 
-    def _compile(self, plan: Plan, prefix: str = "") -> tuple[Plan, Calls, str]:
-        """Write and record the statement of a plan. Also returns the plan in its last form, and its UDFs' calls."""
-        plan = decorrelated(with_fewer_files(plan, lambda local: self._database.rows(Statement(self).query(local))))
+    def _compile(self, plan: Plan, into: str | None = None) -> tuple[Calls, str]:
+        """Write and record the statement of a plan, which fills the table `into` if one is named."""
         if not is_tiny(plan):
             self._database.may_spill()
         statement = Statement(self)
-        shown = sql = prefix + statement.query(number_at_leaves(plan), in_order=bool(prefix))
+        sql = statement.query(plan, in_order=into is not None)
+        if into is not None:
+            sql = f"CREATE TEMP TABLE {into} AS {sql}"
+        shown = sql
         for rows in sorted(self._written_rows, key=len, reverse=True):
             shown = shown.replace(rows, "local_rows")
         self._usage.statements.append(shown)
-        return plan, statement.calls, sql
+        return statement.calls, sql
 
-    def _run(self, plan: Plan, execute: Callable[[str], T], prefix: str = "") -> T:
-        plan, calls, sql = self._compile(plan, prefix)
+    def _run(self, plan: Plan, execute: Callable[[str], T], into: str | None = None) -> T:
+        calls, sql = self._compile(plan, into)
         self._usage.add_files_of(plan)
         started = time.perf_counter()
         try:
@@ -358,6 +310,14 @@ class DuckDB:
             for udf, rows in native_rows(plan, calls, profile, usage.python_rows - before).items():
                 earlier = usage.native_rows.get(udf, 0)
                 usage.native_rows[udf] = None if rows is None or earlier is None else earlier + rows
+
+
+def _statement_of(stage: Stage) -> tuple[Plan, str]:
+    """The plan that DuckDB runs for a stage, and the table that it fills."""
+    if stage.operator is None:
+        return stage.plan, stage.table.name
+    keys = stage.operator.group_by
+    return stage.plan if keys is None else in_groups(stage.plan, keys), f"{stage.table.name}_input"
 
 
 def _is_short(plan: Plan) -> bool:

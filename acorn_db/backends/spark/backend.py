@@ -23,18 +23,13 @@ from acorn_db.datatypes import classes as t
 from acorn_db.errors import PySparkException, unsupported
 from acorn_db.ir.expr import EvalMode, Trait
 from acorn_db.ir.plan import MapBatches, Plan, Scan, Stored, Values, operators, stored_like, values_like
+from acorn_db.ir.stages import Cut, Stage, Stages, StatementLimits, StatementSettings
 from acorn_db.ir.udf import TranslatedCall, Udf, udf_calls
-from acorn_db.optimizer.physical.decorrelate import decorrelated
-from acorn_db.optimizer.physical.prune_partitions import with_fewer_files
 from acorn_db.sources.files import row_estimates
 from acorn_db.sources.files.write.target import Target
 
 T = TypeVar("T")
-RunStage = Callable[[Plan, statement_settings.Needs, Callable[[str], str]], str]
-"""From a stage, the settings that it needs and what makes a view of its SQL, to the name of that view."""
 
-STAGE_HEIGHT, STAGE_OPERATORS = 48, 400
-"""Catalyst takes a plan for a tree, so an operator counts once for each way to it."""
 PAGE_ROWS = 1 << 20
 MOST_SAVED_BYTES = 64 << 20
 _RECOVERIES = 3
@@ -60,7 +55,11 @@ class Conf(Protocol):
 
 class Spark:
     capabilities = BackendCapabilities(
-        "spark", overhead=40, seconds_to_reach_python=1.0, numbers_rows_by_partition=True
+        "spark",
+        StatementLimits(height=48, operators=400, settings_of=statement_settings.needs_of),
+        has_row_identity=False,
+        overhead=40,
+        seconds_to_reach_python=1.0,
     )
 
     def __init__(self, conf: Conf) -> None:
@@ -85,38 +84,40 @@ class Spark:
                 self.drop(self._scratch.pop())
             self._resources.end_action()
 
-    def collect(self, plan: Plan) -> pa.Table:
+    def collect(self, stages: Stages) -> pa.Table:
+        plan = stages.last
         if isinstance(plan, Values):
             return plan.table.value
-        rows = self._run(plan, lambda sql: self._link.call("collect", _for_the_wire(sql, plan)))
+        rows = self._run(stages, lambda sql: self._link.call("collect", _for_the_wire(sql, plan)))
         return arrow_conversion.in_storage_form(rows, plan.columns)
 
-    def write(self, plan: Plan, target: Target) -> None:
+    def write(self, stages: Stages, target: Target) -> None:
         # Only a local folder is left as it was by a write that fails.
-        self._run(plan, partial(self._files.write, target=target), may_repeat=self._files.is_local(target.path))
+        self._run(stages, partial(self._files.write, target=target), may_repeat=self._files.is_local(target.path))
 
-    def store(self, plan: Plan) -> Stored:
-        return self._store(new_name("stored"), plan)
+    def store(self, stages: Stages) -> Stored:
+        return self._store(new_name("stored"), stages)
 
-    def _store(self, name: str, plan: Plan) -> Stored:
-        files = {scan: self._resources.states(scan) for scan in plan.scans}
-        recipe = lineage.Recipe(name, plan, files, lineage.sources_of(plan, self._recipes))
+    def _store(self, name: str, stages: Stages) -> Stored:
+        files = {scan: self._resources.states(scan) for scan in stages.whole.scans}
+        recipe = lineage.Recipe(name, stages, files, lineage.sources_of(stages.whole, self._recipes))
         try:
-            rows = self._run(plan, partial(self._link.call, "store", name))
+            rows = self._run(stages, partial(self._link.call, "store", name))
         except BaseException:
             self._link.call("drop", [name])
             raise
         self._recipes[name] = recipe
-        return stored_like(plan, name, rows)
+        return stored_like(stages.whole, name, rows)
 
     def save(self, table: Plan, file: Path) -> None:
         if isinstance(table, Stored) and estimated_bytes(table) > MOST_SAVED_BYTES:
             raise unsupported(f"bringing an entry of over {MOST_SAVED_BYTES >> 20} MiB from the cluster to this disk")
-        pq.write_table(self.collect(table), file)
+        pq.write_table(self.collect(Stages.of(table)), file)
 
     def load(self, table: Stored, file: Path) -> None:
         with pq.ParquetFile(file) as saved:
-            self._store(table.name, values_like(table, arrow_conversion.in_storage_form(saved.read(), table.columns)))
+            rows = values_like(table, arrow_conversion.in_storage_form(saved.read(), table.columns))
+            self._store(table.name, Stages.of(rows))
 
     def size_of(self, table: Stored) -> int:
         return estimated_bytes(table)
@@ -124,7 +125,9 @@ class Spark:
     def pages(self, table: Stored) -> Iterator[pa.Table]:
         def ask(make: Callable[[str], str], recoveries: int = _RECOVERIES) -> pa.Table:
             with self.action():
-                return self._run(table, lambda sql: self._link.call("collect", make(sql)), recoveries=recoveries)
+                return self._run(
+                    Stages.of(table), lambda sql: self._link.call("collect", make(sql)), recoveries=recoveries
+                )
 
         def page(low: int, high: int, sql: str) -> str:
             numbered = f"SELECT *, monotonically_increasing_id() AS n FROM ({sql})"
@@ -145,18 +148,18 @@ class Spark:
         self._recipes.pop(name, None)
         self._link.call("drop", [name])
 
-    def text(self, plan: Plan) -> str:
-        speculate = self._may_speculate(plan)
-
-        def rehearse(stage: Plan, *unused: object) -> str:
-            self._compile(stage, speculate)
-            return new_name("stage")
-
-        if not isinstance(plan, Values):
+    def text(self, stages: Stages) -> str:
+        if not isinstance(stages.last, Values):
             self._configure({})
-            last, _ = self._last_of_stages(self._with_fewer_files(plan), rehearse)
-            self._compile(last, speculate)
+            speculate = self._may_speculate(stages.whole)
+            for plan in (*(stage.plan for stage in stages.earlier), stages.last):
+                self._compile(plan, speculate)
         return self._usage.sql
+
+    def evaluate(self, local: Plan) -> list[int]:
+        self._configure(statement_settings.needs_of(local))
+        rows = self._link.call("collect", Statement(self._resources, False).query(local))
+        return list(rows.column(0).to_pylist())
 
     def describe(
         self,
@@ -185,7 +188,7 @@ class Spark:
             key: value for key, value in self._conf.given().items() if not key.startswith("spark.acorn.")
         } | _OUR_SQL
 
-    def _configure(self, needs: statement_settings.Needs) -> None:
+    def _configure(self, needs: StatementSettings) -> None:
         zone = {statement_settings.ZONE: self._conf.eval_mode.zone}
         self._link.call("configure", self._passed_on() | zone | statement_settings.as_settings(needs))
 
@@ -196,13 +199,17 @@ class Spark:
         return all(isinstance(call, TranslatedCall) and call.udf not in self._failed_guards for call in udf_calls(plan))
 
     def _run(
-        self, plan: Plan, execute: Callable[[str], T], *, may_repeat: bool = True, recoveries: int = _RECOVERIES
+        self, stages: Stages, execute: Callable[[str], T], *, may_repeat: bool = True, recoveries: int = _RECOVERIES
     ) -> T:
-        """Run again after a lost bet, and after a lost executor."""
+        """Run `stages`. If a guard fails, run them again with the Python fallback.
+
+        If an executor is lost, make the stored tables again first.
+        """
+        plan = stages.whole
         speculate = may_repeat and self._may_speculate(plan)
         while True:
             try:
-                return self._execute(plan, execute, speculate)
+                return self._execute(stages, execute, speculate)
             except PySparkException as error:
                 if speculate and OUTSIDE_GUARD in str(error):
                     self._failed_guards.update(call.udf for call in udf_calls(plan) if call.traits & Trait.PYTHON)
@@ -219,79 +226,46 @@ class Spark:
                 self._recipes[recipe.name] = recipe
                 self._scratch.append(recipe.name)
             self._link.call("drop", [recipe.name])
-            self._execute(recipe.plan, partial(self._link.call, "store", recipe.name), speculate=False)
+            self._execute(recipe.stages, partial(self._link.call, "store", recipe.name), speculate=False)
 
-    def _execute(self, plan: Plan, execute: Callable[[str], T], speculate: bool) -> T:
-        def run_stage(stage: Plan, needs: statement_settings.Needs, define: Callable[[str], str]) -> str:
-            self._scratch.append(self._send(stage, needs, speculate, define))
-            return self._scratch[-1]
-
-        plan = self._with_fewer_files(plan)
-        self._usage.add_files_of(plan)
-        self._usage.native_rows.update({call.udf: None for call in udf_calls(plan) if isinstance(call, TranslatedCall)})
+    def _execute(self, stages: Stages, execute: Callable[[str], T], speculate: bool) -> T:
+        calls = udf_calls(stages.whole)
+        self._usage.add_files_of(stages.whole)
+        self._usage.native_rows.update({call.udf: None for call in calls if isinstance(call, TranslatedCall)})
         try:
-            return self._send(*self._last_of_stages(plan, run_stage), speculate, execute)
+            for stage in stages.earlier:
+                self._send(stage.plan, stage.settings, speculate, partial(self._define, stage))
+            return self._send(stages.last, stages.settings, speculate, execute)
         finally:
             self._resources.count(self._usage)
 
-    def _with_fewer_files(self, plan: Plan) -> Plan:
-        return with_fewer_files(plan, lambda local: list(zip(self._quietly(local).column(0).to_pylist())))
+    def _define(self, stage: Stage, sql: str) -> None:
+        """Give a stage's rows their name. Only a cut for depth computes them now: the others are views."""
+        name = stage.table.name
+        if name in self._scratch:
+            self._link.call("drop", [name])  # from an earlier try
+        else:
+            self._scratch.append(name)
+        if stage.operator is None:
+            self._link.call("store" if stage.cut is Cut.DEPTH else "define_view", name, sql)
+            return
+        if stage.operator.whole:
+            sql = f"SELECT /*+ COALESCE(1) */ * FROM ({sql})"
+        self._resources.define_operator(name, stage.operator, _for_the_wire(sql, stage.plan))
 
     def _compile(self, plan: Plan, speculate: bool) -> str:
         """Write and record the statement of a plan."""
         self._usage.statements.append(Statement(self._resources, speculate).query(plan))
         return self._usage.statements[-1]
 
-    def _quietly(self, local: Plan) -> pa.Table:
-        """The rows of a plan that is no part of the user's query."""
-        self._configure(statement_settings.needs_of(local))
-        return self._link.call("collect", Statement(self._resources, False).query(local))
-
-    def _send(self, plan: Plan, needs: statement_settings.Needs, speculate: bool, execute: Callable[[str], T]) -> T:
-        self._configure(needs)
+    def _send(self, plan: Plan, settings: StatementSettings, speculate: bool, execute: Callable[[str], T]) -> T:
+        self._configure(settings)
         sql = self._compile(plan, speculate)
         started = time.perf_counter()
         try:
             return execute(sql)
         finally:
             self._usage.seconds += time.perf_counter() - started
-
-    def _last_of_stages(self, whole: Plan, run_stage: RunStage) -> tuple[Plan, statement_settings.Needs]:
-        """Give a name to each part that one statement cannot hold, and return the rest, with the settings it needs."""
-        root = decorrelated(whole)
-        rest: dict[Plan, Plan] = {}
-        needs: dict[Plan, dict[str, str]] = {}
-        weight: dict[Plan, int] = {}
-
-        def named(part: Plan, like: Plan, define: Callable[[str], str]) -> Plan:
-            view = stored_like(like, run_stage(part, needs[part], define), 0)
-            needs[view], weight[view] = {}, 1
-            return view
-
-        def define(how: str, sql: str) -> str:
-            self._link.call(how, name := new_name("stage"), sql)
-            return name
-
-        for operator in operators(root):
-            own = dict(statement_settings.needs_of(operator))
-            for child in operator.children:
-                if not statement_settings.agree(own, needs[rest[child]]):
-                    rest[child] = named(rest[child], child, partial(define, "define_view"))
-                own |= needs[rest[child]]
-            plan = operator.with_children(rest.__getitem__)
-            needs[plan], weight[plan] = own, 1 + sum(weight[child] for child in plan.children)
-            if isinstance(plan, MapBatches):
-                plan = named(plan.child, plan, partial(self._operator, plan))
-            elif operator is not root and not plan.traits & Trait.CORRELATED:
-                if plan.height >= STAGE_HEIGHT or weight[plan] >= STAGE_OPERATORS:
-                    plan = named(plan, plan, partial(define, "store"))
-            rest[operator] = plan
-        return rest[root], needs[rest[root]]
-
-    def _operator(self, plan: MapBatches, source_sql: str) -> str:
-        if plan.whole:
-            source_sql = f"SELECT /*+ COALESCE(1) */ * FROM ({source_sql})"
-        return self._resources.operator(plan, _for_the_wire(source_sql, plan.child))
 
 
 def _for_the_wire(sql: str, plan: Plan) -> str:

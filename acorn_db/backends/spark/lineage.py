@@ -9,6 +9,7 @@ from acorn_db.backends.spark.files import states
 from acorn_db.errors import SparkRuntimeException
 from acorn_db.ir.expr import Trait
 from acorn_db.ir.plan import Plan, Scan, Stored, operators
+from acorn_db.ir.stages import Stages
 from acorn_db.ir.walk import postorder
 
 BLOCK_LOST = "CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND"
@@ -17,7 +18,7 @@ BLOCK_LOST = "CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND"
 @dataclass(eq=False)
 class Recipe:
     name: str
-    plan: Plan
+    stages: Stages
     files: Mapping[Scan, list[object]]
     sources: list[Recipe]
     """They last as long as this does, even once their tables are dropped."""
@@ -36,7 +37,7 @@ def to_make_again(wanted: Iterable[Recipe]) -> Iterator[Recipe]:
                 " since. Make the frame again; to keep rows for good, write them to files.",
                 BLOCK_LOST,
             )
-        if recipe.plan.traits & Trait.NONDETERMINISTIC:
+        if recipe.stages.whole.traits & Trait.NONDETERMINISTIC:
             raise SparkRuntimeException(
                 "An executor was lost with part of a checkpoint that holds random values or ids, which would come out"
                 " otherwise a second time. Make the frame again; to keep rows for good, write them to files.",

@@ -85,32 +85,31 @@ class Resources:
     def python_udf(self, call: UdfCall | TranslatedCall) -> str:
         udf, types = call.udf, tuple(arg.type for arg in call.args)
         if (key := (udf, types, call.keywords)) not in self._functions:
-            name, work = self._ship(udf, partial(executor_udfs.Function, udf, types, call.keywords))
+            name = new_name("python")
+            work = self._ship(name, udf, partial(executor_udfs.Function, udf, types, call.keywords))
             self._link.call(
                 "define_function", name, work, arrow_conversion.wire_type(udf.returns).json(), udf.deterministic
             )
             self._functions[key] = name
         return self._functions[key]
 
-    def operator(self, plan: MapBatches, source_sql: str) -> str:
-        """The name of a view."""
+    def define_operator(self, view: str, plan: MapBatches, source_sql: str) -> None:
+        """Make a view of what a user-defined operator gives for the rows of `source_sql`."""
         work = partial(executor_udfs.Operator, plan.function.value, plan.name, plan.child.columns, plan.columns)
-        name, pickled = self._ship(plan.name, work)
+        pickled = self._ship(view, plan.name, work)
         keys = None if plan.group_by is None else [f"c{at}" for at in plan.group_by]
         columns, schema = (
             arrow_conversion.select_list(plan.columns, arrow_conversion.incoming),
             arrow_conversion.wire_schema(plan.columns).json(),
         )
-        self._link.call("define_operator", name, columns, source_sql, pickled, schema, keys)
-        return name
+        self._link.call("define_operator", view, columns, source_sql, pickled, schema, keys)
 
-    def _ship(self, counted_as: Udf | str, work: object) -> tuple[str, bytes]:
+    def _ship(self, name: str, counted_as: Udf | str, work: object) -> bytes:
         if not self._has_shipped:
             self._link.call("ship", executor_udfs.archive())
             self._has_shipped = True
-        name = new_name("python")
         self._counted[name] = counted_as
-        return name, executor_udfs.pickled(work)
+        return executor_udfs.pickled(work)
 
     def expected_size(self, plan: Plan) -> int:
         """The rows of its largest leaf."""

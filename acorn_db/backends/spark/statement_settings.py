@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from acorn_db.backends.spark.casts import reads_mode, reads_zone
 from acorn_db.errors import unsupported
 from acorn_db.functions.registry import DEFINITIONS, AnyMode, Reassembled, spark_text_of
 from acorn_db.ir.expr import AggregateCall, Call, Cast, CastMode, Trait, subexpressions
 from acorn_db.ir.plan import Plan
+from acorn_db.ir.stages import StatementSettings
 
 ANSI, ZONE, REPEATED_KEYS = "spark.sql.ansi.enabled", "spark.sql.session.timeZone", "spark.sql.mapKeyDedupPolicy"
 _PREFERS_ANSI = "prefers ANSI mode"
 """It was built under ANSI mode but cannot fail, as are the calls that the optimiser and the cache add."""
-Needs = Mapping[str, str]
 
 
-def needs_of(operator: Plan) -> Needs:
+def needs_of(operator: Plan) -> StatementSettings:
     needs: dict[str, str] = {}
     for key, value in _needs(operator):
         if needs.setdefault(key, value) != value:
@@ -51,11 +51,7 @@ def _reads_mode(call: Call | AggregateCall) -> bool:
     )
 
 
-def agree(one: Needs, other: Needs) -> bool:
-    return all(other.get(key, value) == value for key, value in one.items())
-
-
-def as_settings(needs: Needs) -> dict[str, str]:
+def as_settings(needs: StatementSettings) -> dict[str, str]:
     settings = {REPEATED_KEYS: "EXCEPTION"} | dict(needs)
     if settings.pop(_PREFERS_ANSI, None):
         settings.setdefault(ANSI, "true")

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from acorn_db.backends.protocol import Backend
+from acorn_db.backends.protocol import Executor
 from acorn_db.cache.matching.normal_form import block_of, depends_only_on, grouping_of
 from acorn_db.cache.matching.rollup import rolling_up
 from acorn_db.cache.policy.drill_downs import DrillDown, DrillDowns, Variation, cube_for, rows_for
@@ -67,14 +67,14 @@ class Proposal:
 
 
 class Admission:
-    def __init__(self, backend: Backend) -> None:
-        self._statistics = Statistics(backend)
+    def __init__(self, executor: Executor) -> None:
+        self._statistics = Statistics(executor)
         self._drill_downs = DrillDowns()
         self._took: weakref.WeakKeyDictionary[Plan, float] = weakref.WeakKeyDictionary()
         """For operators that ran and were not kept: the time of their action."""
         self._refused: weakref.WeakSet[Plan] = weakref.WeakSet()
         self._running: list[Plan | DrillDown] = []
-        self._overhead = backend.capabilities.overhead
+        self._overhead = executor.capabilities.overhead
         self._allowance = 2 * SECONDS_PER_TABLE * self._overhead
         """The time that may still go into storing what nobody has asked for twice."""
 

@@ -6,7 +6,7 @@ import math
 import weakref
 from collections.abc import Sequence
 
-from acorn_db.backends.protocol import Backend
+from acorn_db.backends.protocol import Executor
 from acorn_db.datatypes import classes as t
 from acorn_db.functions.registry import apply
 from acorn_db.ir.expr import AggregateCall, EvalMode, Expr, Literal
@@ -19,8 +19,8 @@ SAMPLE_ROWS = 2_048
 class Statistics:
     """They only steer what is kept, so it does no harm if a file changes under them."""
 
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
         self._rows: weakref.WeakKeyDictionary[Plan, int] = weakref.WeakKeyDictionary()
         self._samples: weakref.WeakKeyDictionary[Plan, dict[Expr, list[str]]] = weakref.WeakKeyDictionary()
 
@@ -32,7 +32,7 @@ class Statistics:
         if source not in self._rows:
             count = apply("count", EvalMode(), Literal(1, t.INT))
             assert isinstance(count, AggregateCall)
-            self._rows[source] = self._backend.collect(Aggregate(source, (), (count,))).column(0)[0].as_py()
+            self._rows[source] = self._executor.collect(Aggregate(source, (), (count,))).column(0)[0].as_py()
         return self._rows[source]
 
     def groups(self, inputs: Sequence[Plan], keys: Sequence[Expr]) -> float:
@@ -47,7 +47,7 @@ class Statistics:
     def _combinations(self, source: Plan, keys: Sequence[Expr]) -> float:
         known = self._samples.setdefault(source, {})
         if new := [key for key in keys if key not in known]:
-            sample = self._backend.collect(project(Limit(source, SAMPLE_ROWS), new))
+            sample = self._executor.collect(project(Limit(source, SAMPLE_ROWS), new))
             known |= {key: list(map(repr, column.to_pylist())) for key, column in zip(new, sample.columns, strict=True)}
         # Samples differ in length if a file was rewritten between them.
         return self._scaled(source, len(set(zip(*(known[key] for key in keys), strict=False))))

@@ -8,7 +8,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Sequence
 
-from acorn_db.backends.protocol import Backend
+from acorn_db.backends.protocol import Executor
 from acorn_db.datatypes import classes as t
 from acorn_db.datatypes.convert.python import to_internal
 from acorn_db.errors import PySparkException
@@ -21,8 +21,8 @@ _ORDERED = t.IntegralType | t.DecimalType | t.DoubleType | t.DateType | t.Timest
 
 
 class Constants:
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
         self._values: weakref.WeakKeyDictionary[Expr, Literal | None] = weakref.WeakKeyDictionary()
         """None for one that raises, which is left for the query to meet or not."""
 
@@ -44,7 +44,7 @@ class Constants:
 
     def _evaluated(self, constants: Sequence[Expr]) -> Sequence[Literal | None]:
         try:
-            row = self._backend.collect(ONE_ROW.replace(outputs=tuple(constants)))
+            row = self._executor.collect(ONE_ROW.replace(outputs=tuple(constants)))
         except PySparkException:
             return [None] * len(constants)
         return [Literal(to_internal(row.column(at), c.type)[0], c.type) for at, c in enumerate(constants)]

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from acorn_db.backends.protocol import Backend
+from acorn_db.backends.protocol import Executor
 from acorn_db.cache.store.directory import Damaged, Description, Folder, OnDisk
 from acorn_db.cache.store.freshness import Files, FileVersion
 from acorn_db.cache.store.memory import Entry, MemoryStore
@@ -45,9 +45,9 @@ def _fits_parquet(plan: Plan) -> bool:
 
 
 class Disk:
-    def __init__(self, path: Path, backend: Backend, memory: MemoryStore) -> None:
+    def __init__(self, path: Path, executor: Executor, memory: MemoryStore) -> None:
         self.folder = Folder(path)
-        self._backend = backend
+        self._executor = executor
         self._memory = memory
         self._known: dict[str, _Known | None] = {}
         """By name. None for an entry that is of no use to this session."""
@@ -132,14 +132,14 @@ class Disk:
 
     def _fetch(self, known: _Known, table: Stored) -> int | None:
         try:
-            self._backend.load(table, known.on_disk.checked_rows(known.description))
+            self._executor.load(table, known.on_disk.checked_rows(known.description))
         except Damaged as damage:
             self._discard(known.on_disk, str(damage))
         except (OSError, PySparkException):
             self._known[known.on_disk.path.name] = None
         else:
             known.on_disk.note_use()
-            return self._backend.size_of(table)
+            return self._executor.size_of(table)
         return None
 
     def _write(self, entry: Entry) -> bool:
@@ -153,7 +153,7 @@ class Disk:
             in_order=entry.in_order,
         )
         try:
-            on_disk, description = self.folder.publish(description, partial(self._backend.save, entry.table))
+            on_disk, description = self.folder.publish(description, partial(self._executor.save, entry.table))
         except (OSError, PySparkException) as problem:
             self._complain("written", problem)
             return False

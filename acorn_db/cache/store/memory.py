@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from acorn_db.backends.protocol import Backend
+from acorn_db.backends.protocol import Executor
 from acorn_db.cache.matching.subsumption import Holds, View
 from acorn_db.cache.matching.views import views_of
 from acorn_db.cache.predicates.implication import KnownPredicates
@@ -85,8 +85,8 @@ class EntryIndex:
 class MemoryStore:
     """Evicts by time saved per byte, with the ageing of GreedyDual: what was useful long ago goes in the end."""
 
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
         self.entries: dict[Entry, None] = {}
         self.bytes = 0
         self.pinned: dict[Plan, Entry] = {}
@@ -174,4 +174,4 @@ class MemoryStore:
                     self._evicted_priority = max(self._evicted_priority, entry.priority)
                 self.remove(entry)
         while self.unlisted:
-            self._backend.drop(self.unlisted.pop())
+            self._executor.drop(self.unlisted.pop())

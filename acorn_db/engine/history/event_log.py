@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from acorn_db.backends.protocol import Backend
-from acorn_db.engine.history.records import QueryRecord
+from acorn_db.engine.history.records import QueryContext
 from acorn_db.engine.udfs.estimates import input_rows
 from acorn_db.engine.udfs.inlining import CallSite, Outcome
 from acorn_db.ir.expr import Expr, Literal, rewrite
@@ -41,8 +41,8 @@ class EventLog:
         self._backend = backend
         self._run = uuid.uuid4().hex
 
-    def append(self, folder: Path, job: str | None, record: QueryRecord, error: BaseException | None) -> None:
-        line = json.dumps(self._event(job, record, error), separators=(",", ":")) + "\n"
+    def append(self, folder: Path, job: str | None, query: QueryContext, error: BaseException | None) -> None:
+        line = json.dumps(self._event(job, query, error), separators=(",", ":")) + "\n"
         try:
             folder.mkdir(parents=True, exist_ok=True)
             with open(folder / f"{self._run}.jsonl", "a", encoding="ascii", opener=_private) as file:
@@ -50,8 +50,8 @@ class EventLog:
         except OSError as problem:
             warnings.warn(f"The event log in {folder} cannot be written: {problem.strerror}.", stacklevel=2)
 
-    def _event(self, job: str | None, record: QueryRecord, error: BaseException | None) -> dict[str, Any]:
-        usage, (file, line) = record._usage, _caller()
+    def _event(self, job: str | None, query: QueryContext, error: BaseException | None) -> dict[str, Any]:
+        usage, (file, line) = query.usage, _caller()
         return {
             "format": FORMAT,
             "version": VERSION,
@@ -61,19 +61,21 @@ class EventLog:
             "file": file,
             "line": line,
             "error": error and type(error).__name__,
-            "planning_seconds": record.planning_seconds,
-            "execution_seconds": record.execution_seconds,
+            "planning_seconds": query.record.planning_seconds,
+            "execution_seconds": query.record.execution_seconds,
             "python_seconds": sum(usage.python_seconds.values()),
-            "input_rows": input_rows(record._plan, self._backend.expected_rows),
+            "input_rows": input_rows(query.plan, self._backend.expected_rows),
             "files_read": len(usage.files_read),
-            "plan": "\n".join(map(_line_without_data, plan_text(_without_text(record._plan)).split("\n"))),
+            "plan": "\n".join(map(_line_without_data, plan_text(_without_text(query.plan)).split("\n"))),
             "sql": list(map(_without_data, usage.statements)),
             "operators": [operator._asdict() for operator in usage.operators],
-            "functions": list(_functions(record)),
+            "functions": list(_functions(query)),
             "cache": {
-                "hits": [{"kind": a.kind, "seconds_saved": sum(e.seconds for e in a.entries)} for a in record._answers],
-                "misses": [near.miss.summary for near in record._unused_entries],
-                "stored": record._stored,
+                "hits": [
+                    {"kind": a.kind, "seconds_saved": sum(e.seconds for e in a.entries)} for a in query.cache_matches
+                ],
+                "misses": [near.miss.summary for near in query.unused_entries],
+                "stored": query.entries_stored,
             },
         }
 
@@ -90,14 +92,14 @@ def _caller() -> tuple[str | None, int | None]:
     return frame.f_code.co_filename, frame.f_lineno
 
 
-def _functions(record: QueryRecord) -> Iterator[dict[str, Any]]:
-    usage = record._usage
+def _functions(query: QueryContext) -> Iterator[dict[str, Any]]:
+    usage = query.usage
 
     def measured(key: Udf | str) -> dict[str, Any]:
         return {"python_rows": usage.python_rows[key], "python_seconds": usage.python_seconds.get(key, 0.0)}
 
     # Rows and time are counted by function, so one that is called with several types is written once.
-    for udf, (use, outcome) in {use.udf: (use, outcome) for use, outcome in record._outcomes.items()}.items():
+    for udf, (use, outcome) in {use.udf: (use, outcome) for use, outcome in query.udf_outcomes.items()}.items():
         yield _verdict(use, outcome) | measured(udf) | {"native_rows": usage.native_rows.get(udf, 0)}
     for name in usage.python_rows:
         if isinstance(name, str):

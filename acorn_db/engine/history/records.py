@@ -122,64 +122,77 @@ class CacheMiss:
 
 
 @dataclass(eq=False, repr=False)
-class QueryRecord:
-    """Lists are worked out when they are read, so that an action does not pay for them."""
+class QueryContext:
+    """What the engine notes about one action while it runs. Totals, reports and the event log read this."""
 
-    _plan: Plan
-    _usage: Usage
-    _outcomes: dict[CallSite, Outcome] = field(default_factory=dict)
-    _answers: list[CacheMatch] = field(default_factory=list)
-    _near_misses: list[NearMiss] = field(default_factory=list)
-    _seconds: float = 0.0
-    _stored: int = 0
+    plan: Plan
+    """As the user built it, until it has been optimised."""
+    usage: Usage
+    cache_matches: list[CacheMatch]
+    near_misses: list[NearMiss]
+    udf_outcomes: dict[CallSite, Outcome] = field(default_factory=dict)
+    seconds: float = 0.0
+    entries_stored: int = 0
+
+    @property
+    def unused_entries(self) -> list[NearMiss]:
+        """The nearest miss of each entry that was looked at and not read."""
+        used = {entry for match in self.cache_matches for entry in match.entries}
+        nearest = {near.entry: near for near in reversed(self.near_misses)}
+        return [near for near in nearest.values() if near.entry not in used]
+
+    @property
+    def record(self) -> QueryRecord:
+        return QueryRecord(self)
+
+
+@dataclass(frozen=True, repr=False)
+class QueryRecord:
+    """What users see of an action. Lists are worked out when they are read, so that an action does not pay for them."""
+
+    _query: QueryContext
 
     @property
     def sql(self) -> str:
         """Every statement that ran, in order. The rows of local frames are left out."""
-        return self._usage.sql
+        return self._query.usage.sql
 
     @property
     def files_read(self) -> list[str]:
-        return list(self._usage.files_read)
+        return list(self._query.usage.files_read)
 
     @property
     def python_rows(self) -> int:
-        return self._usage.python_rows.total()
+        return self._query.usage.python_rows.total()
 
     @property
     def execution_seconds(self) -> float:
-        return self._usage.seconds
+        return self._query.usage.seconds
 
     @property
     def planning_seconds(self) -> float:
         """All the time outside the engine: translating, proving, normalising, matching and writing SQL."""
-        return max(self._seconds - self._usage.seconds, 0.0)
+        return max(self._query.seconds - self._query.usage.seconds, 0.0)
 
     @cached_property
     def udfs(self) -> list[Translation]:
-        python, native = self._usage.python_rows, self._usage.native_rows
+        python, native = self._query.usage.python_rows, self._query.usage.native_rows
         return [
             translation_of(use, outcome, python[use.udf], native.get(use.udf, 0))
-            for use, outcome in self._outcomes.items()
+            for use, outcome in self._query.udf_outcomes.items()
         ]
 
     @cached_property
     def cache_hits(self) -> list[CacheHit]:
-        return [_hit(answer) for answer in self._answers]
+        return [_hit(answer) for answer in self._query.cache_matches]
 
     @cached_property
     def cache_misses(self) -> list[CacheMiss]:
-        return list(map(_miss, self._unused_entries))
-
-    @property
-    def _unused_entries(self) -> list[NearMiss]:
-        used = {entry for answer in self._answers for entry in answer.entries}
-        nearest = {near.entry: near for near in reversed(self._near_misses)}
-        return [near for near in nearest.values() if near.entry not in used]
+        return list(map(_miss, self._query.unused_entries))
 
     def __repr__(self) -> str:
         return (
-            f"QueryRecord({len(self._answers)} cache hits, {len(self._outcomes)} UDFs, "
+            f"QueryRecord({len(self._query.cache_matches)} cache hits, {len(self._query.udf_outcomes)} UDFs, "
             f"{len(self.files_read)} files read, {self.python_rows} rows in Python, "
             f"{self.planning_seconds:.3f} s + {self.execution_seconds:.3f} s)"
         )

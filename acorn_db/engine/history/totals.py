@@ -6,7 +6,7 @@ import linecache
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from acorn_db.engine.history.records import QueryRecord, Translation, translation_of
+from acorn_db.engine.history.records import QueryContext, Translation, translation_of
 from acorn_db.engine.udfs.inlining import CallSite
 
 MAX_FUNCTIONS = 500
@@ -27,8 +27,8 @@ class FunctionTotals:
     sources: dict[str, list[str]] = field(default_factory=dict)
     """The lines of its files, read at its first use: they may be edited or removed before a report."""
 
-    def note(self, use: CallSite, record: QueryRecord) -> None:
-        outcome = record._outcomes[use]
+    def note(self, use: CallSite, query: QueryContext) -> None:
+        outcome = query.udf_outcomes[use]
         key = (use.udf.digest, *(argument.digest for argument in use.arguments), use.keywords, outcome.attempt is None)
         translation = self.translations.pop(key, None) or translation_of(use, outcome)
         self.translations[key] = translation
@@ -51,26 +51,26 @@ class Totals:
     """The latest used, oldest first."""
     dropped_functions: int = 0
 
-    def add(self, record: QueryRecord) -> None:
+    def add(self, query: QueryContext) -> None:
         self.queries += 1
-        self.cache_hits += len(record._answers)
-        self.seconds_saved += sum(entry.seconds for answer in record._answers for entry in answer.entries)
-        self.planning_seconds += record.planning_seconds
-        self.execution_seconds += record.execution_seconds
+        self.cache_hits += len(query.cache_matches)
+        self.seconds_saved += sum(entry.seconds for answer in query.cache_matches for entry in answer.entries)
+        self.planning_seconds += query.record.planning_seconds
+        self.execution_seconds += query.record.execution_seconds
 
         by_function: dict[Hashable, list[CallSite]] = {}
-        for use in record._outcomes:
+        for use in query.udf_outcomes:
             by_function.setdefault(use.udf.identity, []).append(use)
         for identity, uses in by_function.items():
             function = self._function(identity)
             for use in uses:
-                function.note(use, record)
+                function.note(use, query)
             udfs = {use.udf for use in uses}
-            native = [record._usage.native_rows.get(udf, 0) for udf in udfs]
+            native = [query.usage.native_rows.get(udf, 0) for udf in udfs]
             function.queries += 1
             function.native_rows += sum(filter(None, native))
             function.uncounted_queries += None in native
-            function.python_rows += sum(record._usage.python_rows[udf] for udf in udfs)
+            function.python_rows += sum(query.usage.python_rows[udf] for udf in udfs)
 
     def _function(self, identity: Hashable) -> FunctionTotals:
         function = self.functions[identity] = self.functions.pop(identity, FunctionTotals())

@@ -71,7 +71,7 @@ class Payoff:
     def __init__(self, plan: Plan, experience: UdfCostHistory, cache: CacheManager, *, dry: bool) -> None:
         self._plan = plan
         self._udf_costs = experience
-        self._backend = cache.backend
+        self._executor = cache.executor
         self._memory = cache.memory
         self._disk = cache.disk
         self._dry = dry
@@ -81,7 +81,7 @@ class Payoff:
         if udf in experience.translated:
             return True, experience.translated[udf]
         rows, seconds = self._in_python(use)
-        seconds += self._backend.capabilities.seconds_to_reach_python * (udf in self._sites)
+        seconds += self._executor.capabilities.seconds_to_reach_python * (udf in self._sites)
         size = size_of(udf, [argument.type for argument in use.arguments])
         proof = SECONDS_PER_PROOF + SECONDS_PER_INSTRUCTION * size.instructions
         proof += 0 if "z3" in sys.modules else SECONDS_TO_LOAD
@@ -108,7 +108,7 @@ class Payoff:
         if call.sql.guard is None or call.match_form:
             return None
         # Where reaching Python is dear in itself, a guard costs little beside it, and a sample would be one more job.
-        if self._backend.capabilities.seconds_to_reach_python:
+        if self._executor.capabilities.seconds_to_reach_python:
             return None
         # Other guards fail on odd values only, and the first run shows if those are the rule.
         if has_blockers and use.udf not in shares and not self._dry and self._in_python(use)[1] > WORTH_A_SAMPLE:
@@ -154,7 +154,7 @@ class Payoff:
             if is_cheap and not traits_of(site.args) and [a.type for a in site.args] == [a.type for a in call.args]:
                 sql = replace(call.sql, guard=None, value=call.sql.guard or "true")
                 guard = TranslatedCall(call.udf.replace(returns=BOOLEAN), site.args, site.keywords, sql, None)
-                passed = self._backend.collect(project(Limit(source, SAMPLE_ROWS), [guard])).column(0).to_pylist()
+                passed = self._executor.collect(project(Limit(source, SAMPLE_ROWS), [guard])).column(0).to_pylist()
                 return 1 - passed.count(True) / len(passed) if passed else 0
         return 0
 
@@ -165,7 +165,7 @@ class Payoff:
 
     @cached_property
     def _rows(self) -> dict[Plan, float]:
-        return expected_rows(self._as_it_runs, self._backend.expected_rows)
+        return expected_rows(self._as_it_runs, self._executor.expected_rows)
 
     @cached_property
     def _sites(self) -> dict[Udf, list[tuple[Plan, UdfCall | TranslatedCall]]]:

@@ -18,6 +18,7 @@ from acorn_db.datatypes.classes import StructType
 from acorn_db.datatypes.convert.python import from_python, storage_table, to_python
 from acorn_db.ir.expr import Expr
 from acorn_db.ir.plan import project, values_of
+from acorn_db.ir.stages import Stages
 from acorn_db.ir.udf import Udf
 from acorn_db.udf_runtime.scalar import batch_function
 
@@ -104,7 +105,9 @@ def sql_results(backend: DuckDB, rewrite: Expr, schema: StructType, table: pa.Ta
     chosen = storage_table([column.take(rows) for column in table.columns], len(rows))
     try:
         with backend.action():
-            results = to_python(backend.collect(project(values_of(chosen, schema), [rewrite])).column(0), rewrite.type)
+            results = to_python(
+                backend.collect(Stages.of(project(values_of(chosen, schema), [rewrite]))).column(0), rewrite.type
+            )
     except _SPARK_ERRORS as error:
         if len(rows) > 1:
             for half in (rows[: len(rows) // 2], rows[len(rows) // 2 :]):

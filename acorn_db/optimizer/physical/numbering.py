@@ -22,6 +22,8 @@ from acorn_db.ir.plan import (
 )
 
 PREFIX_ROWS = 1 << 16
+LARGE_ROWS = 8 * PREFIX_ROWS
+"""An input with fewer rows is not worth a stage of its own."""
 
 
 def number_at_leaves(root: Plan) -> Plan:
@@ -44,6 +46,13 @@ def _numbered_below_selects(numbered: Numbered) -> Plan:
     for select in reversed(selects):
         plan = Select((plan,), select.predicates, (*select.outputs, plan.columns[-1]))
     return plan
+
+
+def is_numbered_by_one_thread(numbered: Numbered) -> bool:
+    """Whether it counts the rows of text files as they are parsed. Only Parquet knows a row's position."""
+    if numbered.child.traits & (Trait.ORDER_DEPENDENT | Trait.POSITIONAL):
+        return False
+    return any(scan.format != "parquet" for scan in numbered.scans)
 
 
 def over_first_rows(limit: Limit, is_large: Callable[[Plan], bool]) -> Limit | None:

@@ -18,11 +18,11 @@ from acorn_db.sources.files import listing
 
 _UNFIT = Trait.IMMOVABLE | Trait.UNCACHEABLE | Trait.PYTHON | Trait.SUBQUERY
 
-Evaluate = Callable[[Plan], Sequence[tuple[int, ...]]]
+Evaluate = Callable[[Plan], Sequence[int]]
 
 
 def with_fewer_files(root: Plan, evaluate: Evaluate) -> Plan:
-    """`evaluate` gives the rows of a plan over local values."""
+    """`root` without the files that its filters rule out. `evaluate` runs a plan of one column over local rows."""
     if not any(scan.partitions for scan in root.scans):
         return root
     done: dict[Plan, Plan] = {}
@@ -59,7 +59,7 @@ def _narrowed(scan: Scan, predicates: Sequence[Expr], start: int, evaluate: Eval
     table = values_of(storage_table(arrays, len(partitions)), schema)
     tests = substitute(usable, dict(enumerate(columns_of(schema), first)))
     try:
-        kept = {partitions[position] for (position,) in evaluate(Select((table,), tests, table.columns[-1:]))}
+        kept = {partitions[position] for position in evaluate(Select((table,), tests, table.columns[-1:]))}
     except PySparkException:
         return scan  # the query itself raises this, if a row gets that far
     return scan.replace(files=listing.payload([file for file in scan.files.value if file.partition in kept]))
