@@ -1,4 +1,4 @@
-"""Opens the back end that a session's settings name. Each is imported only then."""
+"""Opens the back end that a session's settings name. Only that one is imported."""
 
 from __future__ import annotations
 

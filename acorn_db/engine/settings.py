@@ -1,4 +1,4 @@
-"""A session's settings: Acorn DB's own, which are checked, and Spark's, refused only if results would differ."""
+"""A session's settings. Acorn DB's own are checked, and Spark's are refused only if they would change a result."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ _LEAST_MEMORY = 64 << 20
 
 
 def size_in_bytes(text: str) -> int:
-    """A size as Spark spells it, such as `512m` or `2gb`."""
+    """Parse a size as Spark spells it, such as `512m` or `2gb`."""
     found = re.fullmatch(r"(\d+)\s*([kmgtp]?)b?", text.strip().lower())
     if not found:
         raise ValueError("Give a size such as 512m or 2g.")
@@ -49,8 +49,8 @@ def size_in_bytes(text: str) -> int:
 
 
 def _memory(text: str) -> int:
-    """Here a bare number is of mebibytes."""
-    size = size_in_bytes(text + "m" * text.strip().isdigit())
+    """Parse a memory setting, in which a bare number counts mebibytes."""
+    size = size_in_bytes(f"{text}m" if text.strip().isdigit() else text)
     if size < _LEAST_MEMORY:
         raise ValueError("Give at least 64m.")
     return size
@@ -61,6 +61,8 @@ def _nearest(given: str, choices: Iterable[str]) -> str:
 
 
 def _one_of(*choices: str) -> Callable[[str], None]:
+    """A check that a value is one of `choices`, in any letter case."""
+
     def check(value: str) -> None:
         if value.strip().lower() not in choices:
             raise ValueError(f"Did you mean {_nearest(value.lower(), choices)}? It can be {', '.join(choices)}.")
@@ -69,6 +71,8 @@ def _one_of(*choices: str) -> Callable[[str], None]:
 
 
 def _only(value: str, feature: str) -> Callable[[str], None]:
+    """A check that refuses any other value than `value`, as the unsupported `feature`."""
+
     def check(given: str) -> None:
         if given.strip().lower() != value.lower():
             raise unsupported(feature)
@@ -113,6 +117,8 @@ _KNOWN = {
 
 
 class Settings:
+    """The settings of one session, with their defaults."""
+
     def __init__(self) -> None:
         self._values: dict[str, str] = {}
         self.running_on: str | None = None
@@ -149,6 +155,7 @@ class Settings:
             self.changed.add(key)
 
     def given(self) -> dict[str, str]:
+        """The settings that were set, without the defaults."""
         return dict(self._values)
 
     def get(self, key: str) -> str | None:
@@ -159,17 +166,19 @@ class Settings:
         return _KNOWN[key].default if key in _KNOWN else FIXED.get(key)
 
     def _default_zone(self) -> str:
-        """In Spark it is that of the driver's JVM."""
+        """The zone that `-Duser.timezone` names, or else the process's. In Spark it is that of the driver's JVM."""
         named = re.findall(r"-Duser\.timezone=[\"']?([^\s\"']+)", self._values.get(JAVA_OPTIONS, ""))
         return str(named[-1]) if named else process_zone()
 
     def choice(self, key: str) -> str:
+        """A setting's value, trimmed and in lower case."""
         return (self.get(key) or "").strip().lower()
 
     def size(self, key: str, default: int) -> int:
-        """Of a setting of Spark's, where -1 means none."""
-        text = self._values.get(key)
-        return default if text is None else 0 if text.strip().startswith("-") else size_in_bytes(text)
+        """A size setting of Spark's, in bytes. A negative value gives 0."""
+        if (text := self._values.get(key)) is None:
+            return default
+        return 0 if text.strip().startswith("-") else size_in_bytes(text)
 
     def folder(self, key: str) -> Path | None:
         return _folder(self._values.get(key, ""))
@@ -180,15 +189,16 @@ class Settings:
 
     @property
     def threads(self) -> int | None:
-        """Those of `local` or `local[N]`, as far as the machine has cores."""
+        """The threads of `local` or `local[N]`, at most one for each core. None for any other master."""
         found = re.fullmatch(r"local(?:\[\s*(\d+)\s*(?:,.*)?\])?", self.choice(MASTER))
-        return found and min(int(found[1] or 1), os.cpu_count() or 1)
+        return min(int(found[1] or 1), os.cpu_count() or 1) if found else None
 
     def enabled(self, key: str) -> bool:
         return self.choice(key) == "true"
 
     @property
     def eval_mode(self) -> EvalMode:
+        """The settings that change what an expression means."""
         zone = self._values.get(ZONE) or self._default_zone()
         return EvalMode(
             ansi=self.enabled(ANSI),
@@ -206,6 +216,7 @@ def process_zone() -> str:
 
 @cache
 def _zone_called(abbreviations: tuple[str, str], variable: str | None) -> str:
+    """The name of the process's zone. The arguments only key the memo."""
     if abbreviations == ("UTC", "UTC"):
         return "UTC"
     import tzlocal

@@ -35,13 +35,14 @@ _VALUE_IN_PATH = re.compile(r"=[^/]*")
 
 
 class EventLog:
-    """A session appends to a file of its own, so sessions and processes can share a folder."""
+    """Writes a session's events to a file of its own, so that sessions and processes can share a folder."""
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self._run = uuid.uuid4().hex
 
     def append(self, folder: Path, job: str | None, query: QueryContext, error: BaseException | None) -> None:
+        """Write the event of one action. A log that cannot be written gives a warning, and fails no query."""
         line = json.dumps(self._event(job, query, error), separators=(",", ":")) + "\n"
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -81,6 +82,7 @@ class EventLog:
 
 
 def _private(path: str, flags: int) -> int:
+    """Open a file that other users cannot read."""
     return os.open(path, flags, 0o640)
 
 
@@ -93,23 +95,25 @@ def _caller() -> tuple[str | None, int | None]:
 
 
 def _functions(query: QueryContext) -> Iterator[dict[str, Any]]:
+    """An event's entry for each UDF and each user-defined operator."""
     usage = query.usage
 
     def measured(key: Udf | str) -> dict[str, Any]:
         return {"python_rows": usage.python_rows[key], "python_seconds": usage.python_seconds.get(key, 0.0)}
 
     # Rows and time are counted by function, so one that is called with several types is written once.
-    for udf, (use, outcome) in {use.udf: (use, outcome) for use, outcome in query.udf_outcomes.items()}.items():
-        yield _verdict(use, outcome) | measured(udf) | {"native_rows": usage.native_rows.get(udf, 0)}
+    for udf, (site, outcome) in {site.udf: (site, outcome) for site, outcome in query.udf_outcomes.items()}.items():
+        yield _verdict(site, outcome) | measured(udf) | {"native_rows": usage.native_rows.get(udf, 0)}
     for name in usage.python_rows:
         if isinstance(name, str):
             yield {"name": name, "kind": "operator", "verdict": "blocked", "blockers": []} | measured(name)
 
 
-def _verdict(use: CallSite, outcome: Outcome) -> dict[str, Any]:
+def _verdict(site: CallSite, outcome: Outcome) -> dict[str, Any]:
+    """What came of translating a function. If that was not tried, what would have stood in its way."""
     from acorn_db.translators.diagnose import prospects
 
-    udf, found = use.udf, prospects(use.udf, use.arguments, use.keywords)
+    udf, found = site.udf, prospects(site.udf, site.arguments, site.keywords)
     if outcome.attempt is None:
         verdict = "translatable" if found.translatable else "blocked"
     else:
@@ -119,7 +123,7 @@ def _verdict(use: CallSite, outcome: Outcome) -> dict[str, Any]:
         "kind": "udf",
         "file": udf.location and udf.location.file,
         "line": udf.location and udf.location.line,
-        "inputs": [argument.type.simpleString() for argument in use.arguments],
+        "inputs": [argument.type.simpleString() for argument in site.arguments],
         "verdict": verdict,
         "decision": outcome.decision,
         "blockers": [
@@ -130,6 +134,8 @@ def _verdict(use: CallSite, outcome: Outcome) -> dict[str, Any]:
 
 
 def _without_text(root: Plan) -> Plan:
+    """`root` with `?` in place of each constant text."""
+
     def masked(expr: Expr) -> Expr | None:
         return expr.replace(value="?") if isinstance(expr, Literal) and isinstance(expr.value, str | bytes) else None
 
@@ -142,6 +148,7 @@ def _without_text(root: Plan) -> Plan:
 
 
 def _line_without_data(line: str) -> str:
+    """A line of a printed plan without its numbers, partition values and credentials."""
     match line.split(maxsplit=1):
         case ["Scan", _]:
             return _VALUE_IN_PATH.sub("=?", _USER_IN_URL.sub("", line))
@@ -152,5 +159,6 @@ def _line_without_data(line: str) -> str:
 
 
 def _without_data(sql: str) -> str:
+    """SQL with `?` in place of each constant, cut to `_LONGEST_SQL` characters."""
     masked = _NAME_TEXT_OR_NUMBER.sub(lambda found: "'?'" if found[1] else "?" if found[2] else found[0], sql)
     return masked[:_LONGEST_SQL]

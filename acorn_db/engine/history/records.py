@@ -1,4 +1,4 @@
-"""What an action did. `explain()`, reports and `spark.acorn.last_query` all read this."""
+"""The record of an action, which `explain()`, reports and `spark.acorn.last_query` read."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Obstacle:
-    """What sends a path, or the whole function, to Python."""
+    """Something in a function that sends a path, or the whole function, to Python."""
 
     detail: str
     hint: str
@@ -60,21 +60,22 @@ class Translation:
     """Why a translation was tried, or why not."""
 
 
-def translation_of(use: CallSite, outcome: Outcome, python_rows: int = 0, native_rows: int | None = 0) -> Translation:
-    udf, attempt, sql, guard = use.udf, outcome.attempt, None, None
+def translation_of(site: CallSite, outcome: Outcome, python_rows: int = 0, native_rows: int | None = 0) -> Translation:
+    """The public form of a call site's outcome."""
+    udf, attempt, sql, guard = site.udf, outcome.attempt, None, None
     if attempt and attempt.reason is None and (native := attempt.native):
         from acorn_db.engine.udfs.sql_text import as_expression
         from acorn_db.engine.udfs.translation import parameter_names
 
-        names = parameter_names(udf, len(use.arguments), use.keywords)
-        columns = [(name, argument.type) for name, argument in zip(names, use.arguments, strict=True)]
+        names = parameter_names(udf, len(site.arguments), site.keywords)
+        columns = [(name, argument.type) for name, argument in zip(names, site.arguments, strict=True)]
         sql = as_expression(native, native.value, columns, udf.returns)
         guard = native.guard and as_expression(native, native.guard, columns, BOOLEAN)
     return Translation(
         name=udf.name,
         file=udf.location.file if udf.location else None,
         line=udf.location.line if udf.location else None,
-        inputs=[argument.type.simpleString() for argument in use.arguments],
+        inputs=[argument.type.simpleString() for argument in site.arguments],
         returns=udf.returns.simpleString(),
         proved=sql is not None,
         sql=sql,
@@ -97,6 +98,8 @@ def _obstacle(blocker: Blocker) -> Obstacle:
 
 @dataclass(frozen=True)
 class CacheHit:
+    """An operator whose rows came from the cache."""
+
     entries: list[str]
     """The names of the entries that were read."""
     kind: str
@@ -113,6 +116,8 @@ class CacheHit:
 
 @dataclass(frozen=True)
 class CacheMiss:
+    """An entry that was looked at and could not be used."""
+
     entry: str
     """An entry that came close."""
     reason: str
@@ -178,13 +183,13 @@ class QueryRecord:
     def udfs(self) -> list[Translation]:
         python, native = self._query.usage.python_rows, self._query.usage.native_rows
         return [
-            translation_of(use, outcome, python[use.udf], native.get(use.udf, 0))
-            for use, outcome in self._query.udf_outcomes.items()
+            translation_of(site, outcome, python[site.udf], native.get(site.udf, 0))
+            for site, outcome in self._query.udf_outcomes.items()
         ]
 
     @cached_property
     def cache_hits(self) -> list[CacheHit]:
-        return [_hit(answer) for answer in self._query.cache_matches]
+        return [_hit(match) for match in self._query.cache_matches]
 
     @cached_property
     def cache_misses(self) -> list[CacheMiss]:
@@ -198,14 +203,14 @@ class QueryRecord:
         )
 
 
-def _hit(answer: CacheMatch) -> CacheHit:
-    tables = {entry.table: column_names(entry.plan) for entry in answer.entries}
+def _hit(match: CacheMatch) -> CacheHit:
+    tables = {entry.table: column_names(entry.plan) for entry in match.entries}
     return CacheHit(
-        entries=[entry.name for entry in answer.entries],
-        kind=answer.kind,
-        replaced=plan_line(answer.asked),
-        applied=applied_text(answer.plan, tables),
-        seconds_saved=sum(entry.seconds for entry in answer.entries),
+        entries=[entry.name for entry in match.entries],
+        kind=match.kind,
+        replaced=plan_line(match.asked),
+        applied=applied_text(match.plan, tables),
+        seconds_saved=sum(entry.seconds for entry in match.entries),
     )
 
 

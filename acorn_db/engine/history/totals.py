@@ -1,4 +1,4 @@
-"""What a session has done since it began, in bounded memory. `history` forgets; this only adds up."""
+"""Totals of what a session has done since it began. Unlike the history they forget no query, in bounded memory."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ MAX_TRANSLATIONS = 4
 
 @dataclass
 class FunctionTotals:
+    """The rows and the translations of one function, over all queries."""
+
     queries: int = 0
     native_rows: int = 0
     uncounted_queries: int = 0
@@ -27,10 +29,16 @@ class FunctionTotals:
     sources: dict[str, list[str]] = field(default_factory=dict)
     """The lines of its files, read at its first use: they may be edited or removed before a report."""
 
-    def note(self, use: CallSite, query: QueryContext) -> None:
-        outcome = query.udf_outcomes[use]
-        key = (use.udf.digest, *(argument.digest for argument in use.arguments), use.keywords, outcome.attempt is None)
-        translation = self.translations.pop(key, None) or translation_of(use, outcome)
+    def note(self, site: CallSite, query: QueryContext) -> None:
+        """Keep the translation of a call site, and the source files that it refers to."""
+        outcome = query.udf_outcomes[site]
+        key = (
+            site.udf.digest,
+            *(argument.digest for argument in site.arguments),
+            site.keywords,
+            outcome.attempt is None,
+        )
+        translation = self.translations.pop(key, None) or translation_of(site, outcome)
         self.translations[key] = translation
         if len(self.translations) > MAX_TRANSLATIONS:
             del self.translations[next(iter(self.translations))]
@@ -42,6 +50,8 @@ class FunctionTotals:
 
 @dataclass
 class Totals:
+    """The totals of a session."""
+
     queries: int = 0
     cache_hits: int = 0
     seconds_saved: float = 0.0
@@ -54,18 +64,18 @@ class Totals:
     def add(self, query: QueryContext) -> None:
         self.queries += 1
         self.cache_hits += len(query.cache_matches)
-        self.seconds_saved += sum(entry.seconds for answer in query.cache_matches for entry in answer.entries)
+        self.seconds_saved += sum(entry.seconds for match in query.cache_matches for entry in match.entries)
         self.planning_seconds += query.record.planning_seconds
         self.execution_seconds += query.record.execution_seconds
 
         by_function: dict[Hashable, list[CallSite]] = {}
-        for use in query.udf_outcomes:
-            by_function.setdefault(use.udf.identity, []).append(use)
-        for identity, uses in by_function.items():
+        for site in query.udf_outcomes:
+            by_function.setdefault(site.udf.identity, []).append(site)
+        for identity, sites in by_function.items():
             function = self._function(identity)
-            for use in uses:
-                function.note(use, query)
-            udfs = {use.udf for use in uses}
+            for site in sites:
+                function.note(site, query)
+            udfs = {site.udf for site in sites}
             native = [query.usage.native_rows.get(udf, 0) for udf in udfs]
             function.queries += 1
             function.native_rows += sum(filter(None, native))
@@ -73,6 +83,7 @@ class Totals:
             function.python_rows += sum(query.usage.python_rows[udf] for udf in udfs)
 
     def _function(self, identity: Hashable) -> FunctionTotals:
+        """The totals of a function, which becomes the most recently used."""
         function = self.functions[identity] = self.functions.pop(identity, FunctionTotals())
         if len(self.functions) > MAX_FUNCTIONS:
             del self.functions[next(iter(self.functions))]

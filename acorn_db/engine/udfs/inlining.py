@@ -1,4 +1,4 @@
-"""Puts each proved translation in place of its call."""
+"""Replaces each call of a UDF by its proved translation, where the policy asks for one."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class CallSite:
-    """A function as a plan calls it."""
+    """A UDF with the argument types that one call gives it. Each is translated on its own."""
 
     udf: Udf
     arguments: tuple[Argument, ...]
@@ -25,52 +25,59 @@ class CallSite:
 
 @dataclass(frozen=True)
 class Outcome:
+    """What was decided for a call site, and what came of translating it."""
+
     attempt: Attempt | None
     """None if it was decided to leave the function in Python."""
     decision: str
 
 
 class TranslationPolicy(Protocol):
-    def before_proof(self, use: CallSite) -> tuple[bool, str]:
-        """Whether to translate, and why."""
+    """Decides which UDFs are translated."""
 
-    def objection(self, use: CallSite, call: TranslatedCall, has_blockers: bool) -> str | None: ...
+    def before_proof(self, site: CallSite) -> tuple[bool, str]:
+        """Whether to try a translation, and the reason in words."""
+
+    def objection(self, site: CallSite, call: TranslatedCall, has_blockers: bool) -> str | None:
+        """Why a proved translation should not run after all, or None if it should."""
 
 
 @dataclass(frozen=True)
 class BySetting:
+    """The policy of `translate=always` and `translate=never`."""
+
     setting: str
 
-    def before_proof(self, use: CallSite) -> tuple[bool, str]:
+    def before_proof(self, site: CallSite) -> tuple[bool, str]:
         return self.setting == "always", f"spark.acorn.udf.translate is {self.setting}"
 
-    def objection(self, use: CallSite, call: TranslatedCall, has_blockers: bool) -> None:
+    def objection(self, site: CallSite, call: TranslatedCall, has_blockers: bool) -> None:
         return None
 
 
-def inline_udfs(plan: Plan, language: Language, judge: TranslationPolicy, outcomes: dict[CallSite, Outcome]) -> Plan:
-    """`outcomes` receives what came of each function."""
+def inline_udfs(plan: Plan, language: Language, policy: TranslationPolicy, outcomes: dict[CallSite, Outcome]) -> Plan:
+    """`plan` with a `TranslatedCall` in place of each call that is proved. The outcomes go into `outcomes`."""
 
     def inline(call: UdfCall | TranslatedCall) -> Expr:
         arguments = tuple(Argument(index, arg.type, _may_be_null(arg)) for index, arg in enumerate(call.args))
-        use = CallSite(call.udf, arguments, call.keywords)
-        wanted, decision = judge.before_proof(use)
+        site = CallSite(call.udf, arguments, call.keywords)
+        wanted, decision = policy.before_proof(site)
         if not wanted:
-            outcomes[use] = Outcome(None, decision)
+            outcomes[site] = Outcome(None, decision)
             return call
         # The translator and the verifier load on first use: many programs have no UDF, or too few rows for one.
         from acorn_db.engine.udfs.translation import attempt
 
         result = attempt(call.udf, arguments, call.keywords, language)
-        outcomes[use] = Outcome(result, decision)
+        outcomes[site] = Outcome(result, decision)
         if result.reason is not None or result.native is None:
             return call
         args = tuple(Literal(None, arg.type) if at in result.unread else arg for at, arg in enumerate(call.args))
-        sealed = TranslatedCall(call.udf, args, call.keywords, result.native, result.match_form)
-        if objection := judge.objection(use, sealed, bool(result.blockers)):
-            outcomes[use] = Outcome(None, objection)
+        translated = TranslatedCall(call.udf, args, call.keywords, result.native, result.match_form)
+        if objection := policy.objection(site, translated, bool(result.blockers)):
+            outcomes[site] = Outcome(None, objection)
             return call
-        return sealed
+        return translated
 
     return with_udf_calls(plan, inline)
 

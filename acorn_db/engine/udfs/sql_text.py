@@ -1,4 +1,4 @@
-"""A translation as text that stands by itself, for users to read and to paste."""
+"""Writes a translation as SQL that runs by itself, for users to read and to paste."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def as_expression(native: NativeSql, text: str, columns: Sequence[tuple[str, Dat
 
 
 def _inlined(native: NativeSql, text: str, names: Sequence[str]) -> str | None:
-    """None if the bindings are too long to repeat."""
+    """`text` with each binding written out where it is used. None if the bindings are too long to repeat."""
     values = list(names)
     for binding in (binding for layer in native.bindings for binding in layer):
         values.append(fill(binding, values))
@@ -47,7 +47,10 @@ def _inlined(native: NativeSql, text: str, names: Sequence[str]) -> str | None:
 
 
 def _in_lambdas(native: NativeSql, text: str, names: Sequence[str]) -> str:
-    """A struct gains each layer's values in turn. Catalyst takes exponential time over lambdas inside lambdas."""
+    """`text` as Spark SQL in which a struct gains each layer's bindings in turn.
+
+    The lambdas are chained and not nested, since Catalyst takes exponential time over nested ones.
+    """
     fields: list[str] = []
     rows = "array(0)"
     for layer in native.bindings:
@@ -60,6 +63,7 @@ def _in_lambdas(native: NativeSql, text: str, names: Sequence[str]) -> str:
 
 
 def _is_plain_name(name: str) -> bool:
+    """Whether DuckDB takes the name without quotes."""
     return name.isascii() and name.isidentifier() and name.lower() not in _keywords()
 
 

@@ -1,4 +1,4 @@
-"""From a UDF to a proved translation: execute, lower, verify."""
+"""Turns a UDF into a proved translation: executes it symbolically, lowers it to SQL, and verifies that."""
 
 from __future__ import annotations
 
@@ -44,6 +44,7 @@ class Attempt:
 def attempt(
     udf: Udf, arguments: tuple[Argument, ...], keywords: tuple[str, ...] = (), language: Language = "duckdb"
 ) -> Attempt:
+    """Translate a UDF for some argument types. It never raises: a failure is the attempt's `reason`."""
     started = time.perf_counter()
     try:
         result = _attempt(udf, arguments, keywords, language)
@@ -88,7 +89,7 @@ def _attempt(udf: Udf, arguments: tuple[Argument, ...], keywords: tuple[str, ...
 
 
 def _refused_by_duckdb(native: NativeSql, program: Program) -> Unknown | None:
-    """A proof is of no use if DuckDB will not bind the text, or finds another type than the model did."""
+    """An unknown verdict if DuckDB will not bind the SQL, or gives it another type than the model did."""
     names = [f"a{argument.index}" for argument in program.arguments]
     row = ", ".join(f"{literal(None, a.type)} AS {name}" for a, name in zip(program.arguments, names, strict=True))
     outputs = f"{native.guard}, {native.value}, {literal(None, program.value.type)}"
@@ -102,7 +103,7 @@ def _refused_by_duckdb(native: NativeSql, program: Program) -> Unknown | None:
 
 
 def parameter_names(udf: Udf, count: int, keywords: Sequence[str] = ()) -> list[str]:
-    """What the function calls each of its `count` arguments."""
+    """The names that the function gives to its `count` arguments."""
     if udf.row_fields is not None:
         return list(udf.row_fields)
     try:

@@ -37,6 +37,8 @@ _SPARK_ERRORS = (
 
 @dataclass(frozen=True)
 class Difference:
+    """Arguments for which a function and its SQL gave different results."""
+
     arguments: tuple[Any, ...]
     python: Any
     sql: Any
@@ -44,7 +46,7 @@ class Difference:
 
 
 class _TooLong(BaseException):
-    """Not an `Exception`, which the function might catch."""
+    """Stops a call that has run too many lines. It is no `Exception`, which the function might catch."""
 
 
 def first_difference(udf: Udf, rewrite: Expr, schema: StructType, rows: Sequence[tuple[Any, ...]]) -> Difference | None:
@@ -54,7 +56,7 @@ def first_difference(udf: Udf, rewrite: Expr, schema: StructType, rows: Sequence
     returned = dict(_python_results(udf, schema, table))
     if not returned:
         return None
-    faint = None
+    only_in_text = None  # such as -0.0 for 0.0, which is reported only if no other row differs
     with closing(DuckDB()) as backend:
         found = sql_results(backend, rewrite, schema, table, list(returned))
         for (position, python), sql in zip(returned.items(), found, strict=True):
@@ -64,11 +66,12 @@ def first_difference(udf: Udf, rewrite: Expr, schema: StructType, rows: Sequence
                 difference = Difference(tuple(to_python(c, field.dataType)[0] for c, field in pairs), python, sql)
                 if python != sql:
                     return difference
-                faint = faint or difference
-    return faint
+                only_in_text = only_in_text or difference
+    return only_in_text
 
 
 def _python_results(udf: Udf, schema: StructType, table: pa.Table) -> Iterator[tuple[int, Any]]:
+    """The position and the result of each row for which the function returns, until the time is up."""
     call = batch_function(udf, [field.dataType for field in schema.fields], ())
     deadline = time.monotonic() + SECONDS
     for position in range(table.num_rows):
@@ -84,6 +87,7 @@ def _python_results(udf: Udf, schema: StructType, table: pa.Table) -> Iterator[t
 
 @contextmanager
 def _step_limit() -> Iterator[None]:
+    """Raise `_TooLong` inside the block once it has run `MAX_STEPS` lines."""
     steps, outer = 0, sys.gettrace()
 
     def count(frame: FrameType, event: str, arg: object) -> Any:
@@ -101,7 +105,10 @@ def _step_limit() -> Iterator[None]:
 
 
 def sql_results(backend: DuckDB, rewrite: Expr, schema: StructType, table: pa.Table, rows: list[int]) -> Iterator[Any]:
-    """A value or an exception for each row. One row's error fails its whole batch, which is then halved."""
+    """The value of `rewrite`, or its exception, for each of `rows`.
+
+    One row's error fails its whole batch, so a batch that fails is halved.
+    """
     chosen = storage_table([column.take(rows) for column in table.columns], len(rows))
     try:
         with backend.action():

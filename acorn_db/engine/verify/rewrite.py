@@ -1,4 +1,4 @@
-"""Judges a user's own rewrite of a function: Z3 may prove it, and only the real engines may refute it."""
+"""Compares a function with a user's SQL for it. Z3 may prove them equal; only the real engines may refute it."""
 
 from __future__ import annotations
 
@@ -50,6 +50,7 @@ class Verification:
 
 
 def verification(udf: Udf, arguments: Sequence[Argument], sql: str, eval_mode: EvalMode) -> Verification:
+    """Try to prove that `sql` gives what `udf` does. Failing that, search for arguments on which they differ."""
     names = parameter_names(udf, len(arguments))
     schema = t.StructType([t.StructField(name, a.type) for name, a in zip(names, arguments, strict=True)])
     rewrite = cast(resolved(sql, schema, eval_mode), udf.returns, eval_mode)
@@ -82,7 +83,7 @@ def verification(udf: Udf, arguments: Sequence[Argument], sql: str, eval_mode: E
 
 
 def resolved(sql: str, schema: t.StructType, eval_mode: EvalMode) -> Expr:
-    """A scalar expression over one row."""
+    """Resolve SQL text as a scalar expression over one row of `schema`."""
     row = storage_table([from_python([None], column.dataType) for column in schema.fields], 1)
     context = Context(eval_mode, _no_table, {}, parse.parse_expression, parse.analyse_query)
     expr = Resolver(context, Scope(Relation.of(values_of(row, schema), schema))).one(parse.parse_expression(sql)).expr
@@ -100,6 +101,7 @@ def _no_table(name: tuple[str, ...]) -> NoReturn:
 
 
 def _doubt(verdict: Refuted | Unknown, blockers: Sequence[Blocker]) -> str:
+    """Why there is no proof, in words."""
     if isinstance(verdict, Refuted):
         return "Z3 could not show them equal with what it knows of their operations"
     cause = f" ({blockers[0]})" if verdict is PARTLY_MODELLED and blockers else ""
@@ -107,6 +109,7 @@ def _doubt(verdict: Refuted | Unknown, blockers: Sequence[Blocker]) -> str:
 
 
 def _described(difference: Difference, names: Sequence[str]) -> str:
+    """A counterexample, in words."""
     given = ", ".join(f"{name}={value!r}" for name, value in zip(names, difference.arguments, strict=True))
     sql = difference.sql
     outcome = f"raises {sql}" if isinstance(sql, Exception) else f"gives {'NULL' if sql is None else repr(sql)}"
@@ -114,7 +117,7 @@ def _described(difference: Difference, names: Sequence[str]) -> str:
 
 
 def _written_constants(udf: Udf) -> Iterator[Any]:
-    """Those in the function's own code, which a path that is not modelled leaves out of the program."""
+    """The constants in the function's own code, including those on paths that are not modelled."""
     pending = [getattr(inspect.unwrap(udf.function.value), "__code__", None)]
     for constant in pending:
         if isinstance(constant, CodeType | tuple | frozenset):

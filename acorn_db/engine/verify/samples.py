@@ -1,4 +1,4 @@
-"""Arguments on which a function and its rewrite are most likely to differ."""
+"""Chooses the arguments on which a function and its rewrite are most likely to differ."""
 
 from __future__ import annotations
 
@@ -69,6 +69,8 @@ def _similar_texts(text: str) -> list[str]:
 
 
 class _Samples:
+    """The values to try for each type: its edge values, and the constants of the code with their neighbours."""
+
     def __init__(self, constants: Iterable[Any], largest_int: int) -> None:
         constants = list(constants)
         numbers = dict.fromkeys(c for c in constants if type(c) in (int, float, Decimal) and abs(c) < 2**64)
@@ -82,9 +84,11 @@ class _Samples:
         return None if value is None else [*self._admitted([value], data_type), *self.of(data_type)][0]
 
     def of(self, data_type: t.DataType) -> list[Any]:
+        """The values to try for an argument of this type, None included."""
         return [*self._present(data_type), None]
 
     def _present(self, data_type: t.DataType) -> list[Any]:
+        """The values to try, other than None."""
         match data_type:
             case t.BinaryType():
                 return [text.encode() for text in _TEXTS]
@@ -100,6 +104,7 @@ class _Samples:
         return self._admitted(self._stored(data_type), data_type)
 
     def _stored(self, data_type: t.DataType) -> list[Any]:
+        """The values to try for a scalar type, as a `Literal` holds them."""
         match data_type:
             case t.BooleanType():
                 return [True, False]
