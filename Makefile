@@ -47,8 +47,8 @@ docs: $(VENV)/.with-dev
 # Asks real Spark again for every answer that the tests compare with. value_cases.py asks only for those it lacks.
 record: $(SPARK_VENV)/.with-spark record-examples
 	$(SPARK_BIN)/python tests/recorded/record.py
-	rm -f tests/datatypes/value_cases.json
-	$(SPARK_BIN)/python tests/datatypes/value_cases.py
+	rm -f tests/support/value_cases.json
+	$(SPARK_BIN)/python tests/support/value_cases.py
 
 # Not through spark-submit, which mixes a script's warnings into its output.
 record-examples: export PYSPARK_PYTHON = $(CURDIR)/$(SPARK_BIN)/python

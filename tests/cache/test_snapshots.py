@@ -1,4 +1,4 @@
-"""How the frames that the user has cached live beside the automatic cache. `recorded/cached_frames.py` has the rest."""
+"""How frames that the user has cached live beside the automatic cache. The family `cached_frames` has the rest."""
 
 import os
 import time
@@ -9,7 +9,7 @@ from acorn_db.errors import PySparkException
 from acorn_db.sources.files.file_index import latest
 from acorn_db.sql import functions as F
 from acorn_db.sql.core.text_splits import _through_engine
-from tests.recorded.cached_frames import computed, put, read, seen, write
+from tests.recorded.frames.cached_frames import computed, put, read, seen, write
 
 
 def tables(spark):

@@ -11,7 +11,7 @@ from acorn_db.datatypes.classes import MAX_NESTING
 from acorn_db.datatypes.ddl import parse_type
 from acorn_db.datatypes.printing import from_json
 from tests.datatypes.random_values import random_type
-from tests.datatypes.value_cases import DDL, answers, describe_type, outcome, raised
+from tests.support.value_cases import DDL, answers, describe_type, outcome, raised
 
 
 @pytest.mark.parametrize("text", DDL)

@@ -17,8 +17,8 @@ from acorn_db.datatypes.convert.python import (
     to_python,
 )
 from acorn_db.sql.local.data import local_table
-from tests.datatypes import value_cases as cases
 from tests.datatypes.random_values import ATOMS, random_type, random_value
+from tests.support import value_cases as cases
 from tests.support.plain_duckdb import connect
 
 

@@ -1,4 +1,4 @@
-"""A map that would have to keep a key twice is refused. `recorded/corners.py` has the uses that are answered."""
+"""A map that would have to keep a key twice is refused. `recorded/frames/corners.py` has the uses that are answered."""
 
 import pytest
 

@@ -1,7 +1,8 @@
 """Runs small PySpark programs and writes down what they yield, on Spark and on Acorn DB alike.
 
-A case is a generator `case_*(spark, tmp)` in a module of this folder. It yields frames, plain values, or functions
-of no arguments for steps that may raise. Rows are compared as a multiset unless the docstring ends in "[ordered]".
+A family is a module in a subfolder of this one. Its name is the module's, without the subfolder.
+A case is a generator `case_*(spark, tmp)` in a family. It yields frames, plain values, or functions of no arguments
+for steps that may raise. Rows are compared as a multiset unless the docstring ends in "[ordered]".
 """
 
 import contextlib
@@ -18,11 +19,12 @@ SETTING_DEFAULTS = FOLDER / "answers" / "setting_defaults.txt"
 
 
 def families():
-    return sorted(path.stem for path in FOLDER.glob("*.py") if path.stem not in ("harness", "record"))
+    return sorted(path.stem for path in FOLDER.glob("*/*.py"))
 
 
 def cases(family):
-    spec = importlib.util.spec_from_file_location(f"recorded_{family}", FOLDER / f"{family}.py")
+    (file,) = FOLDER.glob(f"*/{family}.py")
+    spec = importlib.util.spec_from_file_location(f"recorded_{family}", file)
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return {name: case for name, case in vars(module).items() if name.startswith("case_")}

@@ -19,7 +19,7 @@ from acorn_db.verifier.models.sql import Typed
 from acorn_db.verifier.syntax.spark import parse_one
 from tests.support import real_spark
 from tests.support.differential import edge_rows, exactly
-from tests.verifier.admission import RELATIONS, assert_admits, constant, outcome_is, rows_of
+from tests.support.engine_models import RELATIONS, assert_admits, constant, outcome_is, rows_of
 
 COMPARISONS = [f"$1 {op} $2" for op in RELATIONS]
 OF_ONE_NUMBER = ["-$1", "abs($1)", "$1 IS NULL", "$1 IS NOT NULL", "$1 > 1", "CAST($1 AS DOUBLE)"]

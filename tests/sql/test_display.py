@@ -2,7 +2,7 @@ import pytest
 
 from acorn_db.sql.frame.display import html_text, show_text
 from acorn_db.sql.local.data import local_table
-from tests.datatypes import value_cases as cases
+from tests.support import value_cases as cases
 
 
 @pytest.mark.parametrize("source", cases.frames(accepted=True))

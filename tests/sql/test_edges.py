@@ -1,4 +1,4 @@
-"""What scripts and test suites touch beside DataFrames. Spark's own answers for RDDs are in `recorded/rdds.py`."""
+"""What scripts and test suites touch beside DataFrames. Spark's own answers for RDDs are in `recorded/rdds/`."""
 
 import importlib
 import operator

@@ -10,8 +10,8 @@ from acorn_db.datatypes import classes as T
 from acorn_db.datatypes.convert.pandas import to_pandas
 from acorn_db.datatypes.convert.python import storage_type, to_public, to_rows
 from acorn_db.sql.local.data import local_table
-from tests.datatypes import value_cases as cases
-from tests.datatypes.value_cases import SESSION_ZONE, outcome, raised
+from tests.support import value_cases as cases
+from tests.support.value_cases import SESSION_ZONE, outcome, raised
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,7 @@ from acorn_db.datatypes.convert.python import storage_type, to_python
 from acorn_db.datatypes.ddl import parse_type
 from acorn_db.errors import PySparkException
 from acorn_db.udf_runtime.results import converter
-from tests.datatypes import value_cases as cases
+from tests.support import value_cases as cases
 
 BATCHES = [(declared, source) for declared, sources in cases.UDF_RESULTS.items() for source in sources]
 

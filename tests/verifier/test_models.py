@@ -24,7 +24,7 @@ from acorn_db.verifier.models.sql import Typed
 from acorn_db.verifier.syntax.duckdb import parse_one
 from acorn_db.verifier.syntax.types import HUGEINT
 from tests.support.differential import database
-from tests.verifier.admission import RELATIONS, assert_admits, cases, constant, outcome_is, rows_of
+from tests.support.engine_models import RELATIONS, assert_admits, cases, constant, outcome_is, rows_of
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 
 from acorn_db.sql import Window
 from acorn_db.sql import functions as F
-from tests.faults.texts import draws
+from tests.support.texts import draws
 
 
 def backticked(name):

@@ -5,7 +5,7 @@ import pytest
 
 from acorn_db.datatypes.ddl import parse_type
 from acorn_db.datatypes.value_printing import java_double, to_text
-from tests.datatypes.value_cases import SESSION_ZONE, TEXTS, answers
+from tests.support.value_cases import SESSION_ZONE, TEXTS, answers
 
 
 @pytest.mark.parametrize(("sql", "declared", "value"), TEXTS)
