@@ -30,17 +30,17 @@ QUICK_BYTES = 1 << 20
 
 
 class QueryCache:
-    def __init__(self, cache: CacheManager, policy: CacheSettings) -> None:
+    def __init__(self, cache: CacheManager, settings: CacheSettings) -> None:
         self._cache = cache
-        self._policy = policy
-        self._usage = CacheUsage(cache, policy)
+        self._settings = settings
+        self._usage = CacheUsage(cache, settings)
         self._may_keep = False
         self._reads_only_entries = False
-        self.answers = self._usage.answers
+        self.matches = self._usage.matches
         self.made = self._usage.made
         self.near_misses = self._usage.lookup.near_misses
         self._result: Entry | None = None
-        cache.use_folder(None if policy.admission == "never" else policy.folder)
+        cache.use_folder(None if settings.admission == "never" else settings.folder)
         if cache.disk:
             cache.disk.look()
 
@@ -52,7 +52,7 @@ class QueryCache:
         snapshots = self._cache.snapshots
         snapshots.catch_up()
         snapshots.follow(plan.scans)
-        resolved: MutableMapping[Plan, Plan | None] = {} if self._policy.dry else snapshots.resolved
+        resolved: MutableMapping[Plan, Plan | None] = {} if self._settings.dry else snapshots.resolved
         done: dict[Plan, Plan] = {}
 
         def children_to_visit(frame: Plan) -> Sequence[Plan]:
@@ -71,7 +71,7 @@ class QueryCache:
             if snapshot is not None and snapshot.frame is not frame:
                 return done[snapshot.frame]
             rest = latest(frame) if isinstance(frame, Scan) else frame.with_children(done.__getitem__)
-            if self._policy.dry:
+            if self._settings.dry:
                 return rest.inputs[0] if isinstance(frame, Checkpoint) else rest
             if isinstance(frame, Checkpoint):
                 rest = self._freeze(frame, prepare(self._with_steps(rest.inputs[0], prepare)))
@@ -87,8 +87,8 @@ class QueryCache:
 
     def _with_steps(self, plan: Plan, prepare: Callable[[Plan], Storable], *, may_pin: bool = False) -> Plan:
         """`plan` with tables in place of the steps of loops. It also notes which snapshots are read."""
-        cache, policy = self._cache, self._policy
-        may_pin = may_pin and policy.admission != "never" and not policy.dry
+        cache, settings = self._cache, self._settings
+        may_pin = may_pin and settings.admission != "never" and not settings.dry
         steps = cache.loops.worth_keeping(plan, cache.memory.pinned) if may_pin else ()
         if not (steps or cache.memory.pinned or cache.snapshots.entries):
             return plan
@@ -110,10 +110,10 @@ class QueryCache:
 
     def rewrite(self, plan: Plan) -> Plan:
         """A canonical plan, reading entries where it can. Parts that are worth keeping are computed and stored now."""
-        policy, always = self._policy, self._policy.admission == "always"
+        settings, always = self._settings, self._settings.admission == "always"
         if not always and is_tiny(plan):
             return plan
-        if policy.admission != "never" and not policy.dry:
+        if settings.admission != "never" and not settings.dry:
             self._may_keep = settle(self._usage.files.stamps(plan.scans), wait=always or bool(self._cache.disk))
         plan = self._with_constants(plan)
         self._look_at_files(plan)
@@ -124,13 +124,13 @@ class QueryCache:
 
     def keep_result(self, plan: Plan, rows: pa.Table, seconds: float) -> None:
         """A small result is in memory already, so keeping it costs nothing."""
-        if self._policy.admission != "auto" or not self._may_keep or plan.traits & Trait.UNCACHEABLE:
+        if self._settings.admission != "auto" or not self._may_keep or plan.traits & Trait.UNCACHEABLE:
             return
         if rows.nbytes > SMALL_RESULT_BYTES or (self._reads_only_entries and seconds < WORTH_REMEMBERING):
             return
         plan, stamps = self._with_constants(plan), self._usage.files.stamps(plan.scans)
         if not self._usage.holds(plan) and still_hold(stamps):
-            cost = seconds + seconds_saved(self.answers)
+            cost = seconds + seconds_saved(self.matches)
             self._result = Entry(plan, values_like(plan, rows), rows.num_rows, rows.nbytes, cost, stamps)
             # Nothing asks the engine to keep the order of a result that has no sort.
             self._result.in_order = plan.ordered
@@ -138,15 +138,15 @@ class QueryCache:
 
     def keep_on_disk(self, seconds: float) -> None:
         """After an action that ended well."""
-        cache, policy = self._cache, self._policy
+        cache, settings = self._cache, self._settings
         if cache.disk is None:
             return
         entries = [entry for entry in self.made if entry in cache.memory.entries]
         entries += [self._result] if self._result and not self._reads_only_entries else []
-        cache.disk.keep(entries, None if policy.admission == "always" else seconds, policy.folder_budget)
+        cache.disk.keep(entries, None if settings.admission == "always" else seconds, settings.folder_budget)
 
     def _with_constants(self, plan: Plan) -> Plan:
-        admission = self._policy.admission
+        admission = self._settings.admission
         if admission == "auto" and not plan.traits & Trait.PYTHON:
             stamps = self._usage.files.stamps(plan.scans).values()
             if sum(stamp.size if isinstance(stamp, FileVersion) else QUICK_BYTES for stamp in stamps) < QUICK_BYTES:
@@ -165,8 +165,8 @@ class QueryCache:
             cache.disk.offer(plan, self._usage.files)
 
     def finish(self, seconds: float) -> None:
-        self._cache.admission.finished(seconds, seconds_saved(self.answers))
-        self._cache.memory.evict(self._policy.budget)
+        self._cache.admission.finished(seconds, seconds_saved(self.matches))
+        self._cache.memory.evict(self._settings.budget)
 
     def _table_of(self, frame: Plan) -> Plan | None:
         snapshots = self._cache.snapshots
@@ -180,7 +180,7 @@ class QueryCache:
 
     def _read_whole(self, frame: Plan) -> Plan | None:
         if (entry := self._cache.snapshots.entries.get(frame)) is None:
-            entry = None if self._policy.admission == "never" else self._cache.memory.pinned.get(frame)
+            entry = None if self._settings.admission == "never" else self._cache.memory.pinned.get(frame)
             if entry is None or not self._usage.lookup.is_fresh(entry):
                 return None
         self._usage.read(CacheMatch(entry.plan, entry.table, (entry,), HINT if entry.hinted else LOOP_STEP))
@@ -207,7 +207,7 @@ class QueryCache:
             return None
         plan = self._with_constants(rows.plan)
         entry = self._usage.store(plan, lambda: self._served(plan, rows), frame=frame)
-        if entry is None or entry.bytes > self._policy.budget:
+        if entry is None or entry.bytes > self._settings.budget:
             self._cache.too_large.add(frame)
         if entry is None:
             return None

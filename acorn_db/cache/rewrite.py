@@ -1,4 +1,4 @@
-"""One pass down a canonical plan: read entries where they serve, and store what the policy wants on the way."""
+"""One pass down a canonical plan: read entries where they serve, and store what the settings wants on the way."""
 
 from __future__ import annotations
 
@@ -22,9 +22,9 @@ from acorn_db.optimizer.rules.prune_columns import pruned
 
 
 def rewritten(root: Plan, usage: CacheUsage, *, keeping: bool, in_order: bool = False) -> Plan:
-    if usage.policy.admission == "never":
+    if usage.settings.admission == "never":
         return root
-    usual = Order.USUAL if usage.policy.admission == "auto" else Order.ANY
+    usual = Order.USUAL if usage.settings.admission == "auto" else Order.ANY
     return canonical(run(_Rewriting(root, usage, keeping, Order.EXACT if in_order else usual).serve(root)))
 
 
@@ -32,7 +32,7 @@ class _Rewriting:
     def __init__(self, root: Plan, usage: CacheUsage, keeping: bool, order: Order) -> None:
         self._root = root
         self._usage = usage
-        self._admission = usage.policy.admission if keeping else "never"
+        self._admission = usage.settings.admission if keeping else "never"
         self._context = PlanContext(root, order)
         as_they_are = () if usage.cache.executor.capabilities.has_row_identity else self._context.under_random_values
         self._served: dict[Plan, Plan] = {plan: plan for plan in as_they_are}
@@ -137,7 +137,7 @@ class _Rewriting:
             entry = usage.store(wider, partial(self._read, answer) if answer else partial(canonical, ready))
             if entry and answer and answer.reads_new_files:
                 usage.retire(answer.entries, entry)
-            usage.cache.admission.learn(proposal, entry, usage.policy.budget)
+            usage.cache.admission.learn(proposal, entry, usage.settings.budget)
             if entry and (served := entry.table if wider is plan else self._answer(plan)):
                 return served
         return None

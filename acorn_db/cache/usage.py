@@ -35,12 +35,12 @@ class CacheSettings:
 
 
 class CacheUsage:
-    def __init__(self, cache: CacheManager, policy: CacheSettings) -> None:
+    def __init__(self, cache: CacheManager, settings: CacheSettings) -> None:
         self.cache = cache
-        self.policy = policy
+        self.settings = settings
         self.files = Files()
-        self.lookup = Lookup(cache.memory, self.files, cost_based=policy.admission == "auto", dry=policy.dry)
-        self.answers: list[CacheMatch] = []
+        self.lookup = Lookup(cache.memory, self.files, cost_based=settings.admission == "auto", dry=settings.dry)
+        self.matches: list[CacheMatch] = []
         self.made: set[Entry] = set()
         self._reordered: set[Plan] = set()
         """The operators that were served in another order than their own."""
@@ -51,16 +51,16 @@ class CacheUsage:
             self._reordered.add(answer.asked)
         if self.made.issuperset(answer.entries):
             return
-        self.answers.append(answer)
-        if not self.policy.dry:
+        self.matches.append(answer)
+        if not self.settings.dry:
             for entry in answer.entries:
                 self.cache.memory.used(entry)
             is_matched = answer.kind not in (HINT, LOOP_STEP)
-            if self.policy.check and is_matched and not answer.asked.traits & Trait.CORRELATED:
+            if self.settings.check and is_matched and not answer.asked.traits & Trait.CORRELATED:
                 check_answer(self.cache.executor, answer.asked, canonical(answer.plan))
 
     def holds(self, plan: Plan) -> bool:
-        equal = any(answer.asked is plan and answer.kind == "equal" for answer in self.answers)
+        equal = any(answer.asked is plan and answer.kind == "equal" for answer in self.matches)
         return equal or isinstance(plan, Stored) or any(entry.plan is plan for entry in self.made)
 
     def store(self, plan: Plan, served: Callable[[], Plan], *, frame: Plan | None = None) -> Entry | None:
@@ -69,10 +69,10 @@ class CacheUsage:
         None if that fails: the whole query may never reach the failing row, and if it does it fails by itself.
         """
         stamps = self.files.stamps((frame or plan).scans)
-        earlier = len(self.answers)
+        earlier = len(self.matches)
         ready = served()
         try:
-            entry = self._computed(plan, ready, stamps, self.answers[earlier:])
+            entry = self._computed(plan, ready, stamps, self.matches[earlier:])
         except PySparkException:
             return None
         entry.pins = frame
@@ -86,9 +86,9 @@ class CacheUsage:
         """Compute a frame that the user has cached. Its table is the caller's to drop. As in Spark, errors show."""
         stamps = self.files.stamps(plan.scans)
         is_settled = settle(stamps, wait=True)
-        earlier = len(self.answers)
+        earlier = len(self.matches)
         ready = served()
-        entry = self._computed(plan, ready, stamps, self.answers[earlier:])
+        entry = self._computed(plan, ready, stamps, self.matches[earlier:])
         entry.hinted = True
         if is_settled and still_hold(stamps):
             self.cache.memory.add(entry)
@@ -109,5 +109,5 @@ class CacheUsage:
             disk.successors.update({part: whole for part in parts if outgrew(whole.plan, part.plan)})
 
 
-def seconds_saved(answers: Sequence[CacheMatch]) -> float:
-    return sum(entry.seconds for answer in answers for entry in answer.entries)
+def seconds_saved(matches: Sequence[CacheMatch]) -> float:
+    return sum(entry.seconds for answer in matches for entry in answer.entries)

@@ -223,7 +223,7 @@ class Engine:
             while self._done_with:
                 self._backend.drop(self._done_with.pop().name)
             cache = QueryCache(self._cache, self._cache_settings(dry))
-            query = QueryContext(plan, usage, cache.answers, cache.near_misses)
+            query = QueryContext(plan, usage, cache.matches, cache.near_misses)
             try:
                 yield query, cache
             except BaseException as error:

@@ -43,7 +43,7 @@ def _session(engine: Engine) -> Json:
             "cache_hit_count": totals.cache_hits,
             "seconds_saved": totals.seconds_saved,
             "udfs": sorted(map(_udf, totals.functions.values()), key=lambda udf: (udf["file"] or "", udf["line"] or 0)),
-            "dropped_udfs": totals.dropped_functions,
+            "dropped_udfs": totals.functions.evicted,
             "queries": [_query(number, query) for number, query in enumerate(engine.history, first)],
             "cache_entries": [_entry(entry) for entry in entries],
         }
@@ -63,7 +63,7 @@ def _udf(function: FunctionTotals) -> Json:
         "native_rows_counted": function.native_rows,
         "uncounted_queries": function.uncounted_queries,
         "translations": [_translation(translation, function.sources) for translation in translations],
-        "dropped_translations": function.dropped_translations,
+        "dropped_translations": function.translations.evicted,
     }
 
 

@@ -16,7 +16,6 @@ from pyspark.errors import IllegalArgumentException
 from pyspark.sql import functions as F
 
 import acorn_db
-from acorn_db.engine.history import totals
 from acorn_db.reports.highlighting import sql_lines
 from tests.reports.browser import measured, needs_chromium
 
@@ -113,7 +112,7 @@ def test_totals_outlast_history_and_leave_out_explain(session, report):
 
 
 def test_totals_are_bounded(eager, report, monkeypatch):
-    monkeypatch.setattr(totals, "MAX_FUNCTIONS", 2)
+    monkeypatch.setattr(eager._engine.totals.functions, "limit", 2)
     for function in (lambda n: n % 2, lambda n: n % 3):
         eager.range(3).select(F.udf(function, "long")("id")).collect()
     for modulus in range(4, 10):

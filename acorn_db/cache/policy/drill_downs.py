@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from acorn_db.bounded_dict import BoundedDict
 from acorn_db.cache.matching.rollup import partial_measures
 from acorn_db.cache.predicates.intervals import constraint_of
 from acorn_db.ir.expr import AggregateCall, Compare, Expr, In, Literal, Ref, columns_read, positions, subexpressions
@@ -79,14 +79,14 @@ def is_join_key(predicate: Expr) -> bool:
 
 class DrillDowns:
     def __init__(self) -> None:
-        self._drill_downs: OrderedDict[object, DrillDown] = OrderedDict()
+        self._drill_downs: BoundedDict[tuple[tuple[Plan, ...], frozenset[Expr]], DrillDown] = BoundedDict(
+            MAX_DRILL_DOWNS
+        )
 
     def of(self, block: Select) -> DrillDown:
         key = block.inputs, frozenset(filter(is_join_key, block.predicates))
-        drill_down = self._drill_downs.setdefault(key, DrillDown(block.inputs))
-        self._drill_downs.move_to_end(key)
-        if len(self._drill_downs) > MAX_DRILL_DOWNS:
-            self._drill_downs.popitem(last=False)
+        drill_down = self._drill_downs.get(key, DrillDown(block.inputs))
+        self._drill_downs[key] = drill_down
         del drill_down.history[:-MAX_VARIATIONS]
         return drill_down
 

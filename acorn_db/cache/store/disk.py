@@ -81,7 +81,7 @@ class Disk:
             except Exception:
                 self._discard(known.on_disk, "its plan cannot be read")
 
-    def paid_for(self, udf: Udf, paths: set[str]) -> float:
+    def seconds_spent_on(self, udf: Udf, paths: set[str]) -> float:
         """What the dearest entry took that ran the function over some of these files."""
         key = function_key(udf)
         return max((k.description.seconds for k in self._over(paths) if key in k.description.functions), default=0)

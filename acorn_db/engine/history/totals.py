@@ -6,6 +6,7 @@ import linecache
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
+from acorn_db.bounded_dict import BoundedDict
 from acorn_db.engine.history.records import QueryContext, Translation, translation_of
 from acorn_db.engine.udfs.inlining import CallSite
 
@@ -23,9 +24,8 @@ class FunctionTotals:
     uncounted_queries: int = 0
     """Those in which its SQL ran on rows that `native_rows` lacks."""
     python_rows: int = 0
-    translations: dict[Hashable, Translation] = field(default_factory=dict)
+    translations: BoundedDict[Hashable, Translation] = field(default_factory=lambda: BoundedDict(MAX_TRANSLATIONS))
     """The latest, oldest first. They hold only text, so they keep nothing alive that the function captured."""
-    dropped_translations: int = 0
     sources: dict[str, list[str]] = field(default_factory=dict)
     """The lines of its files, read at its first use: they may be edited or removed before a report."""
 
@@ -38,11 +38,8 @@ class FunctionTotals:
             site.keywords,
             outcome.attempt is None,
         )
-        translation = self.translations.pop(key, None) or translation_of(site, outcome)
+        translation = self.translations.get(key) or translation_of(site, outcome)
         self.translations[key] = translation
-        if len(self.translations) > MAX_TRANSLATIONS:
-            del self.translations[next(iter(self.translations))]
-            self.dropped_translations += 1
         for file in (translation.file, *(obstacle.file for obstacle in translation.obstacles)):
             if file is not None and file not in self.sources:
                 self.sources[file] = linecache.getlines(file)
@@ -57,9 +54,8 @@ class Totals:
     seconds_saved: float = 0.0
     planning_seconds: float = 0.0
     execution_seconds: float = 0.0
-    functions: dict[Hashable, FunctionTotals] = field(default_factory=dict)
+    functions: BoundedDict[Hashable, FunctionTotals] = field(default_factory=lambda: BoundedDict(MAX_FUNCTIONS))
     """The latest used, oldest first."""
-    dropped_functions: int = 0
 
     def add(self, query: QueryContext) -> None:
         self.queries += 1
@@ -84,8 +80,5 @@ class Totals:
 
     def _function(self, identity: Hashable) -> FunctionTotals:
         """The totals of a function, which becomes the most recently used."""
-        function = self.functions[identity] = self.functions.pop(identity, FunctionTotals())
-        if len(self.functions) > MAX_FUNCTIONS:
-            del self.functions[next(iter(self.functions))]
-            self.dropped_functions += 1
+        function = self.functions[identity] = self.functions.get(identity, FunctionTotals())
         return function

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from acorn_db.backends.protocol import Usage
+from acorn_db.bounded_dict import BoundedDict
 from acorn_db.cache.manager import CacheManager
 from acorn_db.cache.matching.normal_form import anonymous
 from acorn_db.datatypes.classes import BOOLEAN
@@ -42,9 +43,9 @@ class UdfCostHistory:
     """What a session has seen of its functions."""
 
     def __init__(self) -> None:
-        self.in_python: dict[Hashable, _Measured] = {}
+        self.in_python: BoundedDict[Hashable, _Measured] = BoundedDict(MAX_FUNCTIONS)
         """By the code, whatever it captured."""
-        self.spent: dict[str, float] = {}
+        self.spent: BoundedDict[str, float] = BoundedDict(MAX_FUNCTIONS)
         """Seconds, by the code and what it captured, which is what one proof covers."""
         self.translated: weakref.WeakKeyDictionary[Udf, str] = weakref.WeakKeyDictionary()
         self.turned_away: weakref.WeakKeyDictionary[Udf, float] = weakref.WeakKeyDictionary()
@@ -59,10 +60,6 @@ class UdfCostHistory:
             self.spent[udf.function.key] = self.spent.get(udf.function.key, 0) + seconds
             if (native := usage.native_rows.get(udf)) is not None and rows + native >= SAMPLE_ROWS:
                 self.turned_away[udf] = rows / (rows + native)
-        while len(self.in_python) > MAX_FUNCTIONS:
-            del self.in_python[next(iter(self.in_python))]
-        while len(self.spent) > MAX_FUNCTIONS:
-            del self.spent[next(iter(self.spent))]
 
 
 class Payoff:
@@ -135,7 +132,7 @@ class Payoff:
             in_files = (file in files for scan in plan.scans for file in scan.files.value)
             return calls and (not leaves.isdisjoint(operators(plan)) or any(in_files))
 
-        on_disk = self._disk.paid_for(udf, {file.path for file in files}) if self._disk else 0
+        on_disk = self._disk.seconds_spent_on(udf, {file.path for file in files}) if self._disk else 0
         return max([on_disk, *(entry.seconds for entry in self._memory.entries if has_paid(entry.plan))])
 
     def _within_reach(self, udf: Udf) -> float:

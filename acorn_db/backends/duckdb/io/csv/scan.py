@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections import Counter, OrderedDict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -14,6 +14,7 @@ from acorn_db.backends.duckdb.io.csv.scan_fields import SAMPLE, field_tables, fi
 from acorn_db.backends.duckdb.io.csv.write import copy as copy
 from acorn_db.backends.duckdb.io.protocol import Read, Settings
 from acorn_db.backends.files import csv_warnings, misreads
+from acorn_db.bounded_dict import BoundedDict
 from acorn_db.datatypes import classes as t
 from acorn_db.errors import SparkRuntimeException
 from acorn_db.formats.csv import parse_sql
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from acorn_db.backends.duckdb.connection import Connection
 
 _MOST_INFERRED = 256
-_inferred: OrderedDict[tuple[tuple[LocalFile, ...], Reading, bool], list[t.DataType]] = OrderedDict()
+_inferred: BoundedDict[tuple[tuple[LocalFile, ...], Reading, bool], list[t.DataType]] = BoundedDict(_MOST_INFERRED)
 """Inference reads every row, so its latest answers are kept for as long as the files stay the same."""
 
 
@@ -62,10 +63,8 @@ def describe(
         return t.StructType(t.StructField(name, t.STRING) for name in names)
     options.allow_only("samplingRatio", values=["1.0", "1"])
     key = (tuple(files), reading, options.flag("preferDate", default=True))
-    types = _inferred.pop(key, None) or _types(database, sample, *key)
+    types = _inferred.get(key) or _types(database, sample, *key)
     _inferred[key] = types
-    if len(_inferred) > _MOST_INFERRED:
-        _inferred.popitem(last=False)
     return t.StructType(map(t.StructField, names, types))
 
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from acorn_db.backends.duckdb.io import nested
 from acorn_db.backends.duckdb.io.protocol import file_list
+from acorn_db.bounded_dict import BoundedDict
 from acorn_db.datatypes import classes as t
 from acorn_db.errors import PySparkException
 from acorn_db.formats import compression
@@ -47,8 +48,8 @@ class Census:
     has_exponents: bool
 
 
-_censuses: dict[Hashable, Census | None] = {}
-_trials: dict[Hashable, bool | None] = {}
+_censuses: BoundedDict[Hashable, Census | None] = BoundedDict(_MOST_REMEMBERED)
+_trials: BoundedDict[Hashable, bool | None] = BoundedDict(_MOST_REMEMBERED)
 
 
 def censuses(database: Connection, files: Sequence[LocalFile], reading: Reading) -> dict[LocalFile, Census | None]:
@@ -98,14 +99,12 @@ def _grouped(files: Sequence[LocalFile], layout_of: Callable[[LocalFile], str | 
 
 
 def _each_once(
-    known: dict[Hashable, T | None],
+    known: BoundedDict[Hashable, T | None],
     question: Hashable,
     files: Sequence[LocalFile],
     ask: Callable[[Sequence[LocalFile]], Sequence[T | None]],
 ) -> dict[LocalFile, T | None]:
     """An answer for each file, or None if DuckDB fails on it. Files are asked together, and not again until changed."""
-    if len(known) > _MOST_REMEMBERED:
-        known.clear()
     answers = {file: known[file, question] for file in files if (file, question) in known}
     pending = [[file for file in files if file not in answers]]
     while pending and (some := pending.pop()):
