@@ -14,7 +14,7 @@ from acorn_db.analyzer.relation import Attribute, Relation
 from acorn_db.datatypes import classes as t
 from acorn_db.errors import AnalysisException
 from acorn_db.ir import unresolved as s
-from acorn_db.ir.expr import EvalMode, Expr, GetField, Parameter, rewrite
+from acorn_db.ir.expr import EvalMode, Expr, GetField, Parameter, with_arguments
 from acorn_db.ir.plan import Plan
 from acorn_db.ir.udf import Udf
 
@@ -88,7 +88,7 @@ class Enclosing:
 
     def computed(self, expr: Expr, earlier_args: int) -> Parameter:
         """Have the enclosing query compute `expr`, in place of the arguments that were added for it."""
-        (outside,) = rewrite([expr], lambda part: self.args[part.index] if isinstance(part, Parameter) else None)
+        (outside,) = with_arguments([expr], self.args)
         del self.args[earlier_args:]
         return self._passed(outside)
 

@@ -8,13 +8,14 @@ from acorn_db.engine.settings import CORRUPT_COLUMN, JSON_OMITS_NULLS, REPEATED_
 from acorn_db.formats.options import Options
 from acorn_db.functions.semistructured.common import rebound_options
 from acorn_db.ir.expr import Call, EvalMode, Expr, subexpressions
-from acorn_db.ir.plan import Plan, operators, replace_operators
+from acorn_db.ir.plan import Plan, replace_operators, transform_up
 from acorn_db.sources.files import action_settings
 
 _OF_EXPRESSIONS = frozenset([REPEATED_KEYS, CORRUPT_COLUMN, JSON_OMITS_NULLS])
 
 
 def with_late_settings(plan: Plan, settings: Settings) -> Plan:
+    """`plan` with its scans and calls under the settings that the session has now."""
     if plan.scans:
         session, eval_mode = Options(settings.given()), settings.eval_mode
         scans = {scan: action_settings.under(scan, session, eval_mode) for scan in plan.scans}
@@ -27,15 +28,16 @@ def with_late_settings(plan: Plan, settings: Settings) -> Plan:
 
 
 def _with_calls_under(root: Plan, eval_mode: EvalMode) -> Plan:
-    plans: dict[Plan, Plan] = {}
+    """`root` with each call bound to the parts of `eval_mode` that Spark reads late."""
     exprs: dict[Expr, Expr] = {}
-    for operator in operators(root):
-        plan = operator.with_children(plans.__getitem__)
+
+    def rebound(plan: Plan) -> Plan:
         for expr in subexpressions(plan.expressions):
             if expr not in exprs:
                 exprs[expr] = _under(expr.mapped(Expr, exprs.__getitem__), eval_mode)
-        plans[operator] = plan.with_expressions(exprs[expr] for expr in plan.expressions)
-    return plans[root]
+        return plan.with_expressions(exprs[expr] for expr in plan.expressions)
+
+    return transform_up(root, rebound)
 
 
 def _under(expr: Expr, eval_mode: EvalMode) -> Expr:

@@ -428,6 +428,16 @@ def subexpressions(roots: Iterable[Expr], having: int = 0) -> Iterator[Expr]:
     return postorder(roots, lambda expr: [c for c in expr.children if c.traits & having]) if roots else iter(())
 
 
+def subqueries_in(roots: Iterable[Expr]) -> list[Subquery]:
+    """The distinct subqueries of `roots`, without those inside their plans."""
+    return [part for part in subexpressions(roots, Trait.SUBQUERY) if isinstance(part, Subquery)]
+
+
+def with_arguments(roots: Iterable[Expr], args: Sequence[Expr]) -> tuple[Expr, ...]:
+    """Expressions from inside a subquery, with each `Parameter` replaced by the subquery's argument."""
+    return rewrite(roots, lambda part: args[part.index] if isinstance(part, Parameter) else None)
+
+
 def rewrite(roots: Iterable[Expr], replace: Callable[[Expr], Expr | None]) -> tuple[Expr, ...]:
     """`roots` with each outermost part for which `replace` has an answer replaced by it."""
     roots = tuple(roots)

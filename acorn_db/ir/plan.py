@@ -23,7 +23,7 @@ from acorn_db.ir.expr import (
     conjuncts,
     ref,
     rewrite,
-    subexpressions,
+    subqueries_in,
     substitute,
     traits_of,
 )
@@ -48,7 +48,7 @@ class Plan(Node):
         traits = traits_of(expressions) & ~(Trait.AGGREGATE | Trait.WINDOW)
         children = inputs
         if traits & Trait.SUBQUERY:
-            children += tuple(e.plan for e in subexpressions(expressions, Trait.SUBQUERY) if isinstance(e, Subquery))
+            children += tuple(subquery.plan for subquery in subqueries_in(expressions))
         for source in inputs:
             traits |= source.traits
         self.__dict__.update(
@@ -84,8 +84,13 @@ class Plan(Node):
         return self.with_expressions(rewrite(self.expressions, replace))
 
     def with_input(self, position: int, source: Plan) -> Plan:
-        inputs = iter([*self.inputs[:position], source, *self.inputs[position + 1 :]])
-        return self.mapped(Plan, lambda _: next(inputs))
+        """This operator with its input at `position` replaced by `source`."""
+        return self.with_inputs([*self.inputs[:position], source, *self.inputs[position + 1 :]])
+
+    def with_inputs(self, inputs: Iterable[Plan]) -> Plan:
+        """This operator over other inputs, given in the order of `self.inputs`."""
+        remaining = iter(inputs)
+        return self.mapped(Plan, lambda _: next(remaining))
 
     def with_expressions(self, expressions: Iterable[Expr]) -> Plan:
         """This operator with other expressions, given in the order of `self.expressions`."""
@@ -419,8 +424,8 @@ def before_subqueries(plan: Select) -> tuple[Select, tuple[Expr, ...]]:
     """The rows that Spark joins to a subquery's, and the predicates that it applies after. One value needs no join."""
 
     def is_later(predicate: Expr) -> bool:
-        subqueries = (part for part in subexpressions([predicate], Trait.SUBQUERY) if isinstance(part, Subquery))
-        return bool(predicate.traits & Trait.UDF) or not all(subquery.is_one_value for subquery in subqueries)
+        needs_join = any(not subquery.is_one_value for subquery in subqueries_in([predicate]))
+        return needs_join or bool(predicate.traits & Trait.UDF)
 
     later = tuple(filter(is_later, plan.predicates))
     return Select(plan.inputs, tuple(p for p in plan.predicates if p not in later), joined_columns(plan.inputs)), later
@@ -446,6 +451,14 @@ def operators(root: Plan, having: int = 0) -> Iterator[Plan]:
     if not having:
         return postorder([root], lambda plan: plan.children)
     return postorder([root] if root.traits & having else [], lambda p: [c for c in p.children if c.traits & having])
+
+
+def transform_up(root: Plan, change: Callable[[Plan], Plan], having: int = 0) -> Plan:
+    """`root` with `change` applied to each operator, children first. With `having`, only to those with such a trait."""
+    done: dict[Plan, Plan] = {}
+    for operator in operators(root, having):
+        done[operator] = change(operator.with_children(lambda child: done.get(child, child)))
+    return done.get(root, root)
 
 
 def replace_operators(root: Plan, replace: Callable[[Plan], Plan | None]) -> Plan:

@@ -16,6 +16,7 @@ Rule = Callable[[Plan], Plan | None]
 
 
 def simplify_expressions(plan: Plan) -> Plan | None:
+    """Give each expression of an operator its one spelling, and put its predicates in order."""
     if isinstance(plan, Select):
         # Spark runs a nondeterministic predicate where it was written.
         fixed = traits_of(plan.predicates) & Trait.NONDETERMINISTIC
@@ -28,7 +29,7 @@ def simplify_expressions(plan: Plan) -> Plan | None:
 
 
 def shield_udfs_from_join(plan: Plan) -> Plan | None:
-    """Spark filters a join's input by what the keys must satisfy, so its UDFs never meet a NULL key. Do so too."""
+    """Filter a join's input by what its keys must satisfy, as Spark does, so that UDFs never meet a NULL key."""
     # Only the canonical form tells whether such a filter is there already, as it may have sunk further.
     shielded = (candidate.with_children(canonical) for candidate in push_down_filters.shielded_from_join(plan))
     return next((candidate for candidate in shielded if candidate is not plan), None)
@@ -54,6 +55,7 @@ RULES: tuple[Rule, ...] = (
 
 
 def canonical(plan: Plan) -> Plan:
+    """The canonical form of `plan`: the result of applying `RULES` to each operator until none applies."""
     return memoised(plan, _children, _normalise)
 
 
@@ -70,6 +72,7 @@ def _normalise(plan: Plan, children: list[Plan]) -> Plan:
 
 
 def _improved(plan: Plan) -> Plan | None:
+    """The result of the first rule that changes `plan`, or None."""
     if plan.memo.get(_normalise) is plan:
         return None
     for rule in RULES:

@@ -118,6 +118,7 @@ class Storable:
 
 
 def for_storing(frame: Plan) -> Storable:
+    """What to store of `frame`: its rows in order if that costs nothing, or else with their identity."""
     width = len(frame.columns)
     if frame.ordered or memoised(frame, _inputs, _comes_in_order):
         return Storable(run(_in_order(frame)), width, (), _is_local(frame))
@@ -126,6 +127,8 @@ def for_storing(frame: Plan) -> Storable:
 
 
 def _once_per_plan(step: Callable[[Plan], Step[T]]) -> Callable[[Plan], Step[T]]:
+    """Keep a step's result on the plan node, so that a plan that extends another pays only for the rest."""
+
     @wraps(step)
     def remembered(plan: Plan) -> Step[T]:
         if step not in plan.memo:
@@ -161,7 +164,7 @@ def _stable(plan: Plan) -> Step[Plan]:
     if isinstance(own, Window) and any(map(_shows_ties, own.functions)):
         windowed = _window_in_order(own, (yield _identity(own.child)))
         return project(windowed.rows, windowed.rows.columns[: len(plan.columns)])
-    return _over(own, (yield each(map(_stable, plan.inputs))))
+    return own.with_inputs((yield each(map(_stable, plan.inputs))))
 
 
 @_once_per_plan
@@ -172,7 +175,8 @@ def _in_order(plan: Plan) -> Step[Plan]:
     if not plan.inputs or _reads_in_order(plan) or _is_in_stored_order(plan) or _has_one_row(plan):
         return (yield from _stable(plan))
     if _streams(plan):
-        return _over((yield _with_stable_subqueries(plan)), (yield each(map(_in_order, plan.inputs))))
+        streaming: Plan = yield _with_stable_subqueries(plan)
+        return streaming.with_inputs((yield each(map(_in_order, plan.inputs))))
     if isinstance(plan, Sort):
         rows, keys = yield _identity(_unsorted(plan.child))
         own: Sort = yield _with_stable_subqueries(plan)
@@ -226,6 +230,7 @@ def _identity(plan: Plan) -> Step[_Identity]:
 
 
 def _reads_in_order(plan: Plan) -> bool:
+    """Whether the operator counts the rows of its input as they come."""
     if isinstance(plan, Select):
         return len(plan.inputs) == 1 and bool(row_positions(plan.expressions))
     return isinstance(plan, Limit | MapBatches)
@@ -237,6 +242,7 @@ def _is_correlated_limit(plan: Plan) -> TypeGuard[Limit]:
 
 
 def _streams(plan: Plan) -> bool:
+    """Whether DuckDB gives the operator's rows in the order of its inputs' rows."""
     if isinstance(plan, Select | Generate):
         return len(plan.inputs) == 1 and not joins_a_subquery(plan)
     return isinstance(plan, Union) and not plan.traits & Trait.CORRELATED
@@ -281,6 +287,7 @@ def _comes_in_order(plan: Plan, inputs: list[bool]) -> bool:
 
 
 def _is_local(plan: Plan) -> bool:
+    """Whether the plan reads nothing but a few local rows."""
     return memoised(plan, _inputs, _has_few_local_rows)
 
 
@@ -300,6 +307,7 @@ def _has_few_local_rows(plan: Plan, inputs: list[bool]) -> bool:
 
 
 def _shows_ties(function: Over) -> bool:
+    """Whether a window function's value depends on the order of rows that tie."""
     counts_rows = function.frame is not None and function.frame.by_rows and function.frame != _WHOLE_PARTITION
     return counts_rows or bool(function.measure.own_traits & _NEEDS_ORDER)
 
@@ -308,7 +316,7 @@ def _shows_ties(function: Over) -> bool:
 
 
 def _identity_of_join(plan: Select | Join, inputs: Sequence[_Identity]) -> _Identity:
-    """A filter or a projection is a join of one input."""
+    """The keys of each input in turn. A filter or a projection counts as a join of one input."""
     wider, moved = _over_wider(plan, [source.rows for source in inputs])
     columns = joined_columns(wider.inputs) if isinstance(wider, Select) else wider.columns
     conditions = wider.predicates if isinstance(wider, Select) else wider.expressions
@@ -340,7 +348,7 @@ def _are_equated(keys: Sequence[SortKey], conditions: Sequence[Expr], earlier: i
 
 
 def _identity_of_union(union: Union, inputs: Sequence[_Identity]) -> _Identity:
-    """Branches whose keys have the same types and directions share their columns."""
+    """The number of the branch, then its own keys. Branches whose keys are alike share their columns."""
 
     def layout(source: _Identity) -> tuple[tuple[t.DataType, bool, bool], ...]:
         return tuple((key.type, key.ascending, key.nulls_first) for key in source.keys)
@@ -371,6 +379,7 @@ def _identity_of_limit(plan: Limit, source: _Identity) -> _Identity:
 
 
 def _identity_of_generator(plan: Generate, parent: _Identity) -> _Identity:
+    """The parent's keys, then the index of the element."""
     indexes = apply("array_indexes", EvalMode(), plan.arrays[0])
     rows = Generate(parent.rows, (*plan.arrays, indexes), plan.outer)
     *elements, index = rows.columns[len(parent.rows.columns) :]
@@ -378,6 +387,7 @@ def _identity_of_generator(plan: Generate, parent: _Identity) -> _Identity:
 
 
 def _identity_of_groups(plan: Aggregate | SetOperation) -> Step[_Identity]:
+    """The grouping keys, or each group's first row if the input is local."""
     if isinstance(plan, Aggregate) and not plan.sets and _is_local(plan):
         source = _as_one_key((yield _identity(plan.child)))
         groups = _aggregate_in_order((yield _with_stable_subqueries(plan)), source)
@@ -394,11 +404,13 @@ def _identity_of_groups(plan: Aggregate | SetOperation) -> Step[_Identity]:
 
 
 def _aggregate_in_order(plan: Aggregate, source: _Identity) -> Aggregate:
+    """`plan` over `source`, with each order-dependent aggregate fed in the order of its keys."""
     measures = (_fed_in_order(m, source.keys) if m.own_traits & _NEEDS_ORDER else m for m in plan.measures)
     return plan.replace(child=source.rows, measures=tuple(measures))
 
 
 def _window_in_order(plan: Window, source: _Identity) -> _Identity:
+    """`plan` over `source` with its ties broken, and the identity of the result."""
     functions = tuple(_with_ties_broken(f, source.keys) if _shows_ties(f) else f for f in plan.functions)
     rows = Window(source.rows, functions)
     values = list(rows.columns[len(source.rows.columns) :])
@@ -418,6 +430,7 @@ def _window_in_order(plan: Window, source: _Identity) -> _Identity:
 
 
 def _with_ties_broken(function: Over, identity: Keys) -> Over:
+    """A window function in which rows that tie follow the order of `identity`."""
     order = _unique([*function.order, *identity])
     measure = _fed_in_order(function.measure, ())
     if measure.name in ("min_by", "max_by"):
@@ -442,7 +455,7 @@ def _is_first_row(measure: AggregateCall) -> bool:
 
 
 def _fed_in_order(measure: AggregateCall, keys: Keys) -> AggregateCall:
-    """With its order spelt out, a measure is as free to move as any other."""
+    """`measure` taking its rows in the order of `keys`. It is then as free to move as any other."""
     return measure.replace(order=keys, own_traits=measure.own_traits & ~_NEEDS_ORDER)
 
 
@@ -480,11 +493,6 @@ def _with_stable_subqueries(plan: Plan) -> Step[Plan]:
     return plan.with_subqueries(stable.__getitem__)
 
 
-def _over(plan: Plan, inputs: Iterable[Plan]) -> Plan:
-    remaining = iter(inputs)
-    return plan.mapped(Plan, lambda _: next(remaining))
-
-
 def _over_wider(plan: Plan, inputs: Sequence[Plan]) -> tuple[Plan, list[Ref]]:
     """`plan` over inputs that have more columns at their ends, and where the old inputs' columns now are."""
     columns = joined_columns(inputs)
@@ -493,7 +501,7 @@ def _over_wider(plan: Plan, inputs: Sequence[Plan]) -> tuple[Plan, list[Ref]]:
         for source, (start, _) in zip(plan.inputs, spans(inputs), strict=True)
         for column in columns[start : start + len(source.columns)]
     ]
-    return _over(plan.with_expressions(substitute(plan.expressions, moved)), inputs), moved
+    return plan.with_expressions(substitute(plan.expressions, moved)).with_inputs(inputs), moved
 
 
 def _carrying(rows: Plan, outputs: Sequence[Expr], keys: Sequence[SortKey]) -> _Identity:
@@ -503,6 +511,7 @@ def _carrying(rows: Plan, outputs: Sequence[Expr], keys: Sequence[SortKey]) -> _
 
 
 def _laid_out(outputs: Sequence[Expr], keys: Sequence[SortKey]) -> tuple[tuple[Expr, ...], Keys]:
+    """`outputs` followed by the missing keys, and the keys as references to those columns."""
     keys = _unique(keys)
     place = {output: at for at, output in reversed(list(enumerate(outputs)))}
     added = [key.child for key in keys if key.child not in place]
@@ -516,6 +525,7 @@ def _compacted(identity: _Identity, width: int, most: int) -> _Identity:
 
 
 def _as_one_key(identity: _Identity) -> _Identity:
+    """An equal identity with at most one key, an ascending bigint."""
     keys = identity.keys
     is_simple = len(keys) <= 1 and all(key.ascending and key.type == t.LONG and not key.nullable for key in keys)
     return identity if is_simple else _ranked(identity, len(identity.rows.columns))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from acorn_db.cache.matching.lookup import Order
-from acorn_db.ir.expr import Subquery, Trait, subexpressions, traits_of
+from acorn_db.ir.expr import Trait, subqueries_in, traits_of
 from acorn_db.ir.order import read_in_order, streaming_into
 from acorn_db.ir.plan import Aggregate, Limit, Plan, Select, Sort, Window, operators
 from acorn_db.ir.walk import postorder
@@ -76,8 +76,7 @@ class PlanContext:
     @cached_property
     def _scalar_subqueries(self) -> list[Plan]:
         expressions = (expr for operator in operators(self._root, Trait.SUBQUERY) for expr in operator.expressions)
-        parts = subexpressions(expressions, Trait.SUBQUERY)
-        return [part.plan for part in parts if isinstance(part, Subquery) and part.is_one_value]
+        return [subquery.plan for subquery in subqueries_in(expressions) if subquery.is_one_value]
 
     @cached_property
     def near_root(self) -> set[Plan]:

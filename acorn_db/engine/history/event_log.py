@@ -21,7 +21,7 @@ from acorn_db.engine.history.records import QueryContext
 from acorn_db.engine.udfs.estimates import input_rows
 from acorn_db.engine.udfs.inlining import CallSite, Outcome
 from acorn_db.ir.expr import Expr, Literal, rewrite
-from acorn_db.ir.plan import Plan, operators
+from acorn_db.ir.plan import Plan, transform_up
 from acorn_db.ir.printing import plan_text
 from acorn_db.ir.udf import Udf
 
@@ -139,12 +139,7 @@ def _without_text(root: Plan) -> Plan:
     def masked(expr: Expr) -> Expr | None:
         return expr.replace(value="?") if isinstance(expr, Literal) and isinstance(expr.value, str | bytes) else None
 
-    done: dict[Plan, Plan] = {}
-    for operator in operators(root):
-        plan = operator.with_children(done.__getitem__)
-        expressions = rewrite(plan.expressions, masked)
-        done[operator] = plan if expressions == plan.expressions else plan.with_expressions(expressions)
-    return done[root]
+    return transform_up(root, lambda plan: plan.with_expressions(rewrite(plan.expressions, masked)))
 
 
 def _line_without_data(line: str) -> str:

@@ -1,4 +1,4 @@
-"""A correlated aggregate as a join to its groups.
+"""Rewrites a correlated aggregate as a join to its groups.
 
 Left to DuckDB, a subquery that can call `error()`, as an average of decimals can, is computed for each outer row and
 not for each key. That is quadratic in the size of a group. Left to Spark, the keys may be taken from the outer query's
@@ -8,7 +8,16 @@ join before that has its conditions, which is a product of its inputs.
 from __future__ import annotations
 
 from acorn_db.ir import expr as e
-from acorn_db.ir.expr import Expr, Trait, columns_read, rewrite, subexpressions, substitute, traits_of
+from acorn_db.ir.expr import (
+    Expr,
+    Trait,
+    columns_read,
+    rewrite,
+    subqueries_in,
+    substitute,
+    traits_of,
+    with_arguments,
+)
 from acorn_db.ir.plan import (
     Aggregate,
     Join,
@@ -17,8 +26,8 @@ from acorn_db.ir.plan import (
     Select,
     before_subqueries,
     joined_columns,
-    operators,
     spans,
+    transform_up,
 )
 
 _ZERO_FOR_NO_ROWS = frozenset(["count", "count_if"])
@@ -30,21 +39,23 @@ _RISKS = Trait.FALLIBLE | Trait.UDF | Trait.SUBQUERY
 
 
 def decorrelated(plan: Plan) -> Plan:
-    done: dict[Plan, Plan] = {}
-    for operator in operators(plan, Trait.SUBQUERY):
-        current = operator.with_children(lambda child: done.get(child, child))
-        while joined := _with_one_join(current):
-            current = joined
-        done[operator] = current
-    return done.get(plan, plan)
+    """`plan` with a join in place of each correlated aggregate that can have one."""
+    return transform_up(plan, _with_joins, Trait.SUBQUERY)
+
+
+def _with_joins(plan: Plan) -> Plan:
+    while joined := _with_one_join(plan):
+        plan = joined
+    return plan
 
 
 def _with_one_join(plan: Plan) -> Plan | None:
+    """`plan` with one of its scalar subqueries as a join, or None if none can be."""
     if not isinstance(plan, Select) or plan.ordered or plan.traits & (Trait.IMMOVABLE | Trait.CORRELATED):
         return None
     rows, later = before_subqueries(plan)
-    for part in subexpressions([*later, *plan.outputs], Trait.SUBQUERY):
-        if isinstance(part, e.Subquery) and part.kind is e.SubqueryKind.SCALAR and (found := _joined(rows, part)):
+    for part in subqueries_in([*later, *plan.outputs]):
+        if part.kind is e.SubqueryKind.SCALAR and (found := _joined(rows, part)):
             join, value = found
             replaced: dict[Expr, Expr] = {part: value}
             return Select((join,), rewrite(later, replaced.get), rewrite(plan.outputs, replaced.get))
@@ -52,7 +63,7 @@ def _with_one_join(plan: Plan) -> Plan | None:
 
 
 def _joined(rows: Select, subquery: e.Subquery) -> tuple[Join, Expr] | None:
-    """`rows` beside the groups that they ask for, and the subquery's value over that."""
+    """A left join of `rows` to the groups that they ask for, and the subquery's value over that join."""
     match subquery.plan:
         case Select((Aggregate(Select() as source, (), measures, ()),), (), (value,)):
             pass
@@ -73,7 +84,7 @@ def _joined(rows: Select, subquery: e.Subquery) -> tuple[Join, Expr] | None:
         return None
 
     keys, outside = zip(*links.values(), strict=True)
-    wanted = _with_arguments(outside, subquery)
+    wanted = with_arguments(outside, subquery.args)
     beside_candidates = substitute(wanted, joined_columns((candidates, rows))[len(candidates.columns) :])
     asked_for = Join(JoinKind.SEMI, candidates, rows, _equal(keys, beside_candidates))
     members = Select((asked_for,), risky, (*source.outputs, *keys))
@@ -86,11 +97,11 @@ def _joined(rows: Select, subquery: e.Subquery) -> tuple[Join, Expr] | None:
         else column
         for measure, column in zip(measures, join.columns[len(rows.columns) + len(keys) :], strict=True)
     ]
-    return join, _with_arguments(substitute([value], results), subquery)[0]
+    return join, with_arguments(substitute([value], results), subquery.args)[0]
 
 
 def _link(predicate: Expr) -> tuple[Expr, Expr] | None:
-    """The two sides of an equality: the subquery's own, and the one from outside."""
+    """If `predicate` equates a value of the subquery with one from outside, those two values."""
     if isinstance(predicate, e.Compare) and predicate.op == "=" and not predicate.traits & (Trait.UDF | Trait.SUBQUERY):
         for inside, outside in (predicate.children, predicate.children[::-1]):
             is_own = inside.columns and not inside.traits & (Trait.CORRELATED | Trait.FALLIBLE)
@@ -107,10 +118,6 @@ def _is_a_product(rows: Select) -> bool:
         read = columns_read(predicate for predicate in rows.predicates if predicate.columns & tied)
         tied |= sum(mask for mask in masks if mask & read)
     return tied != sum(masks)
-
-
-def _with_arguments(exprs: tuple[Expr, ...], subquery: e.Subquery) -> tuple[Expr, ...]:
-    return rewrite(exprs, lambda part: subquery.args[part.index] if isinstance(part, e.Parameter) else None)
 
 
 def _equal(these: tuple[Expr, ...], those: tuple[Expr, ...]) -> tuple[Expr, ...]:

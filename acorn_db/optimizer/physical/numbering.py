@@ -18,7 +18,7 @@ from acorn_db.ir.plan import (
     Sort,
     Stored,
     joined_columns,
-    operators,
+    transform_up,
 )
 
 PREFIX_ROWS = 1 << 16
@@ -28,14 +28,12 @@ LARGE_ROWS = 8 * PREFIX_ROWS
 
 def number_at_leaves(root: Plan) -> Plan:
     """Number rows below their filters and projections. A file or a table knows each row's position, in parallel."""
-    done: dict[Plan, Plan] = {}
-    for operator in operators(root, Trait.NUMBERED | Trait.SUBQUERY):
-        plan = operator.with_children(lambda child: done.get(child, child))
-        done[operator] = _numbered_below_selects(plan) if isinstance(plan, Numbered) else plan
-    return done.get(root, root)
+    return transform_up(root, _numbered_below_selects, Trait.NUMBERED | Trait.SUBQUERY)
 
 
-def _numbered_below_selects(numbered: Numbered) -> Plan:
+def _numbered_below_selects(numbered: Plan) -> Plan:
+    if not isinstance(numbered, Numbered):
+        return numbered
     selects, source = [], numbered.child
     while isinstance(source, Select) and len(source.inputs) == 1 and not row_positions(source.expressions):
         selects.append(source)

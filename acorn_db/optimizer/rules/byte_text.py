@@ -51,13 +51,13 @@ def _carrying_bytes(operator: p.Plan, inputs: Sequence[p.Plan]) -> p.Plan:
     elif not isinstance(operator, _CARRY_BYTES):
         inputs = [_as_text(new, old, checked=False) for new, old in zip(inputs, operator.inputs, strict=True)]
     exprs = substitute(operator.expressions, _texts(p.joined_columns(inputs), p.joined_columns(operator.inputs)))
-    remaining = iter(inputs)
     # What is itself such text is an output or a grouping key, and stays bytes.
     exact = rewrite([_bytes(expr) if _is_byte_text(expr) else expr for expr in exprs], _exact_use)
-    return operator.mapped(p.Plan, lambda _: next(remaining)).with_expressions(exact)
+    return operator.with_inputs(inputs).with_expressions(exact)
 
 
 def _exact_use(expr: Expr) -> Expr | None:
+    """An expression over such text, rewritten to use the bytes. None if only its parts need that."""
     if not expr.traits & Trait.BYTE_TEXT:
         return expr
     if _is_byte_text(expr):
@@ -93,22 +93,26 @@ def _exact_or_decoded(expr: Expr) -> Expr:
 
 
 def _is_byte_text(expr: Expr) -> bool:
+    """Whether `expr` is a cast of bytes to text."""
     return isinstance(expr, e.Cast) and expr.type == STRING and expr.child.type == BINARY
 
 
 def _bytes(text: Expr) -> Expr:
+    """The bytes of some text."""
     return text.children[0] if _is_byte_text(text) else cast(text, BINARY, EvalMode())
 
 
 def _checked(text: Expr) -> Expr:
+    """The same text, but it raises an error if its bytes are not UTF-8."""
     return apply("text of bytes", EvalMode(), _bytes(text))
 
 
 def _texts(columns: Sequence[e.Ref], before: Sequence[e.Ref]) -> list[Expr]:
-    """What the columns were `before` some became bytes."""
+    """`columns`, with those cast back to text that were text `before`."""
     return [new if new.type == old.type else e.Cast(new, STRING) for new, old in zip(columns, before, strict=True)]
 
 
 def _as_text(plan: p.Plan, before: p.Plan, *, checked: bool) -> p.Plan:
+    """`plan` with the column types that it had `before`."""
     texts = _texts(plan.columns, before.columns)
     return p.project(plan, [_checked(text) if checked and _is_byte_text(text) else text for text in texts])

@@ -5,20 +5,21 @@ from __future__ import annotations
 from acorn_db.datatypes import classes as t
 from acorn_db.functions.core.session import OF_DATABASE
 from acorn_db.ir.expr import Call, Expr, Literal, Trait, rewrite, subexpressions
-from acorn_db.ir.plan import Plan, operators
+from acorn_db.ir.plan import Plan, transform_up
 
 
 def with_database(root: Plan, database: str) -> Plan:
+    """`root` with the name of `database` in place of each call that asks for it."""
+
     def answer(expr: Expr) -> Expr | None:
         return Literal(database, t.STRING) if _is_call(expr) else None
 
-    done: dict[Plan, Plan] = {}
-    for operator in operators(root, Trait.UNREPEATABLE):
-        plan = operator.with_children(lambda child: done.get(child, child))
+    def answered(plan: Plan) -> Plan:
         if any(map(_is_call, subexpressions(plan.expressions, Trait.UNREPEATABLE))):
-            plan = plan.with_expressions(rewrite(plan.expressions, answer))
-        done[operator] = plan
-    return done.get(root, root)
+            return plan.with_expressions(rewrite(plan.expressions, answer))
+        return plan
+
+    return transform_up(root, answered, Trait.UNREPEATABLE)
 
 
 def _is_call(expr: Expr) -> bool:

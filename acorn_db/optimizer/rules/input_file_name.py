@@ -7,7 +7,7 @@ import dataclasses
 from acorn_db.datatypes import classes as t
 from acorn_db.errors import unsupported
 from acorn_db.ir.expr import Call, Expr, Literal, Trait, rewrite, subexpressions
-from acorn_db.ir.plan import Aggregate, Generate, Plan, Scan, Select, Union, operators, project
+from acorn_db.ir.plan import Aggregate, Generate, Plan, Scan, Select, Union, project, transform_up
 from acorn_db.ir.walk import postorder
 from acorn_db.sources.files import listing
 
@@ -15,13 +15,8 @@ _NO_FILE = Literal("", t.STRING)
 
 
 def with_file_names(root: Plan) -> Plan:
-    done: dict[Plan, Plan] = {}
-    for operator in operators(root, Trait.NONDETERMINISTIC):
-        plan = operator.with_children(lambda child: done.get(child, child))
-        if any(map(_is_call, subexpressions(plan.expressions, Trait.NONDETERMINISTIC))):
-            plan = _answered(plan)
-        done[operator] = plan
-    return done.get(root, root)
+    """`root` with a column in place of each call of `input_file_name()`."""
+    return transform_up(root, _answered, Trait.NONDETERMINISTIC)
 
 
 def _is_call(expr: Expr) -> bool:
@@ -32,6 +27,8 @@ def _answered(plan: Plan) -> Plan:
     def naming(name: Expr) -> Plan:
         return plan.with_expressions(rewrite(plan.expressions, lambda expr: name if _is_call(expr) else None))
 
+    if not any(map(_is_call, subexpressions(plan.expressions, Trait.NONDETERMINISTIC))):
+        return plan
     if not plan.scans:
         return naming(_NO_FILE)
     if not isinstance(plan, Select | Aggregate) or len(plan.inputs) > 1:

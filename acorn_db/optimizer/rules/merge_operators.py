@@ -25,6 +25,7 @@ def merge_selects(plan: Plan) -> Plan | None:
 
 
 def _may_merge(outer: Select, position: int, inner: Select) -> bool:
+    """Whether fusing `inner` into `outer` keeps what runs on which rows."""
     own = traits_of(inner.expressions)
     if own & Trait.IMMOVABLE:
         return False
@@ -38,7 +39,7 @@ def _may_merge(outer: Select, position: int, inner: Select) -> bool:
 
 
 def _same_joins(outer: Select, position: int) -> list[int]:
-    """The other inputs that are the same join, but perhaps for their columns or further filters."""
+    """The positions of the other inputs that are the same join, but perhaps for their columns or further filters."""
     inner = outer.inputs[position]
     return [at for at, other in enumerate(outer.inputs) if at != position and other.inputs == inner.inputs]
 
@@ -58,7 +59,7 @@ def inlined(outer: Select, position: int, inner: Select) -> Select:
 
 
 def _stays_modest(outer: Select, position: int, inner: Select) -> bool:
-    """What the user wrote may itself be past the bounds, as a long IN list is, but fusing must not take it there."""
+    """Whether fusing keeps the expressions within the bounds. What the user wrote may itself be past them."""
     counts = len(outer.predicates), len(inner.predicates)
     if all(counts) and sum(counts) > MAX_PREDICATES:
         return False
@@ -75,6 +76,7 @@ def _stays_modest(outer: Select, position: int, inner: Select) -> bool:
 
 
 def _fused_size(expr: Expr, inner: Select, start: int) -> int:
+    """The size that `expr` would have with the outputs of `inner` written out in it."""
     sizes: dict[Expr, int] = {}
     for part in subexpressions([expr]):
         if isinstance(part, Ref) and 0 <= part.index - start < len(inner.outputs):
@@ -97,6 +99,7 @@ def share_repeated_join(plan: Plan) -> Plan | None:
 
 
 def _can_share(one: Select, other: Select) -> bool:
+    """Whether one input may compute the outputs of both sides."""
     # Each side's outputs will be computed on the other's rows too.
     risks = Trait.IMMOVABLE | Trait.UDF | (0 if one.predicates == other.predicates else Trait.FALLIBLE)
     # Filters sink back into a join of the greatest width.
@@ -104,6 +107,7 @@ def _can_share(one: Select, other: Select) -> bool:
 
 
 def _sharing(plan: Select, sides: dict[int, Select]) -> Plan:
+    """`plan` with the two `sides` reading one shared input."""
     one, other = sides.values()
     common = tuple(predicate for predicate in one.predicates if predicate in other.predicates)
     needed = dict.fromkeys(e for side in (one, other) for e in side.expressions if e in side.outputs or e not in common)
@@ -116,6 +120,7 @@ def _sharing(plan: Select, sides: dict[int, Select]) -> Plan:
 
 
 def drop_identity(plan: Plan) -> Plan | None:
+    """Remove a projection that changes nothing."""
     match plan:
         case Select((child,), (), outputs) if outputs == child.columns:
             return child
@@ -123,6 +128,7 @@ def drop_identity(plan: Plan) -> Plan | None:
 
 
 def merge_limits(plan: Plan) -> Plan | None:
+    """Fuse a limit with the limit below it."""
     match plan:
         case Limit(Limit(child, available, skipped), count, offset):
             left = None if available is None else max(available - offset, 0)
@@ -131,7 +137,7 @@ def merge_limits(plan: Plan) -> Plan | None:
 
 
 def limit_before_projecting(plan: Plan) -> Plan | None:
-    """Bring a limit next to its sort, and spare a UDF the rows that nobody asked for."""
+    """Move a limit below a projection, to bring it next to its sort or to spare a UDF the other rows."""
     match plan:
         case Limit(Select((child,), (), outputs)) if not traits_of(outputs) & Trait.IMMOVABLE:
             if isinstance(child, Sort | Limit) or traits_of(outputs) & Trait.PYTHON:
@@ -140,6 +146,7 @@ def limit_before_projecting(plan: Plan) -> Plan | None:
 
 
 def flatten_unions(plan: Plan) -> Plan | None:
+    """Fuse a union with the unions among its inputs."""
     if not isinstance(plan, Union) or not any(isinstance(source, Union) for source in plan.inputs):
         return None
     inputs: Sequence[Plan] = [part for s in plan.inputs for part in (s.inputs if isinstance(s, Union) else [s])]

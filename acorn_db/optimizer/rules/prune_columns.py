@@ -30,16 +30,22 @@ from acorn_db.optimizer.rules.push_down_filters import is_exact
 
 @dataclass(frozen=True)
 class _Narrowed:
+    """An operator after pruning."""
+
     plan: Plan
     kept: Mapping[int, int]
     """Where each column that is still there has moved to."""
 
     def exactly(self, wanted: int) -> Plan:
+        """The plan with just the columns in the mask `wanted`, which counts their old positions."""
         return project(self.plan, [self.plan.columns[self.kept[index]] for index in positions(wanted)])
 
 
 def pruned(root: Plan) -> Plan:
-    """An operator with several readers keeps what any of them needs, and so stays shared."""
+    """`root` without the columns that its result does not need.
+
+    An operator with several readers keeps what any of them needs, and so stays shared.
+    """
     bottom_up = list(operators(root))
     needed: dict[Plan, int] = defaultdict(int, {root: _all(root)})
     for plan in reversed(bottom_up):
@@ -66,6 +72,7 @@ def _all(plan: Plan) -> int:
 
 
 def _reads(plan: Plan, needed: int) -> int:
+    """A mask of the input columns that `plan` reads to give those in `needed`. It is -1 if it reads them all."""
     match plan:
         case Select(_, predicates, outputs):
             return columns_read(predicates) | columns_read(outputs[index] for index in positions(needed))
@@ -90,6 +97,7 @@ def _deciding_keys(sort: Sort, needed: int) -> tuple[SortKey, ...]:
 
 
 def _narrow(plan: Plan, needed: int, done: Mapping[Plan, _Narrowed]) -> _Narrowed:
+    """`plan` with only the columns in `needed`, as far as it can drop the others, over its narrowed children."""
     if isinstance(plan, Union):
         narrow = Union(tuple(done[source].exactly(needed) for source in plan.inputs))
         return _Narrowed(narrow, {old: new for new, old in enumerate(positions(needed))})
@@ -143,6 +151,6 @@ def _over(plan: Plan, inputs: list[Plan], moved: Mapping[int, int], done: Mappin
     plan = plan.with_subqueries(lambda subquery: done[subquery].exactly(_all(subquery)))
     if tuple(inputs) == plan.inputs:
         return plan
-    columns, remaining = joined_columns(inputs), iter(inputs)
+    columns = joined_columns(inputs)
     expressions = substitute(plan.expressions, {old: columns[new] for old, new in moved.items()})
-    return plan.with_expressions(expressions).mapped(Plan, lambda _: next(remaining))
+    return plan.with_expressions(expressions).with_inputs(inputs)

@@ -1,4 +1,4 @@
-"""One spelling for each expression. Two spellings may survive for equal ones, but never one for unequal ones."""
+"""Gives each expression one spelling. Equal expressions may still keep two, but unequal ones never get the same."""
 
 from __future__ import annotations
 
@@ -61,6 +61,7 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
 
 
 def simplified(expr: Expr) -> Expr:
+    """The one spelling of `expr`."""
     return expr if type(expr) is Ref else memoised(expr, _children, _simplify)
 
 
@@ -127,6 +128,7 @@ def _simplify(expr: Expr, children: list[Expr]) -> Expr:
 
 
 def _push_negation(negation: Not) -> Expr | None:
+    """Move NOT into a constant, a comparison, an AND or an OR."""
     # NaN is ordered like any other value, so NOT (a < b) is a >= b for doubles too.
     match negation.child:
         case Literal(value):
@@ -141,6 +143,7 @@ def _push_negation(negation: Not) -> Expr | None:
 
 
 def _flatten_junction(junction: And | Or) -> Expr | None:
+    """Fuse nested ANDs or ORs, drop constants and repeats, and sort the terms that cannot fail."""
     kind = type(junction)
     neutral, decisive = (TRUE, FALSE) if kind is And else (FALSE, TRUE)
     terms = dict.fromkeys(part for term in junction.terms for part in (term.children if type(term) is kind else [term]))
@@ -153,7 +156,7 @@ def _flatten_junction(junction: And | Or) -> Expr | None:
 
 
 def _factor_disjunction(either: Or) -> Expr | None:
-    """(a AND b) OR (a AND c) is a AND (b OR c), which lays bare a join's key. Only if `a` cannot fail."""
+    """Rewrite (a AND b) OR (a AND c) as a AND (b OR c), if `a` cannot fail. That shows a join's key."""
     branches = [conjuncts(term) for term in either.terms]
     shared = [c for c in branches[0] if not c.traits & Trait.FALLIBLE and all(c in other for other in branches[1:])]
     if not shared:
@@ -162,6 +165,7 @@ def _factor_disjunction(either: Or) -> Expr | None:
 
 
 def _order_comparison(comparison: Compare) -> Expr | None:
+    """Put a comparison's operands in a fixed order, with a constant on the right, and fold it if it is decided."""
     op, left, right = comparison.op, comparison.left, comparison.right
     if _rank(left) > _rank(right):
         return Compare(MIRRORED[op], right, left)
@@ -189,7 +193,7 @@ def _rank(operand: Expr) -> tuple[bool, str]:
 
 
 def _without_widening(expr: Expr, literals: Sequence[Literal]) -> tuple[Expr, list[Literal]] | None:
-    """Compare a column as it is stored, if it was only widened to meet literals that fit its own type."""
+    """The uncast column and narrowed literals, if the column was widened only to meet literals that fit its type."""
     exact = t.IntegralType | t.DecimalType
     if not (isinstance(expr, Cast) and expr.mode is CastMode.TOTAL and isinstance(expr.type, exact)):
         return None
@@ -205,6 +209,7 @@ def _without_widening(expr: Expr, literals: Sequence[Literal]) -> tuple[Expr, li
 
 
 def _order_options(membership: In) -> Expr | None:
+    """Sort the constants of an IN list, and make a list of one an equality."""
     literals = sorted({option for option in membership.options if isinstance(option, Literal)}, key=by_digest)
     if len(literals) != len(set(membership.options)):
         return None
@@ -215,12 +220,14 @@ def _order_options(membership: In) -> Expr | None:
 
 
 def _decide_null_test(test: IsNull) -> Expr | None:
+    """Fold IS NULL of a constant, or of a value that cannot be NULL."""
     if isinstance(test.child, Literal) or not test.child.nullable:
         return Literal(test.child.nullable, t.BOOLEAN)
     return None
 
 
 def _drop_decided_branches(case: Case) -> Expr | None:
+    """Drop the branches of a CASE that a constant condition rules out, and fuse it with a CASE in its ELSE."""
     branches = [(c, v) for c, v in zip(case.conditions, case.values, strict=True) if c not in (FALSE, UNKNOWN)]
     default = case.default
     for position, (condition, value) in enumerate(branches):
@@ -236,7 +243,7 @@ def _drop_decided_branches(case: Case) -> Expr | None:
 
 
 def _drop_null_guards(case: Case) -> Expr | None:
-    """Python must test for None where SQL need not. Without those tests a translation is its native twin."""
+    """Drop the tests for NULL that change nothing. Python needs them, and without them a translation is plain SQL."""
     conditions, values = list(map(_unguarded, case.conditions)), case.values
     for at, condition in enumerate(conditions):
         later, result = conditions[at + 1 :], case.default
@@ -256,7 +263,7 @@ def _case(conditions: Sequence[Expr], values: tuple[Expr, ...], default: Expr) -
 
 
 def _unguarded(condition: Expr) -> Expr:
-    """A condition that is TRUE for the same rows."""
+    """`condition` without an IS NOT NULL that its other terms imply."""
     terms = conjuncts(condition)
     for term in terms:
         match term:
@@ -282,6 +289,7 @@ def _may_meet_null(exprs: Sequence[Expr], column: Ref) -> bool:
 
 
 def _as_coalesce(case: Case) -> Expr | None:
+    """Rewrite a CASE that only replaces NULL as `coalesce`."""
     match case:
         case Case((IsNull(tested),), (fallback,), value) | Case((Not(IsNull(tested)),), (value,), fallback):
             if tested is value and not case.traits and value.type == fallback.type:
@@ -290,6 +298,7 @@ def _as_coalesce(case: Case) -> Expr | None:
 
 
 def _drop_exact_narrowing(narrowing: Cast) -> Expr | None:
+    """Drop a cast to an integer that loses nothing."""
     match narrowing:
         case Cast(Literal(float() as value), t.IntegralType() as target) if value.is_integer():
             least, greatest = t.int_range(target)
@@ -300,7 +309,10 @@ def _drop_exact_narrowing(narrowing: Cast) -> Expr | None:
 
 
 def _fold_arithmetic(call: Call) -> Expr | None:
-    """Operands may swap, but never regroup: (a + b) + c differs from a + (b + c) for doubles."""
+    """Fold arithmetic on constants, and order the operands of + and *.
+
+    Operands never regroup: (a + b) + c differs from a + (b + c) for doubles.
+    """
     if call.name not in _ARITHMETIC or any(arg.type != call.type for arg in call.args):
         return None
     values = [arg.value for arg in call.args if isinstance(arg, Literal) and arg.value is not None]
@@ -312,6 +324,7 @@ def _fold_arithmetic(call: Call) -> Expr | None:
 
 
 def _spell_unit(call: Call) -> Expr | None:
+    """Give the unit of `trunc` and `date_trunc` one spelling."""
     match call:
         case Call("trunc", (day, Literal(str() as unit))) if unit.lower() in TIME_UNITS:
             return call.replace(args=(day, Literal(TIME_UNITS[unit.lower()], t.STRING)))
@@ -321,7 +334,7 @@ def _spell_unit(call: Call) -> Expr | None:
 
 
 def _take_field(access: GetField) -> Expr | None:
-    """A row object that is built only to be taken apart need not be built."""
+    """Replace a field of a struct that was just built by the value that went into it."""
     if isinstance(access.child, Call) and access.child.name == "struct":
         return access.child.args[access.index]
     return None

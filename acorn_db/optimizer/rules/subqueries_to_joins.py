@@ -1,8 +1,18 @@
-"""IN and EXISTS as semi and anti joins, so that SQL text reaches the form that DataFrame calls do."""
+"""Rewrites IN and EXISTS as semi and anti joins, so that SQL text reaches the form that DataFrame calls do."""
 
 from __future__ import annotations
 
-from acorn_db.ir.expr import Compare, Expr, Not, Parameter, Subquery, SubqueryKind, Trait, rewrite, traits_of
+from acorn_db.ir.expr import (
+    Compare,
+    Expr,
+    Not,
+    Subquery,
+    SubqueryKind,
+    Trait,
+    rewrite,
+    traits_of,
+    with_arguments,
+)
 from acorn_db.ir.plan import Join, JoinKind, Plan, Select, before_subqueries, joined_columns
 from acorn_db.optimizer.rules.push_down_filters import is_exact
 
@@ -10,6 +20,7 @@ _RISKS = Trait.FALLIBLE | Trait.UDF | Trait.IMMOVABLE | Trait.SUBQUERY | Trait.C
 
 
 def subquery_as_join(plan: Plan) -> Plan | None:
+    """Turn one predicate that is a subquery into a join below the filter."""
     if not isinstance(plan, Select) or not traits_of(plan.predicates) & Trait.SUBQUERY or plan.ordered:
         return None
     if traits_of(plan.expressions) & (Trait.IMMOVABLE | Trait.CORRELATED):
@@ -22,7 +33,7 @@ def subquery_as_join(plan: Plan) -> Plan | None:
 
 
 def _as_join(rows: Plan, predicate: Expr) -> Join | None:
-    """NOT IN is no anti join: one NULL among the values empties it."""
+    """The semi or anti join that equals filtering `rows` by `predicate`. NOT IN has none, as one NULL empties it."""
     match predicate:
         case Subquery(SubqueryKind.IN | SubqueryKind.EXISTS):
             return _join(JoinKind.SEMI, rows, predicate)
@@ -32,6 +43,7 @@ def _as_join(rows: Plan, predicate: Expr) -> Join | None:
 
 
 def _join(kind: JoinKind, rows: Plan, subquery: Subquery) -> Join | None:
+    """The join for a subquery. None if moving its correlated predicates could change what fails or runs."""
     inner = subquery.plan if isinstance(subquery.plan, Select) else Select((subquery.plan,), (), subquery.plan.columns)
     linking = [predicate for predicate in inner.predicates if predicate.traits & Trait.CORRELATED]
     right = Select(inner.inputs, tuple(p for p in inner.predicates if p not in linking), joined_columns(inner.inputs))
@@ -43,6 +55,6 @@ def _join(kind: JoinKind, rows: Plan, subquery: Subquery) -> Join | None:
     if not (linking or subquery.probes) or not all(is_exact(probe.type) for probe in subquery.probes):
         return None
     beside = dict[Expr, Expr](zip(right.columns, joined_columns((rows, right))[len(rows.columns) :], strict=True))
-    moved = rewrite(moved, lambda e: subquery.args[e.index] if isinstance(e, Parameter) else beside.get(e))
+    moved = with_arguments(rewrite(moved, beside.get), subquery.args)
     found = (Compare("=", probe, value) for probe, value in zip(subquery.probes, moved[len(linking) :], strict=False))
     return Join(kind, rows, right, (*moved[: len(linking)], *found))

@@ -13,7 +13,10 @@ _Use: TypeAlias = tuple[Plan, int]
 
 
 def with_used_fields(root: Plan) -> Plan:
-    """Branches that use different fields of a scan each get their own, so the cache never takes one for another."""
+    """`root` with each scan told which of its fields are used.
+
+    Branches that use different fields get different scans, so the cache never takes one for another.
+    """
     if not judges_records(root):
         return root
     done: dict[_Use, Plan] = {}
@@ -24,6 +27,7 @@ def with_used_fields(root: Plan) -> Plan:
 
 
 def _for_use(plan: Plan, needed: int, done: dict[_Use, Plan]) -> Plan:
+    """`plan` for a reader that needs the columns in the mask `needed`."""
     if not judges_records(plan):
         return plan
     if isinstance(plan, Scan) and plan.validated_columns is not None:
@@ -31,7 +35,7 @@ def _for_use(plan: Plan, needed: int, done: dict[_Use, Plan]) -> Plan:
     uses = needs_of(plan, needed)
     inputs = (done[use] for use in uses)
     subqueries = {use[0]: done[use] for use in uses[len(plan.inputs) :]}
-    return plan.mapped(Plan, lambda _: next(inputs)).with_subqueries(subqueries.__getitem__)
+    return plan.with_inputs(inputs).with_subqueries(subqueries.__getitem__)
 
 
 def judges_records(plan: Plan) -> bool:
