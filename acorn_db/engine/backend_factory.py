@@ -5,9 +5,11 @@ from __future__ import annotations
 from acorn_db.backends.protocol import Backend
 from acorn_db.engine.settings import ENGINE, PROGRESS, REMOTE, Settings
 from acorn_db.errors import unsupported
+from acorn_db.udf_runtime.runner import UdfRunner
 
 
-def open_backend(settings: Settings) -> Backend:
+def open_backend(settings: Settings, udf_runner: UdfRunner) -> Backend:
+    """Open the back end. Only DuckDB takes `udf_runner`, as Spark runs users' functions on its executors."""
     settings.running_on = settings.choice(ENGINE)
     if settings.running_on == "spark":
         from acorn_db.backends.spark.backend import Spark
@@ -19,4 +21,4 @@ def open_backend(settings: Settings) -> Backend:
         )
     from acorn_db.backends.duckdb.backend import DuckDB
 
-    return DuckDB(settings.memory, settings.threads, lambda: settings.enabled(PROGRESS))
+    return DuckDB(settings.memory, settings.threads, lambda: settings.enabled(PROGRESS), udf_runner)

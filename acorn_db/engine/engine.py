@@ -44,6 +44,7 @@ from acorn_db.ir.expr import EvalMode
 from acorn_db.ir.plan import Checkpoint, Limit, Plan, Scan, Stored, operators
 from acorn_db.ir.stages import Stages
 from acorn_db.udf_runtime.interrupts import is_awaited_by_user_code
+from acorn_db.udf_runtime.runner import InProcessRunner, UdfRunner
 from acorn_db.udf_runtime.scalar import inside_user_code
 
 if TYPE_CHECKING:
@@ -63,7 +64,8 @@ class Engine:
         self.totals = Totals()
         self.database = "default"
         """The session's current database."""
-        self._backend = open_backend(settings)
+        self.udf_runner: UdfRunner = InProcessRunner()
+        self._backend = open_backend(settings, self.udf_runner)
         self._executor = LoweringExecutor(self._backend)
         self._cache = CacheManager(self._executor)
         self._udf_costs = UdfCostHistory()
@@ -190,6 +192,7 @@ class Engine:
             if not self._stopped:
                 self._stopped = True
                 self._backend.close()
+                self.udf_runner.close()
 
     @property
     def eval_mode(self) -> EvalMode:

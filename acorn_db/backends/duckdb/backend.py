@@ -46,8 +46,8 @@ from acorn_db.sources.files import row_estimates
 from acorn_db.sources.files.listing import stamp
 from acorn_db.sqlgen.duckdb import quote, type_name
 from acorn_db.udf_runtime import tasks
-from acorn_db.udf_runtime.batching import groups, in_groups, in_pages
-from acorn_db.udf_runtime.scalar import batch_function
+from acorn_db.udf_runtime.batching import groups, in_groups
+from acorn_db.udf_runtime.runner import InProcessRunner, OperatorWork, UdfRunner, UdfWork
 
 if TYPE_CHECKING:
     from acorn_db.sources.files.write.target import Target
@@ -63,8 +63,13 @@ class DuckDB:
     capabilities = BackendCapabilities("duckdb", StatementLimits(height=16), has_row_identity=True)
 
     def __init__(
-        self, memory: int | None = None, threads: int | None = None, shows_progress: Callable[[], bool] = lambda: False
+        self,
+        memory: int | None = None,
+        threads: int | None = None,
+        shows_progress: Callable[[], bool] = lambda: False,
+        udf_runner: UdfRunner | None = None,
     ) -> None:
+        self._udf_runner = InProcessRunner() if udf_runner is None else udf_runner
         self._database = Connection(memory, threads)
         self._shows_progress = shows_progress
         self._usage = Usage()
@@ -187,18 +192,22 @@ class DuckDB:
         return text
 
     def python_udf(self, call: UdfCall | TranslatedCall) -> str:
-        types = tuple(arg.type for arg in call.args)
-        function = batch_function(call.udf, types, call.keywords)
+        work = UdfWork(call.udf, tuple(arg.type for arg in call.args), call.keywords)
+        return self._once(work, lambda: self._register(self._open_counted(work), call, once=True))
+
+    def _open_counted(self, work: UdfWork) -> Callable[[Sequence[pa.ChunkedArray]], pa.Array]:
+        """Open a UDF in the runner, and add the rows and the time of each batch to the action's usage."""
+        function = self._udf_runner.open_udf(work)
 
         def counted(columns: Sequence[pa.ChunkedArray]) -> pa.Array:
             started, count = time.perf_counter(), len(columns[0])
-            self._usage.python_rows[call.udf] += count
+            self._usage.python_rows[work.udf] += count
             try:
-                return function(columns[: len(types)], count)
+                return function(columns[: len(work.argument_types)], count)
             finally:
-                self._usage.python_seconds[call.udf] += time.perf_counter() - started
+                self._usage.python_seconds[work.udf] += time.perf_counter() - started
 
-        return self._once((call.udf, types, call.keywords), lambda: self._register(counted, call, once=True))
+        return counted
 
     def python_form(self, form: InPython, call: Expr) -> str:
         def compute(columns: Sequence[pa.ChunkedArray]) -> pa.Array:
@@ -250,7 +259,8 @@ class DuckDB:
         columns = ", ".join(f"c{column.index} {type_name(column.type)}" for column in operator.columns)
         self._scratch.append(name)
         self._database.execute(f"CREATE TEMP TABLE {name} ({columns})")
-        for page in in_pages(operator.function.value(pieces), operator.name, PAGE_ROWS):
+        work = OperatorWork(operator.function.value, operator.name, PAGE_ROWS)
+        for page in self._udf_runner.run_operator(work, pieces):
             self._database.insert(name, page)
         self._usage.seconds += time.perf_counter() - started
         self._usage.python_seconds[operator.name] += time.perf_counter() - started

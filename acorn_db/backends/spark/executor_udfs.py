@@ -8,16 +8,13 @@ from __future__ import annotations
 import importlib
 import io
 import pickle
-import sys
 import time
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-import cloudpickle
 import pyarrow as pa
 
 from acorn_db.backends.spark import arrow_conversion
@@ -25,11 +22,10 @@ from acorn_db.datatypes.classes import DataType
 from acorn_db.datatypes.convert.python import storage_type
 from acorn_db.errors import PySparkPicklingError, unsupported
 from acorn_db.ir.expr import Ref
-from acorn_db.ir.node import Node
 from acorn_db.ir.udf import Udf
 from acorn_db.sources.files.scratch import Scratch
-from acorn_db.udf_runtime.batching import in_pages
-from acorn_db.udf_runtime.scalar import batch_function
+from acorn_db.udf_runtime.pickling import WorkPickler
+from acorn_db.udf_runtime.runner import InProcessRunner, OperatorWork, UdfWork
 
 _SHIPPED = ("acorn_db", "acorn_db.translators", "acorn_db.verifier", "bytecode", "cloudpickle")
 _BATCH_ROWS = 10_000
@@ -40,7 +36,8 @@ class Function:
     """Spark calls it on every row, whatever CASE is around it. So its first column says which rows want it."""
 
     def __init__(self, udf: Udf, types: Sequence[DataType], keywords: tuple[str, ...], report: Report) -> None:
-        self._function, self._report = batch_function(udf, types, keywords), report
+        self._function = InProcessRunner().open_udf(UdfWork(udf, tuple(types), keywords))
+        self._report = report
         self._types, self._returns = types, udf.returns
 
     def __call__(self, columns: Sequence[pa.Array]) -> pa.Array:
@@ -69,7 +66,8 @@ class Operator:
         gives: Sequence[Ref],
         report: Report,
     ) -> None:
-        self._function, self._name, self._takes, self._gives, self._report = function, name, takes, gives, report
+        self._work = OperatorWork(function, name, _BATCH_ROWS)
+        self._takes, self._gives, self._report = takes, gives, report
 
     def on_partition(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for page in self._run(pa.Table.from_batches([batch]) for batch in batches):
@@ -85,20 +83,17 @@ class Operator:
             return arrow_conversion.in_storage_form(table, self._takes)
 
         started = time.perf_counter()
-        for page in in_pages(self._function(map(received, tables)), self._name, _BATCH_ROWS):
+        for page in InProcessRunner().run_operator(self._work, map(received, tables)):
             yield arrow_conversion.table_for_spark(page, self._gives)
         self._report(seconds=time.perf_counter() - started)
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _Pickler(WorkPickler):
+    """Refuses what works only in the program's own process, such as an accumulator."""
+
     def reducer_override(self, obj: Any) -> Any:
-        if isinstance(obj, Node):
-            return type(obj), tuple(vars(obj)[name] for name in obj.__dataclass_fields__)
         if feature := getattr(type(obj), "_only_in_this_process", None):
             raise unsupported(f"{feature} on the Spark engine", "Return the values in a column, and aggregate that.")
-        # A captured copy of a user's module: its values are those that a translation or a cache key has read.
-        if isinstance(obj, ModuleType) and sys.modules.get(obj.__name__) is not obj:
-            return ModuleType, (obj.__name__,), {k: v for k, v in vars(obj).items() if k != "__getattr__"}
         return super().reducer_override(obj)
 
 

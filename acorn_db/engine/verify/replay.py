@@ -20,7 +20,7 @@ from acorn_db.ir.expr import Expr
 from acorn_db.ir.plan import project, values_of
 from acorn_db.ir.stages import Stages
 from acorn_db.ir.udf import Udf
-from acorn_db.udf_runtime.scalar import batch_function
+from acorn_db.udf_runtime.runner import InProcessRunner, UdfWork
 
 SECONDS = 3.0
 MAX_STEPS = 50_000
@@ -72,7 +72,8 @@ def first_difference(udf: Udf, rewrite: Expr, schema: StructType, rows: Sequence
 
 def _python_results(udf: Udf, schema: StructType, table: pa.Table) -> Iterator[tuple[int, Any]]:
     """The position and the result of each row for which the function returns, until the time is up."""
-    call = batch_function(udf, [field.dataType for field in schema.fields], ())
+    # The step limit traces this thread, so the function has to run on it.
+    call = InProcessRunner().open_udf(UdfWork(udf, tuple(field.dataType for field in schema.fields)))
     deadline = time.monotonic() + SECONDS
     for position in range(table.num_rows):
         if time.monotonic() > deadline:

@@ -20,18 +20,18 @@ from acorn_db.errors import IllegalArgumentException, PySparkRuntimeError, PySpa
 from acorn_db.ir.plan import in_own_order
 from acorn_db.sql.core.rdd_tasks import (
     Kept,
+    Partition,
     Partitions,
-    Step,
     batched_slices,
     coalesced,
     concatenated,
-    copied,
     paired,
     slices,
 )
 from acorn_db.sql.frame.persistence import StorageLevel
 from acorn_db.sql.local.schema import infer_schema
 from acorn_db.sql.unsupported import lacking
+from acorn_db.udf_runtime.partitions import Step, copied
 
 if TYPE_CHECKING:
     from acorn_db.datatypes.row import Row
@@ -70,6 +70,7 @@ class RDD(Generic[T]):
         self._partitions = self._uncached = partitions
         self._level = StorageLevel.NONE
         self.context = self.ctx = context
+        self._runner = context._session._engine.udf_runner
 
     def __getattr__(self, name: str) -> Any:
         raise lacking(self, name)
@@ -159,7 +160,7 @@ class RDD(Generic[T]):
     def persist(self, storageLevel: StorageLevel = StorageLevel.MEMORY_ONLY) -> Self:
         """Keep the elements in memory from the next action on, whatever the level."""
         if not self.is_cached:
-            self._partitions = Kept(self._uncached, _itself).partitions(self._uncached.known_count)
+            self._partitions = Kept(self._runner, self._uncached).partitions(self._uncached.known_count)
         self._level = storageLevel
         return self
 
@@ -179,8 +180,11 @@ class RDD(Generic[T]):
     def _shuffled(self, arrange: Callable[[Iterator[Any]], Sequence[Any]], count: int | None) -> RDD[Any]:
         """All the elements pass through `arrange`, and what it gives is cut into `count` partitions."""
         parts = partition_count(count, builtins.max(self.getNumPartitions(), 1))
-        kept = Kept(self._partitions, lambda found: slices(arrange(itertools.chain.from_iterable(found)), parts))
-        return RDD(kept.partitions(parts), self.context)
+
+        def shuffle(found: Iterator[list[Any]]) -> list[Sequence[Any]]:
+            return slices(arrange(itertools.chain.from_iterable(found)), parts)
+
+        return RDD(Kept(self._runner, self._partitions, shuffle).partitions(parts), self.context)
 
     def combineByKey(
         self, createCombiner: Unary, mergeValue: Binary, mergeCombiners: Binary, numPartitions: int | None = None
@@ -254,7 +258,7 @@ class RDD(Generic[T]):
     # Actions
 
     def _each(self, task: Callable[[Iterator[T]], U]) -> Iterator[U]:
-        return self._partitions.each(task)
+        return self._partitions.each(self._runner, task)
 
     def toLocalIterator(self, prefetchPartitions: bool = False) -> Iterator[T]:
         return itertools.chain.from_iterable(self._each(list))
@@ -371,13 +375,13 @@ def partition_count(given: int | None, default: int) -> int:
 def of_values(context: SparkContext, values: Iterable[T], count: int) -> RDD[T]:
     parts: Sequence[Sequence[Any]]
     parts = slices(values, count) if isinstance(values, range) else batched_slices(copied(list(values)), count)
-    return RDD(Partitions(count, lambda at: copied(parts[at])), context)
+    return RDD(Partitions(count, lambda at: Partition.of(copied(parts[at]))), context)
 
 
 def of_frame(frame: DataFrame) -> RDD[Row]:
     """One partition, for which each action runs the frame's query."""
     in_order = frame._next(frame._relation.then(in_own_order(frame._relation.plan)))
-    return RDD(Partitions(1, lambda _: in_order.toLocalIterator()), frame.sparkSession.sparkContext)
+    return RDD(Partitions(1, lambda _: Partition.of(in_order.toLocalIterator())), frame.sparkSession.sparkContext)
 
 
 def as_frame(rdd: RDD[Any], schema: DataType | str | Sequence[str] | None, *, sampled: bool, verify: bool) -> DataFrame:

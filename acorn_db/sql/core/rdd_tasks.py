@@ -1,36 +1,20 @@
-"""How an RDD runs: partition by partition, in plain Python, on private copies of its functions and its data."""
+"""How an RDD runs: partition by partition, each as one piece of work for the session's `UdfRunner`."""
 
 from __future__ import annotations
 
-import contextvars
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
-from acorn_db.translators.capture.copying import copy_like_spark
 from acorn_db.udf_runtime import tasks
-from acorn_db.udf_runtime.scalar import user_code
+from acorn_db.udf_runtime.partitions import Combine, Instruction, PartitionWork, Read, Step, Transform, copied
+from acorn_db.udf_runtime.runner import UdfRunner
 
 T = TypeVar("T")
 
 _LONGEST_BATCH = 1024
-
-Step: TypeAlias = Callable[[int, Iterator[Any]], Iterable[Any]]
-"""From a partition's number and its elements to other elements."""
-
-
-def copied(value: T) -> T:
-    """What a worker would receive for `value`. Neither side sees a change that the other makes."""
-    copy: T = copy_like_spark(lambda: value)()
-    return copy
-
-
-def _as_a_worker(function: Callable[[Any], T], argument: Any) -> T:
-    """Call users' code outside the caller's context, which holds the settings of `decimal` and of NumPy."""
-    with user_code("of an RDD"):
-        return contextvars.Context().run(function, argument)
 
 
 def slices(values: Sequence[T], count: int) -> list[Sequence[T]]:
@@ -45,13 +29,41 @@ def batched_slices(values: list[T], count: int) -> list[Sequence[T]]:
 
 
 @dataclass(frozen=True)
+class Partition:
+    """One partition before it is computed: a program, which holds users' functions, and the inputs that it reads."""
+
+    program: tuple[Instruction, ...]
+    inputs: tuple[Iterable[Any], ...]
+
+    @staticmethod
+    def of(elements: Iterable[Any]) -> Partition:
+        """A partition that has just these elements."""
+        return Partition((Read(),), (elements,))
+
+    @staticmethod
+    def combining(function: Callable[..., Iterable[Any]], parts: Sequence[Partition]) -> Partition:
+        """A partition whose elements are `function` of the elements of each of `parts`."""
+        program = tuple(instruction for part in parts for instruction in part.program)
+        inputs = tuple(elements for part in parts for elements in part.inputs)
+        return Partition((*program, Combine(function, len(parts))), inputs)
+
+    def then(self, transform: Transform) -> Partition:
+        """This partition after `transform`."""
+        return Partition((*self.program, transform), self.inputs)
+
+    def run(self, runner: UdfRunner, action: Callable[[Iterator[Any]], T]) -> T:
+        """Compute the elements, and return what `action` makes of them."""
+        return runner.run_partition(PartitionWork(self.program, action), self.inputs)
+
+
+@dataclass(frozen=True)
 class Partitions:
-    """Elements that are computed each time they are read."""
+    """The partitions of an RDD. They are computed each time they are read."""
 
     known_count: int | Callable[[], int]
-    """A function if files must be listed for it, which waits until it is needed."""
-    source: Callable[[int], Iterable[Any]]
-    """May run a query, so it is called outside users' code, and must leave theirs until it is iterated."""
+    """A function if files must be listed to find the count, which then waits until it is needed."""
+    source: Callable[[int], Partition]
+    """Gives a partition before `steps`. It may run a query, so it is called outside users' code."""
     steps: tuple[Step, ...] = ()
     needs: tuple[Kept, ...] = ()
     """All that is kept upstream, earliest first. Filling it in that order spares long programs a deep stack."""
@@ -61,47 +73,48 @@ class Partitions:
         return self.known_count() if callable(self.known_count) else self.known_count
 
     def then(self, step: Step) -> Partitions:
+        """These partitions after one more step."""
         return replace(self, steps=(*self.steps, step))
 
     @cached_property
     def frozen(self) -> Partitions:
-        """With what the steps had captured when this was first asked for. Later steps leave that as it is."""
-        steps = copied(self.steps)
-        return Partitions(self.known_count, lambda at: _through(copied(steps), at, self.source(at)), (), self.needs)
+        """The same partitions, with the steps moved into the source.
 
-    def each(self, task: Callable[[Iterator[Any]], T]) -> Iterator[T]:
-        """The result of `task` for one partition after another."""
+        The steps keep the values that they had captured when this was first asked for, whatever steps come later.
+        """
+        if not self.steps:
+            return self
+        steps = copied(self.steps)
+        return Partitions(self.known_count, lambda at: self.source(at).then(Transform(steps, at)), (), self.needs)
+
+    def each(self, runner: UdfRunner, action: Callable[[Iterator[Any]], T]) -> Iterator[T]:
+        """Yield the result of `action` for one partition after another."""
         source = self.frozen.source
         for kept in self.needs:
             kept.fill()
         for at in range(self.count):
             with tasks.task():
-                elements, own_task = source(at), copied(task)
-                result = _as_a_worker(own_task, iter(elements))
+                result = source(at).run(runner, action)
             yield result
 
 
-def _through(steps: Sequence[Step], at: int, elements: Iterable[Any]) -> Iterator[Any]:
-    for step in steps:
-        elements = step(at, iter(elements))
-    yield from elements
-
-
 def concatenated(parts: Sequence[Partitions]) -> Partitions:
+    """The partitions of each of `parts` in turn."""
     places = [(part.frozen, at) for part in parts for at in range(part.count)]
     needs = tuple(dict.fromkeys(kept for part in parts for kept in part.needs))
     return Partitions(len(places), lambda at: places[at][0].source(places[at][1]), (), needs)
 
 
 def coalesced(parts: Partitions, most: int) -> Partitions:
-    """Runs of neighbouring partitions as one each."""
+    """At most `most` partitions, each made of a run of neighbouring ones."""
     source = parts.frozen.source
 
     def counted() -> int:
         return min(most, parts.count)
 
-    def run(at: int) -> Iterable[Any]:
-        return itertools.chain.from_iterable([source(part) for part in slices(range(parts.count), counted())[at]])
+    def run(at: int) -> Partition:
+        neighbours = slices(range(parts.count), counted())[at]
+        return Partition.combining(itertools.chain, [source(part) for part in neighbours])
 
     return Partitions(counted, run, (), parts.needs)
 
@@ -113,23 +126,40 @@ def paired(
     combine: Callable[[Iterable[Any], Iterable[Any]], Iterator[Any]],
 ) -> Partitions:
     """One partition for each pair of numbers in `places`. `combine` must be lazy."""
-    first, second = left.frozen.source, right.frozen.source
-    needs = tuple(dict.fromkeys((*left.needs, *right.needs)))
-    return Partitions(len(places), lambda at: combine(first(places[at][0]), second(places[at][1])), (), needs)
+    left_source, right_source = left.frozen.source, right.frozen.source
+
+    def pair(at: int) -> Partition:
+        left_at, right_at = places[at]
+        return Partition.combining(combine, [left_source(left_at), right_source(right_at)])
+
+    return Partitions(len(places), pair, (), tuple(dict.fromkeys((*left.needs, *right.needs))))
 
 
 class Kept:
-    """Partitions that are computed once, as those of a shuffle or a cached RDD are."""
+    """Partitions that are computed once, as those of a shuffle or a cached RDD are.
 
-    def __init__(self, upstream: Partitions, arrange: Callable[[list[list[Any]]], Sequence[Sequence[Any]]]) -> None:
-        self._upstream, self._arrange = upstream.frozen, copied(arrange)
+    A shuffle gives `arrange`, a function from the partitions upstream to the new ones.
+    """
+
+    def __init__(
+        self,
+        runner: UdfRunner,
+        upstream: Partitions,
+        arrange: Callable[[Iterator[list[Any]]], Sequence[Sequence[Any]]] | None = None,
+    ) -> None:
+        self._runner, self._upstream, self._arrange = runner, upstream.frozen, copied(arrange)
         self._elements: Sequence[Sequence[Any]] | None = None
 
     def partitions(self, count: int | Callable[[], int]) -> Partitions:
-        return Partitions(count, lambda at: copied(self.fill()[at]), (), (*self._upstream.needs, self))
+        """Partitions that read copies of the kept elements."""
+        return Partitions(count, lambda at: Partition.of(copied(self.fill()[at])), (), (*self._upstream.needs, self))
 
     def fill(self) -> Sequence[Sequence[Any]]:
+        """Return the elements of each partition, computing them on the first call."""
         if self._elements is None:
-            found = list(self._upstream.each(list))
-            self._elements = _as_a_worker(self._arrange, found)
+            found: list[list[Any]] = list(self._upstream.each(self._runner, list))
+            if self._arrange is None:
+                self._elements = found
+            else:
+                self._elements = Partition.of(found).run(self._runner, self._arrange)
         return self._elements

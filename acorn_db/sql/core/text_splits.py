@@ -14,7 +14,7 @@ from acorn_db.formats import compression, lines
 from acorn_db.formats.options import Options
 from acorn_db.sources.files import listing, s3
 from acorn_db.sources.files.option_tables import TEXT_FILE, spellings
-from acorn_db.sql.core.rdd_tasks import Partitions
+from acorn_db.sql.core.rdd_tasks import Partition, Partitions
 
 if TYPE_CHECKING:
     from acorn_db.sql.session import SparkSession
@@ -31,7 +31,7 @@ _Split: TypeAlias = Callable[[], Iterable[str]]
 def text_partitions(session: SparkSession, paths: str, least: int) -> Partitions:
     """The files are listed once, when they are first needed. Commas part the paths, unless in a glob's braces."""
     splits = cache(partial(_splits, session, re.split(r",(?![^{]*\})", paths), least))
-    return Partitions(lambda: len(splits()), lambda at: splits()[at]())
+    return Partitions(lambda: len(splits()), lambda at: Partition.of(splits()[at]()))
 
 
 def _splits(session: SparkSession, paths: list[str], least: int) -> list[_Split]:
