@@ -25,7 +25,7 @@ from acorn_db.functions.datetime.windows import TimeWindow
 from acorn_db.functions.registry import DEFINITIONS, Definition, apply
 from acorn_db.functions.semistructured.variant_casts import cast_with_variants
 from acorn_db.functions.signature import Invocation
-from acorn_db.functions.unsupported import LACKING_IN_SQL
+from acorn_db.functions.unsupported import LACKING_IN_SQL, LACKING_WITHOUT_BRACKETS
 from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import (
     AggregateCall,
@@ -53,12 +53,7 @@ from acorn_db.sqlgen.duckdb import fill
 
 MAX_EXPRESSION_DEPTH = 2_000
 
-_MAY_IGNORE_NULLS = {
-    *("first", "first_value", "last", "last_value", "any_value", "lag", "lead", "nth_value"),
-    *("collect_list", "collect_set", "collect_union", "array_agg"),
-}
 _NOT_FOUND = ("UNRESOLVED_COLUMN", "MISSING_ATTRIBUTES")
-_NEED_NO_BRACKETS = {"current_date", "current_timestamp", "current_time", "current_user", "session_user", "user"}
 
 
 class Resolver:
@@ -220,7 +215,7 @@ class Resolver:
         return any(columns[at] in (self.aliases_first or ()) for at in self.scope.relation.positions_of(parts[0]))
 
     def _bare_function(self, column: s.Name | s.Bound) -> Step[Typed]:
-        if isinstance(column, s.Name) and column.parts[0].lower() in _NEED_NO_BRACKETS:
+        if isinstance(column, s.Name) and _needs_no_brackets(column.parts[0].lower()):
             return (yield from self._apply(s.Apply(column.parts[0], ())))
         self.scope.missing(column)
 
@@ -276,13 +271,13 @@ class Resolver:
         if name in OF_DATABASE:
             call = replace(call, args=(s.Value(self.context.database), *call.args))
         definition = _definition(name)
-        if definition.needs_window or name == "nth_value":  # which, unlike the others, takes any frame
+        if definition.needs_window:
             raise AnalysisException(f"`{name}` needs a window: add over().", "WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE")
         return (yield from self._invoke(definition, call))
 
     def _invoke(self, definition: Definition, call: s.Apply) -> Step[Typed]:
         name, written = call.name.lower(), call.args
-        if call.ignore_nulls and name not in _MAY_IGNORE_NULLS:
+        if call.ignore_nulls and not definition.accepts_ignore_nulls:
             raise AnalysisException(f"`{name}` takes no IGNORE NULLS.", "INVALID_SQL_SYNTAX")
         if name == "count" and self._counts_rows(call):
             written = (s.Value(1),)
@@ -322,7 +317,7 @@ class Resolver:
     def _with_draws_counted(self, definition: Definition, call: Invocation, bound: Expr) -> Expr:
         if definition.of_group:
             return bound
-        args = draws.in_arguments(call.name, call.args, bound, self._named, is_filter=self._in_condition)
+        args = draws.in_arguments(definition.evaluation, call.args, bound, self._named, is_filter=self._in_condition)
         return draws.in_lambda(definition.bind(replace(call, args=tuple(args))), self._named)
 
     def _counts_rows(self, count: s.Apply) -> bool:
@@ -481,6 +476,13 @@ def _measures(values: Sequence[Typed]) -> set[AggregateCall]:
     return {
         e for e in subexpressions([value.expr for value in values], Trait.AGGREGATE) if isinstance(e, AggregateCall)
     }
+
+
+def _needs_no_brackets(name: str) -> bool:
+    """Whether the name alone calls a function, as `current_date` does."""
+    if definition := DEFINITIONS.get(name):
+        return definition.brackets_optional and name == definition.name
+    return name in LACKING_WITHOUT_BRACKETS
 
 
 def _definition(name: str) -> Definition:

@@ -45,7 +45,7 @@ def over(
             "DISTINCT_WINDOW_FUNCTION_UNSUPPORTED",
         )
     definition = DEFINITIONS.get(measures[-1].name)
-    if definition and definition.needs_window:
+    if definition and definition.needs_window and not definition.accepts_frame:
         shown = _own_frame(function, measures[-1], order, frame)
         frame = None
     else:

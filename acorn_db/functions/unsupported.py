@@ -1,4 +1,4 @@
-"""The functions that Spark has and Acorn DB lacks, so that an error can tell one from a slip of the pen."""
+"""The functions that Spark has and Acorn DB lacks, so that an error can tell them from misspelt names."""
 
 _IN_BOTH = """
     collate current_path current_time input_file_block_length input_file_block_start java_method make_time reflect
@@ -16,3 +16,5 @@ _ONLY_IN_PYTHON = """
 
 LACKING_IN_SQL = frozenset((_IN_BOTH + _ONLY_IN_SQL).split())
 LACKING_IN_PYTHON = frozenset((_IN_BOTH + _ONLY_IN_PYTHON).split())
+LACKING_WITHOUT_BRACKETS = frozenset({"current_time"})
+"""Those that SQL may call without `()`. A function that is defined says so with `brackets_optional`."""

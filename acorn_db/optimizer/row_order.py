@@ -25,7 +25,7 @@ from typing import NamedTuple, TypeGuard, TypeVar
 
 from acorn_db.datatypes import classes as t
 from acorn_db.errors import unsupported
-from acorn_db.functions.registry import apply
+from acorn_db.functions.registry import DEFINITIONS, apply
 from acorn_db.ir.expr import (
     FALSE,
     AggregateCall,
@@ -433,7 +433,7 @@ def _with_ties_broken(function: Over, identity: Keys) -> Over:
     """A window function in which rows that tie follow the order of `identity`."""
     order = _unique([*function.order, *identity])
     measure = _fed_in_order(function.measure, ())
-    if measure.name in ("min_by", "max_by"):
+    if DEFINITIONS[measure.name].picks_by_comparison:
         # These compare values, and take no notice of the order in which they meet them.
         measure = _fed_in_order(measure, order)
         if function.frame is None or not function.frame.by_rows:

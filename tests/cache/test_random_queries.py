@@ -1,9 +1,11 @@
 """A quick share of `random_queries`, and proof that it can fail."""
 
+from dataclasses import replace
+
 import pytest
 
-from acorn_db.cache.matching import rollup
 from acorn_db.cache.predicates.intervals import Domain
+from acorn_db.functions.registry import DEFINITIONS
 from tests.cache.random_queries import Difference, Tally, differences, episode, failure
 
 
@@ -17,7 +19,7 @@ def test_the_cache_changes_no_answer():
     "plant",
     [
         lambda patch: patch.setattr(Domain, "__le__", lambda self, other: bool(self & other)),
-        lambda patch: patch.setitem(rollup._COMBINED_BY, "count", "max"),
+        lambda patch: patch.setitem(DEFINITIONS, "count", replace(DEFINITIONS["count"], merged_by="max")),
     ],
     ids=["overlap as containment", "counts combined by max"],
 )

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from acorn_db.optimizer.physical import decorrelate
+from acorn_db.functions.registry import DEFINITIONS, EmptyResult
 from tests.support.plain_duckdb import connect
 
 chance = random.Random(3)
@@ -65,7 +65,8 @@ def test_the_outer_query_may_be_a_join(spark):
 def test_measures_of_no_rows(spark, plain):
     calls = {"bool_and": "v > 3", "bool_or": "v > 3", "count_if": "v > 3", "percentile": "v, 0.5"}
     calls |= dict.fromkeys(["corr", "max_by", "min_by"], "v, j")
-    for names, expected in ((decorrelate._NULL_FOR_NO_ROWS, None), (decorrelate._ZERO_FOR_NO_ROWS, 0)):
+    for result, expected in ((EmptyResult.NULL, None), (EmptyResult.ZERO, 0)):
+        names = {definition.name for definition in DEFINITIONS.values() if definition.empty_result is result}
         measures = ", ".join(f"{name}({calls.get(name, 'v')})" for name in names)
         assert set(spark.sql(f"SELECT {measures} FROM b WHERE k < 0").first()) == {expected}
 

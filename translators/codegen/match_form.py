@@ -7,22 +7,12 @@ from collections.abc import Mapping
 
 from acorn_db.datatypes import classes as t
 from acorn_db.functions.common.coercion import cast
-from acorn_db.functions.registry import apply
+from acorn_db.functions.registry import BY_PYTHON_OPERATION, apply
 from acorn_db.ir.expr import FALSE, TRUE, And, Case, Compare, EvalMode, Expr, IsNull, Literal, Not, Or, ref
 from acorn_db.ir.program import Argument, Constant, Operation, Program, Term, subterms
 
 MAX_SIZE = 400
 _SYMBOLS = {"eq": "=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
-_FUNCTIONS = {
-    **{
-        f"{kind}.{name}": symbol
-        for kind in ("int", "float")
-        for name, symbol in [("add", "+"), ("sub", "-"), ("mul", "*")]
-    },
-    "str.startswith": "startswith",
-    "str.endswith": "endswith",
-    "str.contains": "contains",
-}
 _NAN = Literal(math.nan, t.DOUBLE)
 
 
@@ -68,7 +58,9 @@ def _expression(term: Term, done: Mapping[Term, Expr]) -> Expr | None:
             return And((Compare(_SYMBOLS[name], *args), Compare("!=", larger, _NAN)))
         case ["float", "is_nan"]:
             return Compare("=", args[0], _NAN)
-    return apply(_FUNCTIONS[term.name], EvalMode(), *args) if term.name in _FUNCTIONS else None
+    if term.name in BY_PYTHON_OPERATION:
+        return apply(BY_PYTHON_OPERATION[term.name], EvalMode(), *args)
+    return None
 
 
 def _converted(expr: Expr, target: t.DataType) -> Expr:

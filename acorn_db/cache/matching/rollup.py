@@ -8,11 +8,12 @@ from typing import TypeGuard
 
 from acorn_db.cache.matching.subsumption import Lacking, Miss, Request, View, restated
 from acorn_db.cache.predicates.intervals import constraint_of
-from acorn_db.cache.predicates.ordinals import PERIODS, extremes, ordinal, rising_with
+from acorn_db.cache.predicates.ordinals import extremes, ordinal, rising_with
 from acorn_db.datatypes import classes as t
 from acorn_db.functions.aggregate.basic import average_of
 from acorn_db.functions.common.coercion import cast
-from acorn_db.functions.registry import apply
+from acorn_db.functions.datetime.monotonic import PERIODS
+from acorn_db.functions.registry import DEFINITIONS, apply
 from acorn_db.ir.expr import (
     AggregateCall,
     Call,
@@ -31,9 +32,7 @@ from acorn_db.ir.expr import (
 from acorn_db.ir.plan import Aggregate, Plan, Select, project
 from acorn_db.optimizer.rules.push_down_filters import is_exact
 
-_COMBINED_BY = {"count": "sum", "count_if": "sum", "sum": "sum"} | {n: n for n in ("min", "max", "bool_and", "bool_or")}
 _UNITS = ("second", "minute", "hour", "day", *PERIODS)
-_BLIND_TO_REPEATS = frozenset({"min", "max", "bool_and", "bool_or", "collect_set", "distinct sketch"})
 
 
 def _like(model: AggregateCall, name: str, *args: Expr) -> AggregateCall:
@@ -56,11 +55,16 @@ def _is_plain_average(measure: AggregateCall) -> bool:
     return measure.name == "avg" and not measure.distinct and isinstance(measure.args[0].type, t.NumericType)
 
 
+def _can_be_merged(measure: AggregateCall) -> bool:
+    """Whether the measure of a group can be computed from the same measure of its parts."""
+    return DEFINITIONS[measure.name].merged_by is not None and not measure.distinct
+
+
 def partial_measures(measure: AggregateCall) -> list[AggregateCall] | None:
     """What finer groups must hold for `measure` to roll up from them, if it can."""
     if _is_plain_average(measure):
         return [_totals(measure)[0], _like(measure, "count", *measure.args)]
-    return [measure] if measure.name in _COMBINED_BY and not measure.distinct else None
+    return [measure] if _can_be_merged(measure) else None
 
 
 def rolling_up(aggregate: Aggregate) -> Aggregate:
@@ -202,18 +206,20 @@ class _Regrouping:
             return self._average(measure)
         if (parts := self._parts(measure)) is not None:
             return self._measure_from(parts, measure)
-        if (measure.distinct or measure.name in _BLIND_TO_REPEATS) and self._view.grouped_by:
+        if (measure.distinct or DEFINITIONS[measure.name].duplicate_insensitive) and self._view.grouped_by:
             return self._combine(measure.mapped(Expr, self._over_keys))
         raise Lacking(measure)
 
     def _measure_from(self, parts: AggregateCall, measure: AggregateCall) -> Expr:
-        combined = self._combine(_like(parts, _COMBINED_BY[measure.name], *parts.args))
+        merged_by = DEFINITIONS[measure.name].merged_by
+        assert merged_by is not None
+        combined = self._combine(_like(parts, merged_by, *parts.args))
         value = cast(combined, measure.type, measure.eval_mode)
         return value if measure.nullable else apply("coalesce", measure.eval_mode, value, Literal(0, measure.type))
 
     def _parts(self, measure: AggregateCall) -> AggregateCall | None:
         """The stored column that holds `measure` for each group, as the argument of a measure, with its condition."""
-        if measure.name not in _COMBINED_BY or measure.distinct:
+        if not _can_be_merged(measure):
             return None
         available = self._view.available
         if measure in available:

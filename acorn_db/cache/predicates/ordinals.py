@@ -6,30 +6,24 @@ its operand, found by bisection: `year(day) >= 2024` is `day >= 2024-01-01`, wit
 
 from __future__ import annotations
 
-import datetime as dt
 import math
-import operator
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
 from acorn_db.datatypes import classes as t
-from acorn_db.ir.expr import Call, Cast, CastMode, Expr, Literal
+from acorn_db.functions.registry import DEFINITIONS, Monotonic
+from acorn_db.ir.expr import Call, Cast, CastMode, Expr
 from acorn_db.verifier.encoding import float_key, key_float
 
 COUNTABLE = (t.NumericType, t.DateType, t.TimestampType, t.TimestampNTZType, t.BooleanType)
-PERIODS = ("month", "quarter", "year")
-"""Each is made of whole ones of those before it."""
 
 Rising = Callable[[int], int]
 """From the ordinal of an operand to that of the result."""
 
 DAY = 86_400_000_000
-_DAYS_IN_400_YEARS = 146_097
-_EPOCH = dt.date(1970, 1, 1)
 _DIGITS_IN_A_DOUBLE = 15
-_ON_DOUBLES = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
 
 def ordinal(value: Any, data_type: t.DataType) -> int:
@@ -75,20 +69,16 @@ def rising_in(expr: Expr) -> tuple[Expr, Rising] | None:
     match expr:
         case Cast(child, mode=CastMode.TOTAL, zone=None | "UTC") if rising := _conversion(child.type, expr.type):
             return child, rising
-        case Call("year", (day,)):
-            return day, lambda days: _civil(days).year + days // _DAYS_IN_400_YEARS * 400
-        case Call("trunc", (day, Literal(unit))) if unit in (*PERIODS, "week"):
-            return day, lambda days: _start_of(unit, days)
-        case Call("date_trunc", (Literal(unit), time)) if unit in (*PERIODS, "day") and expr.eval_mode.zone == "UTC":
-            return time, lambda micros: _start_of(unit, micros // DAY) * DAY
-        case Call("date_add" | "date_plus", (day, Literal(int() as count))):
-            return day, lambda days: days + count
-        case Call("date_sub" | "date_minus" | "datediff", (day, Literal(int() as count))):
-            return day, lambda days: days - count
-        case Call(name, (number, Literal(float() as constant)), t.DoubleType()) if name in _ON_DOUBLES:
-            if number.type == t.DOUBLE and math.isfinite(constant) and (constant > 0 or name in "+-"):
-                return number, lambda place: _of_double(_ON_DOUBLES[name](_double(place), constant))
+        case Call(name) if (rule := DEFINITIONS[name].monotonic) and (monotonic := rule(expr)):
+            return monotonic.operand, _on_ordinals(monotonic, expr.type)
     return None
+
+
+def _on_ordinals(monotonic: Monotonic, result_type: t.DataType) -> Rising:
+    """The function of `monotonic`, from the ordinal of its operand to that of its result."""
+    if monotonic.operand.type == t.DOUBLE:
+        return lambda place: ordinal(monotonic.compute(_double(place)), result_type)
+    return lambda place: ordinal(monotonic.compute(place), result_type)
 
 
 def rising_with(expr: Expr, operand: Expr) -> Rising | None:
@@ -119,16 +109,3 @@ def _conversion(source: t.DataType, target: t.DataType) -> Rising | None:
         case t.DateType(), t.TimestampType() | t.TimestampNTZType():
             return lambda days: days * DAY
     return None
-
-
-def _civil(days: int) -> dt.date:
-    """The calendar repeats every 400 years, weekdays included."""
-    return _EPOCH + dt.timedelta(days % _DAYS_IN_400_YEARS)
-
-
-def _start_of(unit: str, days: int) -> int:
-    date = _civil(days)
-    if unit not in PERIODS:
-        return days - date.weekday() * (unit == "week")
-    month = {"month": date.month, "quarter": date.month - (date.month - 1) % 3, "year": 1}[unit]
-    return days - (date - date.replace(month=month, day=1)).days

@@ -40,7 +40,14 @@ from acorn_db.sqlgen import duckdb as duckdb_text
 from acorn_db.sqlgen import spark as spark_text
 
 
-def _sketch(name: str, gathers: str, estimate: Callable[[Invocation], t.DataType], spark: str, traits: int = 0) -> None:
+def _sketch(
+    name: str,
+    gathers: str,
+    estimate: Callable[[Invocation], t.DataType],
+    spark: str,
+    traits: int = 0,
+    duplicate_insensitive: bool = False,
+) -> None:
     """Define an aggregate whose value is an estimate and a list of values, of which each engine fills in one.
 
     Spark has its own sketch, and so need not hold a whole group. It still has forms that estimate from the values,
@@ -60,7 +67,14 @@ def _sketch(name: str, gathers: str, estimate: Callable[[Invocation], t.DataType
         rest = ", ".join(f"${at + 1}" for at in range(2, len(measure.args)))
         return spark_text.packed(estimate=spark.format(rest=rest), values="array()")
 
-    aggregate(takes=(ANY, Many(ANY)), returns=both, duckdb=on_duckdb, spark=on_spark, traits=traits).register(name)
+    aggregate(
+        takes=(ANY, Many(ANY)),
+        returns=both,
+        duckdb=on_duckdb,
+        spark=on_spark,
+        traits=traits,
+        duplicate_insensitive=duplicate_insensitive,
+    ).register(name)
 
 
 def _values_in(sketch: Expr, eval_mode: EvalMode) -> Expr:
@@ -285,7 +299,9 @@ scalar(
     duckdb=lambda call: InPython(_distinct_estimator(array_type(call.args[0]).elementType)),
     spark=_distinct_on_spark,
 ).register("estimated_distinct")
-_sketch("distinct sketch", "collect_set", lambda _: t.LONG, "approx_count_distinct($1, $2)@")
+_sketch(
+    "distinct sketch", "collect_set", lambda _: t.LONG, "approx_count_distinct($1, $2)@", duplicate_insensitive=True
+)
 
 
 def _bind_approx_count_distinct(call: Invocation) -> Expr:

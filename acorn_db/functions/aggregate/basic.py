@@ -19,7 +19,15 @@ from acorn_db.functions.common.nested_types import (
     require_order,
     without_nulls,
 )
-from acorn_db.functions.registry import AnyMode, Definition, MeasureForm, aggregate, apply_to_group, composite_aggregate
+from acorn_db.functions.registry import (
+    AnyMode,
+    Definition,
+    EmptyResult,
+    MeasureForm,
+    aggregate,
+    apply_to_group,
+    composite_aggregate,
+)
 from acorn_db.functions.signature import ANY, ARRAY, Invocation, Kind, Many, Optional, fitted
 from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import FALSE, TRUE, AggregateCall, Call, EvalMode, Expr, Nulls, Trait
@@ -40,7 +48,15 @@ def _count_form(measure: AggregateCall) -> str:
     return f"count($D CASE WHEN {all_present(measure)} THEN row($*) END)@"
 
 
-@aggregate(takes=(ANY, Many(ANY)), returns=t.LONG, duckdb=_count_form, nullable=False)
+@aggregate(
+    takes=(ANY, Many(ANY)),
+    returns=t.LONG,
+    duckdb=_count_form,
+    nullable=False,
+    merged_by="sum",
+    order_insensitive=True,
+    empty_result=EmptyResult.ZERO,
+)
 def count(col: ColumnOrName) -> Column:
     """How many values are not NULL; with `"*"`, how many rows there are."""
     return call("count", col)
@@ -56,7 +72,14 @@ def countDistinct(col: ColumnOrName, *cols: ColumnOrName) -> Column:
     return count_distinct(col, *cols)
 
 
-@aggregate(takes=(t.BOOLEAN,), returns=t.LONG, duckdb="count($D nullif($1, false))@", nullable=False)
+@aggregate(
+    takes=(t.BOOLEAN,),
+    returns=t.LONG,
+    duckdb="count($D nullif($1, false))@",
+    nullable=False,
+    merged_by="sum",
+    empty_result=EmptyResult.ZERO,
+)
 def count_if(col: ColumnOrName) -> Column:
     """How many values are true."""
     return call("count_if", col)
@@ -118,7 +141,18 @@ def _null_on_overflow(definition: Definition, lenient: str) -> Definition:
     return replace(definition, bind=bind)
 
 
-@_null_on_overflow(aggregate(takes=(SUMMABLE,), returns=_sum_type, duckdb=_sum_form, fails=_sum_fails), "try_sum")
+@_null_on_overflow(
+    aggregate(
+        takes=(SUMMABLE,),
+        returns=_sum_type,
+        duckdb=_sum_form,
+        fails=_sum_fails,
+        merged_by="sum",
+        order_insensitive=True,
+        empty_result=EmptyResult.NULL,
+    ),
+    "try_sum",
+)
 def sum(col: ColumnOrName) -> Column:
     """The sum of the values, or NULL if there are none."""
     return call("sum", col)
@@ -197,7 +231,15 @@ def _quotient_form(measure: AggregateCall | Call, total: str, rows: str) -> str:
 
 
 @_null_on_overflow(
-    aggregate(takes=(SUMMABLE,), returns=_avg_type, duckdb=_avg_form, fails=_is_wide_decimal, aliases=("mean",)),
+    aggregate(
+        takes=(SUMMABLE,),
+        returns=_avg_type,
+        duckdb=_avg_form,
+        fails=_is_wide_decimal,
+        aliases=("mean",),
+        order_insensitive=True,
+        empty_result=EmptyResult.NULL,
+    ),
     "try_avg",
 )
 def avg(col: ColumnOrName) -> Column:
@@ -298,7 +340,15 @@ def _extreme(name: str) -> Definition:
         key = order_key("$1", measure.type)
         return f"{name}($D $1)@" if key == "$1" else f"arg_{name}($D $1, {key})@"
 
-    return aggregate(takes=_orderable, returns=first_type, duckdb=form)
+    return aggregate(
+        takes=_orderable,
+        returns=first_type,
+        duckdb=form,
+        merged_by=name,
+        duplicate_insensitive=True,
+        order_insensitive=True,
+        empty_result=EmptyResult.NULL,
+    )
 
 
 @_extreme("min")
@@ -335,7 +385,14 @@ def _extreme_by(name: str) -> Definition:
         # Boxed, or rows whose value is NULL would be passed over.
         return f"list_transform(arg_{extreme}($D [$1], {key}, $3)@, lambda box: box[1])"
 
-    return aggregate(takes=takes, returns=returns, duckdb=form, traits=Trait.ORDER_DEPENDENT)
+    return aggregate(
+        takes=takes,
+        returns=returns,
+        duckdb=form,
+        traits=Trait.ORDER_DEPENDENT,
+        empty_result=EmptyResult.NULL,
+        picks_by_comparison=True,
+    )
 
 
 @_extreme_by("min")
@@ -377,6 +434,8 @@ def _pick(end: str, *aliases: str) -> Definition:
         traits=Trait.POSITIONAL,
         label=lambda call: f"{call.name}({call.labels[0]})",
         aliases=aliases,
+        accepts_ignore_nulls=True,
+        empty_result=EmptyResult.NULL,
     )
 
 
@@ -437,6 +496,7 @@ def _gathered(values: str) -> MeasureForm:
     traits=Trait.POSITIONAL,
     label=lambda call: f"collect_list({'DISTINCT ' * call.distinct}{call.labels[0]})",
     aliases=("array_agg",),
+    accepts_ignore_nulls=True,
 )
 def collect_list(col: ColumnOrName) -> Column:
     """An array of the values that are not NULL."""
@@ -456,7 +516,14 @@ def _hashable(call: Invocation) -> tuple[Expr, ...]:
 
 
 # Spark promises no order. Sorting makes ours the same in every run.
-@aggregate(takes=_hashable, returns=_array_of_values, duckdb=_gathered("list_sort(list(DISTINCT $1)@)"), nullable=False)
+@aggregate(
+    takes=_hashable,
+    returns=_array_of_values,
+    duckdb=_gathered("list_sort(list(DISTINCT $1)@)"),
+    nullable=False,
+    accepts_ignore_nulls=True,
+    duplicate_insensitive=True,
+)
 def collect_set(col: ColumnOrName) -> Column:
     """An array of the different values that are not NULL."""
     return call("collect_set", col)
@@ -467,13 +534,22 @@ def collect_set(col: ColumnOrName) -> Column:
     returns=lambda call: t.ArrayType(element_type(call), containsNull=False),
     duckdb=_gathered("list_sort(list_distinct(flatten(list(DISTINCT $1)@)))"),
     nullable=False,
+    accepts_ignore_nulls=True,
 )
 def collect_union(col: ColumnOrName) -> Column:
     """An array of the different elements, other than NULL, of all the arrays."""
     return call("collect_union", col)
 
 
-@aggregate(takes=(t.BOOLEAN,), returns=t.BOOLEAN, duckdb="bool_and($D $1)@", aliases=("every",))
+@aggregate(
+    takes=(t.BOOLEAN,),
+    returns=t.BOOLEAN,
+    duckdb="bool_and($D $1)@",
+    aliases=("every",),
+    merged_by="bool_and",
+    duplicate_insensitive=True,
+    empty_result=EmptyResult.NULL,
+)
 def bool_and(col: ColumnOrName) -> Column:
     """Whether all values are true."""
     return call("bool_and", col)
@@ -484,7 +560,15 @@ def every(col: ColumnOrName) -> Column:
     return call("every", col)
 
 
-@aggregate(takes=(t.BOOLEAN,), returns=t.BOOLEAN, duckdb="bool_or($D $1)@", aliases=("some", "any"))
+@aggregate(
+    takes=(t.BOOLEAN,),
+    returns=t.BOOLEAN,
+    duckdb="bool_or($D $1)@",
+    aliases=("some", "any"),
+    merged_by="bool_or",
+    duplicate_insensitive=True,
+    empty_result=EmptyResult.NULL,
+)
 def bool_or(col: ColumnOrName) -> Column:
     """Whether any value is true."""
     return call("bool_or", col)

@@ -14,6 +14,7 @@ from acorn_db.functions.common.arguments import known
 from acorn_db.functions.common.nested_types import packed, without_nulls
 from acorn_db.functions.registry import (
     Definition,
+    EmptyResult,
     InPython,
     aggregate,
     apply,
@@ -28,7 +29,9 @@ from acorn_db.sqlgen.duckdb import let
 
 
 def _spread(name: str, *aliases: str) -> Definition:
-    return aggregate(takes=(t.DOUBLE,), returns=t.DOUBLE, duckdb=f"{name}($D $1)@", aliases=aliases)
+    return aggregate(
+        takes=(t.DOUBLE,), returns=t.DOUBLE, duckdb=f"{name}($D $1)@", aliases=aliases, empty_result=EmptyResult.NULL
+    )
 
 
 @_spread("stddev_samp", "stddev", "std")
@@ -113,6 +116,7 @@ def covar_pop(col1: ColumnOrName, col2: ColumnOrName) -> Column:
     takes=(t.DOUBLE, t.DOUBLE),
     returns=t.DOUBLE,
     duckdb="regr_sxy($D $1, $2)@ / nullif(sqrt(regr_sxx($D $1, $2)@ * regr_syy($D $1, $2)@), 0)",
+    empty_result=EmptyResult.NULL,
 )
 def corr(col1: ColumnOrName, col2: ColumnOrName) -> Column:
     """Pearson's correlation coefficient."""
@@ -209,6 +213,7 @@ def _bind_percentile(call: Invocation) -> Expr:
     ),
     label=lambda call: f"percentile({'DISTINCT ' * call.distinct}{', '.join((*call.labels, '1')[:3])})",
     of_group=True,
+    empty_result=EmptyResult.NULL,
 )
 def percentile(col: ColumnOrName, percentage: Column | float | Sequence[float], frequency: Column | int = 1) -> Column:
     """The exact percentile, between the two nearest values; an array of them if `percentage` is a list."""

@@ -106,6 +106,7 @@ def _shift(name: str) -> Definition:
         spark=lambda measure: f"{name}($1, $2, $3){_skipping(measure)}@",
         nullable=lambda call: call.args[0].nullable or call.args[2].nullable,
         needs_window=True,
+        accepts_ignore_nulls=True,
         label=label,
     )
 
@@ -139,6 +140,9 @@ def _nth_label(call: Invocation) -> str:
     duckdb=lambda measure: f"nth_value($1, $2{_skipping(measure)})@",
     spark=lambda measure: f"nth_value($1, $2){_skipping(measure)}@",
     label=_nth_label,
+    needs_window=True,
+    accepts_frame=True,
+    accepts_ignore_nulls=True,
 )
 def nth_value(col: ColumnOrName, offset: int, ignoreNulls: bool | None = False) -> Column:
     """The value in row number `offset` of the frame, counted from 1."""

@@ -15,7 +15,7 @@ import pyarrow as pa
 from acorn_db.datatypes import classes as t
 from acorn_db.errors import unsupported
 from acorn_db.functions.common.python_fallback import OnArrow
-from acorn_db.functions.registry import Reassembled, apply, scalar
+from acorn_db.functions.registry import Evaluation, Reassembled, apply, scalar
 from acorn_db.functions.signature import ANY
 from acorn_db.ir.expr import (
     FALSE,
@@ -44,8 +44,6 @@ from acorn_db.ir.expr import (
 from acorn_db.ir.walk import postorder
 
 _ZERO, _ONE = Literal(0, t.LONG), Literal(1, t.LONG)
-_DIVISIONS = ("/", "%", "div", "mod", "pmod")
-"""Spark evaluates the divisor first."""
 
 
 def drawn_only_if(reached: Sequence[Expr], expr: Expr, named: Collection[Expr]) -> Expr:
@@ -68,30 +66,30 @@ def in_branches(case: Case, named: Collection[Expr]) -> Case:
 
 
 def in_arguments(
-    name: str, args: Sequence[Expr], bound: Expr, named: Collection[Expr], *, is_filter: bool
+    evaluation: Evaluation, args: Sequence[Expr], bound: Expr, named: Collection[Expr], *, is_filter: bool
 ) -> list[Expr]:
     """The arguments of a call that may skip some of them. `bound` is the call as it would be without this."""
-    if name in ("if", "nvl2", "nanvl") and isinstance(bound, Case):
+    if evaluation is Evaluation.ONE_BRANCH and isinstance(bound, Case):
         (test,) = bound.conditions
         branches = zip([test, _is_not(test, TRUE)], args[1:], strict=False)
         return [args[0], *(drawn_only_if([reached], arg, named) for reached, arg in branches)]
     result, reached = list(args), list[Expr]()
-    if (goes_on := _goes_on_after(name, bound, is_filter)) is None:
+    if (goes_on := _goes_on_after(evaluation, bound, is_filter)) is None:
         return result
-    for at in sorted(range(len(args)), reverse=name in _DIVISIONS):
+    for at in sorted(range(len(args)), reverse=evaluation is Evaluation.DIVISOR_FIRST):
         result[at] = drawn_only_if(reached, args[at], named)
         if (test := goes_on(result[at])) is not TRUE:
             reached.append(test)
     return result
 
 
-def _goes_on_after(name: str, bound: Expr, is_filter: bool) -> Callable[[Expr], Expr] | None:
+def _goes_on_after(evaluation: Evaluation, bound: Expr, is_filter: bool) -> Callable[[Expr], Expr] | None:
     """The test of an argument's value on which Spark evaluates the next. None if it evaluates them all."""
-    if name in ("coalesce", "nvl", "ifnull"):
+    if evaluation is Evaluation.UNTIL_NOT_NULL:
         return IsNull
-    if name == "and" and is_filter:
+    if evaluation is Evaluation.SHORT_CIRCUIT and isinstance(bound, And) and is_filter:
         return lambda arg: arg if arg.type == t.BOOLEAN else TRUE
-    if name in ("and", "or"):
+    if evaluation is Evaluation.SHORT_CIRCUIT:
         return lambda arg: _is_not(arg, FALSE if isinstance(bound, And) else TRUE) if arg.type == t.BOOLEAN else TRUE
     is_comparison = isinstance(bound, Compare) and bound.op != "<=>"
     if is_comparison or (isinstance(bound, Call) and bound.nulls in (Nulls.STRICT, Nulls.STRICT_OR_MORE)):

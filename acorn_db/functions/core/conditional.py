@@ -10,7 +10,7 @@ from acorn_db.functions.column import Column, ColumnOrName, as_value, branch, ca
 from acorn_db.functions.common.coercion import require_order, unify
 from acorn_db.functions.common.nested_types import order_key, without_nulls
 from acorn_db.functions.common.numeric_types import first_type
-from acorn_db.functions.registry import apply, composite, scalar
+from acorn_db.functions.registry import Evaluation, apply, composite, scalar
 from acorn_db.functions.signature import ANY, Invocation, Kind, Many, Optional, fitted
 from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import Call, Case, Expr, IsNull, Literal, Not, Nulls
@@ -30,20 +30,36 @@ def _choice(call: Invocation, condition: Expr, then: Expr, otherwise: Expr) -> E
     return Case((condition,), (then,), otherwise)
 
 
-composite(lambda call: _choice(call, *call.args), takes=(t.BOOLEAN, ANY, ANY), label="(IF($*))").register("if")
+composite(
+    lambda call: _choice(call, *call.args),
+    takes=(t.BOOLEAN, ANY, ANY),
+    label="(IF($*))",
+    evaluation=Evaluation.ONE_BRANCH,
+).register("if")
 
 
 def _alternatives(call: Invocation) -> tuple[Expr, ...]:
     return unify(fitted(call, (ANY, Many(ANY))), call.eval_mode, f"`{call.name}`")
 
 
-@scalar(takes=_alternatives, returns=first_type, duckdb="coalesce($*)", nulls=Nulls.IF_ALL)
+@scalar(
+    takes=_alternatives,
+    returns=first_type,
+    duckdb="coalesce($*)",
+    nulls=Nulls.IF_ALL,
+    evaluation=Evaluation.UNTIL_NOT_NULL,
+)
 def coalesce(*cols: ColumnOrName) -> Column:
     """The first of `cols` that is not NULL. Those after it are not computed."""
     return call("coalesce", *cols)
 
 
-@composite(lambda call: apply("coalesce", call.eval_mode, *call.args), takes=(ANY, ANY), aliases=("ifnull",))
+@composite(
+    lambda call: apply("coalesce", call.eval_mode, *call.args),
+    takes=(ANY, ANY),
+    aliases=("ifnull",),
+    evaluation=Evaluation.UNTIL_NOT_NULL,
+)
 def nvl(col1: ColumnOrName, col2: ColumnOrName) -> Column:
     """`col1`, or `col2` where that is NULL."""
     return call("nvl", col1, col2)
@@ -54,7 +70,11 @@ def ifnull(col1: ColumnOrName, col2: ColumnOrName) -> Column:
     return call("ifnull", col1, col2)
 
 
-@composite(lambda call: _choice(call, Not(IsNull(call.args[0])), *call.args[1:]), takes=(ANY, ANY, ANY))
+@composite(
+    lambda call: _choice(call, Not(IsNull(call.args[0])), *call.args[1:]),
+    takes=(ANY, ANY, ANY),
+    evaluation=Evaluation.ONE_BRANCH,
+)
 def nvl2(col1: ColumnOrName, col2: ColumnOrName, col3: ColumnOrName) -> Column:
     """`col2` where `col1` has a value, and `col3` where it is NULL."""
     return call("nvl2", col1, col2, col3)
@@ -84,7 +104,7 @@ def _unless_nan(call: Invocation) -> Expr:
     return Case((apply("isnan", call.eval_mode, value),), (fallback,), value)
 
 
-@composite(_unless_nan, takes=(ANY, ANY))
+@composite(_unless_nan, takes=(ANY, ANY), evaluation=Evaluation.ONE_BRANCH)
 def nanvl(col1: ColumnOrName, col2: ColumnOrName) -> Column:
     """`col1`, or `col2` where that is NaN."""
     return call("nanvl", col1, col2)

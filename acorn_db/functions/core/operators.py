@@ -10,7 +10,7 @@ from acorn_db.functions.column import Column, ColumnOrName, as_value, call
 from acorn_db.functions.common.coercion import cast, comparable, folded, require_order, unify
 from acorn_db.functions.common.nested_types import order_key
 from acorn_db.functions.common.numeric_types import first_type, operands, wrapped
-from acorn_db.functions.registry import apply, composite, scalar
+from acorn_db.functions.registry import Evaluation, apply, composite, scalar
 from acorn_db.functions.signature import ANY, INTEGRAL, Invocation, Many, fitted
 from acorn_db.ir.expr import FALSE, UNKNOWN, And, Call, Case, Compare, EvalMode, Expr, In, IsNull, Not, Nulls, Or
 from acorn_db.sqlgen.duckdb import type_name
@@ -60,8 +60,8 @@ def _connect(connective: type[And | Or], call: Invocation) -> Expr:
     return connective(tuple(part for term in terms for part in (term.children if type(term) is connective else [term])))
 
 
-composite(partial(_connect, And), label="($1 AND $2)").register("and")
-composite(partial(_connect, Or), label="($1 OR $2)").register("or")
+composite(partial(_connect, And), label="($1 AND $2)", evaluation=Evaluation.SHORT_CIRCUIT).register("and")
+composite(partial(_connect, Or), label="($1 OR $2)", evaluation=Evaluation.SHORT_CIRCUIT).register("or")
 composite(lambda call: Not(call.args[0]), takes=(t.BOOLEAN,), label="(NOT $1)", aliases=("!",)).register("not")
 
 

@@ -16,7 +16,9 @@ CATALOG = "spark_catalog"
 OF_DATABASE = ("current_database", "current_schema")
 """The analyser gives these the current database as an argument. An action puts its own in their place."""
 
-_user = composite(lambda _: Literal(os.environ.get("SPARK_USER") or getpass.getuser(), t.STRING), takes=())
+_user = composite(
+    lambda _: Literal(os.environ.get("SPARK_USER") or getpass.getuser(), t.STRING), takes=(), brackets_optional=True
+)
 _database = partial(
     scalar, takes=(t.STRING,), returns=t.STRING, duckdb="$1", spark="$1", nulls=Nulls.NEVER, traits=Trait.UNREPEATABLE
 )

@@ -9,7 +9,8 @@ from acorn_db.errors import unsupported
 from acorn_db.functions.common.coercion import cast, common_type
 from acorn_db.functions.common.decimals import rounded_quotient, unscaled
 from acorn_db.functions.common.numeric_types import first_type, known_value
-from acorn_db.functions.registry import apply, scalar
+from acorn_db.functions.datetime.monotonic import minus_days, plus_days
+from acorn_db.functions.registry import MonotonicRule, apply, scalar
 from acorn_db.functions.signature import ANY, NUMERIC, Invocation, Kind, fitted
 from acorn_db.ir.expr import Call, Expr, Literal, Nulls
 from acorn_db.sqlgen.duckdb import fail, fill, let, type_name
@@ -196,15 +197,22 @@ def _define(
     form: Callable[[Call], str],
     fails: bool | Callable[[Invocation], bool],
     zoned: bool = False,
+    monotonic: MonotonicRule | None = None,
 ) -> None:
-    """Define an operation, and the twin that gives NULL where it would raise."""
+    """Define an operation, and its `try_` form, which returns NULL where it would raise."""
 
     def tried(call: Call) -> str:
         return f"invoke(lambda moved, step: try({fill(form(call), ['moved', 'step'])}), $1, $2)"
 
-    scalar(takes=(ANY, second), returns=returns, duckdb=form, spark=f"$1 {op} $2", fails=fails, zoned=zoned).register(
-        name
-    )
+    scalar(
+        takes=(ANY, second),
+        returns=returns,
+        duckdb=form,
+        spark=f"$1 {op} $2",
+        fails=fails,
+        zoned=zoned,
+        monotonic=monotonic,
+    ).register(name)
     scalar(takes=(ANY, second), returns=returns, duckdb=tried, spark=_TRIED[op], zoned=zoned).register(f"try_{name}")
 
 
@@ -212,8 +220,10 @@ def _full_range(call: Invocation) -> t.DataType:
     return type(call.args[0].type)()
 
 
-_define("date_plus", "+", _DAY_COUNT, first_type, lambda call: "($1 + CAST($2 AS INTEGER))", _far)
-_define("date_minus", "-", _DAY_COUNT, first_type, lambda call: "($1 - CAST($2 AS INTEGER))", _far)
+_define("date_plus", "+", _DAY_COUNT, first_type, lambda call: "($1 + CAST($2 AS INTEGER))", _far, monotonic=plus_days)
+_define(
+    "date_minus", "-", _DAY_COUNT, first_type, lambda call: "($1 - CAST($2 AS INTEGER))", _far, monotonic=minus_days
+)
 _define("time_plus", "+", ANY, first_type, _time_plus, _far, zoned=True)
 _define(
     "time_between",

@@ -13,7 +13,17 @@ from acorn_db.functions.column import Column, ColumnOrName, as_value, call
 from acorn_db.functions.common.arguments import as_number, known, showing_default
 from acorn_db.functions.common.coercion import cast
 from acorn_db.functions.common.python_fallback import strict
-from acorn_db.functions.registry import Definition, InPython, SparkForm, apply, composite, same_call, scalar
+from acorn_db.functions.datetime import monotonic
+from acorn_db.functions.registry import (
+    Definition,
+    InPython,
+    MonotonicRule,
+    SparkForm,
+    apply,
+    composite,
+    same_call,
+    scalar,
+)
 from acorn_db.functions.signature import ANY, ANY_TIMESTAMP, INTEGRAL, NUMERIC, Invocation, Kind, Optional, fitted
 from acorn_db.ir.expr import TRUE, Call, Expr, Literal, Nulls, Trait
 from acorn_db.sqlgen.duckdb import fail, let, quote
@@ -31,8 +41,12 @@ def _spellings(**meanings: str) -> dict[str, str]:
 # Fields
 
 
-def _date_field(sql: str, *aliases: str, spark: SparkForm = same_call) -> Definition:
-    return scalar(takes=(DATE,), returns=INT, duckdb=f"CAST({sql} AS INTEGER)", spark=spark, aliases=aliases)
+def _date_field(
+    sql: str, *aliases: str, spark: SparkForm = same_call, monotonic: MonotonicRule | None = None
+) -> Definition:
+    return scalar(
+        takes=(DATE,), returns=INT, duckdb=f"CAST({sql} AS INTEGER)", spark=spark, aliases=aliases, monotonic=monotonic
+    )
 
 
 def _wall_clock(call: Invocation) -> tuple[Expr, ...]:
@@ -43,7 +57,7 @@ def _time_field(sql: str) -> Definition:
     return scalar(takes=_wall_clock, returns=INT, duckdb=f"CAST({sql} AS INTEGER)")
 
 
-@_date_field("year($1)")
+@_date_field("year($1)", monotonic=monotonic.year)
 def year(col: ColumnOrName) -> Column:
     """The year of a date."""
     return call("year", col)
@@ -214,6 +228,7 @@ def _may_leave_calendar(call: Invocation) -> bool:
     fails=_may_leave_calendar,
     label="date_add($*)",
     aliases=("dateadd",),
+    monotonic=monotonic.plus_days,
 )
 def date_add(start: ColumnOrName, days: ColumnOrName | int) -> Column:
     """The date `days` days later."""
@@ -225,13 +240,21 @@ def dateadd(start: ColumnOrName, days: ColumnOrName | int) -> Column:
     return call("dateadd", start, as_number(days))
 
 
-@scalar(takes=(DATE, _DAYS), returns=DATE, duckdb="($1 - $2)", fails=_may_leave_calendar)
+@scalar(
+    takes=(DATE, _DAYS), returns=DATE, duckdb="($1 - $2)", fails=_may_leave_calendar, monotonic=monotonic.minus_days
+)
 def date_sub(start: ColumnOrName, days: ColumnOrName | int) -> Column:
     """The date `days` days earlier."""
     return call("date_sub", start, as_number(days))
 
 
-@scalar(takes=(DATE, DATE), returns=INT, duckdb="CAST($1 - $2 AS INTEGER)", aliases=("date_diff",))
+@scalar(
+    takes=(DATE, DATE),
+    returns=INT,
+    duckdb="CAST($1 - $2 AS INTEGER)",
+    aliases=("date_diff",),
+    monotonic=monotonic.minus_days,
+)
 def datediff(end: ColumnOrName, start: ColumnOrName) -> Column:
     """The number of days from `start` to `end`."""
     return call("datediff", end, start)
@@ -353,7 +376,13 @@ def _trunc_sql(call: Call) -> str:
     return _by_name(call, 1, _DATE_UNITS, lambda unit: f"CAST(date_trunc('{unit}', $1) AS DATE)", "CAST(NULL AS DATE)")
 
 
-@scalar(takes=(DATE, STRING), returns=DATE, duckdb=_trunc_sql, nulls=Nulls.STRICT_OR_MORE)
+@scalar(
+    takes=(DATE, STRING),
+    returns=DATE,
+    duckdb=_trunc_sql,
+    nulls=Nulls.STRICT_OR_MORE,
+    monotonic=monotonic.truncated_date,
+)
 def trunc(date: ColumnOrName, format: str) -> Column:
     """The first day of the date's year, quarter, month or week. NULL for any other unit."""
     return call("trunc", date, as_value(format))
@@ -372,7 +401,14 @@ def _date_trunc_sql(call: Call) -> str:
     return _by_name(call, 0, TIME_UNITS, truncated, "CAST(NULL AS TIMESTAMPTZ)")
 
 
-@scalar(takes=(STRING, TIMESTAMP), returns=TIMESTAMP, duckdb=_date_trunc_sql, nulls=Nulls.STRICT_OR_MORE, zoned=True)
+@scalar(
+    takes=(STRING, TIMESTAMP),
+    returns=TIMESTAMP,
+    duckdb=_date_trunc_sql,
+    nulls=Nulls.STRICT_OR_MORE,
+    zoned=True,
+    monotonic=monotonic.truncated_timestamp,
+)
 def date_trunc(format: str, timestamp: ColumnOrName) -> Column:
     """The start of the timestamp's year, month, day, hour or other unit. NULL for an unknown unit."""
     return call("date_trunc", as_value(format), timestamp)
@@ -496,7 +532,9 @@ def current_timezone() -> Column:
 # The present
 
 
-@scalar(takes=(), returns=TIMESTAMP, duckdb="now()", traits=Trait.UNREPEATABLE, aliases=("now",))
+@scalar(
+    takes=(), returns=TIMESTAMP, duckdb="now()", traits=Trait.UNREPEATABLE, aliases=("now",), brackets_optional=True
+)
 def current_timestamp() -> Column:
     """The instant at which the query started."""
     return call("current_timestamp")
@@ -511,7 +549,7 @@ def _now_as(data_type: t.DataType) -> Callable[[Invocation], Expr]:
     return lambda call: cast(apply("current_timestamp", call.eval_mode), data_type, call.eval_mode)
 
 
-@composite(_now_as(DATE), takes=(), label="current_date()", aliases=("curdate",))
+@composite(_now_as(DATE), takes=(), label="current_date()", aliases=("curdate",), brackets_optional=True)
 def current_date() -> Column:
     """The date on which the query started, in the session's zone."""
     return call("current_date")

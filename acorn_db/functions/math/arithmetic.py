@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
+import math
+import operator
 from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
@@ -15,7 +17,16 @@ from acorn_db.functions.common.cast_rules import FLOATING, as_decimal
 from acorn_db.functions.common.coercion import cast
 from acorn_db.functions.common.numeric_types import first_type, known_value, operands, out_of_range, wrapped
 from acorn_db.functions.datetime import arithmetic
-from acorn_db.functions.registry import Definition, InPython, composite, same_call, scalar
+from acorn_db.functions.registry import (
+    Definition,
+    Evaluation,
+    InPython,
+    Monotonic,
+    MonotonicRule,
+    composite,
+    same_call,
+    scalar,
+)
 from acorn_db.functions.signature import Invocation, Kind, fitted
 from acorn_db.ir.expr import Call, CastMode, EvalMode, Expr, Literal, Nulls, Trait
 from acorn_db.sqlgen.duckdb import fail, type_name
@@ -156,7 +167,26 @@ def _in_python(op: str, mode: CastMode, result: t.DataType, a: Decimal | None, b
     return None if quotient is None else (int(quotient) + 2**63) % 2**64 - 2**63
 
 
-def _operator(name: str, *aliases: str) -> Definition:
+def _monotonic_in_doubles(compute: Callable[[float, float], float], constant_above: float) -> MonotonicRule:
+    """The `monotonic` rule of an operator on a double and a finite constant that exceeds `constant_above`."""
+
+    def rule(call: Call) -> Monotonic | None:
+        match call:
+            case Call(_, (number, Literal(float() as constant)), t.DoubleType()):
+                if number.type == t.DOUBLE and constant_above < constant < math.inf:
+                    return Monotonic(number, lambda value: compute(value, constant))
+        return None
+
+    return rule
+
+
+def _operator(
+    name: str,
+    *aliases: str,
+    evaluation: Evaluation = Evaluation.IN_ORDER,
+    monotonic: MonotonicRule | None = None,
+    python_operations: tuple[str, ...] = (),
+) -> Definition:
     def label(call: Invocation) -> str:
         left, right = call.labels
         if call.name in ("pmod", "mod", *_FORGIVING):
@@ -164,15 +194,33 @@ def _operator(name: str, *aliases: str) -> Definition:
         return arithmetic.label(name, call) or f"({left} {name} {right})"
 
     spark = f"$1 {name} $2" if name in ("+", "-", "*", "/", "div", "%") else same_call
-    return Definition(partial(_bind, name), scalar_form=_form, spark_form=spark, label=label, aliases=aliases)
+    return Definition(
+        partial(_bind, name),
+        scalar_form=_form,
+        spark_form=spark,
+        label=label,
+        aliases=aliases,
+        evaluation=evaluation,
+        monotonic=monotonic,
+        python_operations=python_operations,
+    )
 
 
-for _name in ("+", "-", "*", "/", "div"):
-    _operator(_name).register(_name)
-_operator("%", "mod").register("%")
+_operator(
+    "+", monotonic=_monotonic_in_doubles(operator.add, -math.inf), python_operations=("int.add", "float.add")
+).register("+")
+_operator(
+    "-", monotonic=_monotonic_in_doubles(operator.sub, -math.inf), python_operations=("int.sub", "float.sub")
+).register("-")
+_operator("*", monotonic=_monotonic_in_doubles(operator.mul, 0), python_operations=("int.mul", "float.mul")).register(
+    "*"
+)
+_operator("/", evaluation=Evaluation.DIVISOR_FIRST, monotonic=_monotonic_in_doubles(operator.truediv, 0)).register("/")
+_operator("div", evaluation=Evaluation.DIVISOR_FIRST).register("div")
+_operator("%", "mod", evaluation=Evaluation.DIVISOR_FIRST).register("%")
 
 
-@_operator("pmod")
+@_operator("pmod", evaluation=Evaluation.DIVISOR_FIRST)
 def pmod(dividend: ColumnOrName | float, divisor: ColumnOrName | float) -> Column:
     """The remainder that is not negative, for a positive divisor."""
     return call("pmod", *(x if isinstance(x, str) else as_value(x) for x in (dividend, divisor)))

@@ -353,29 +353,30 @@ def split_part(src: ColumnOrName, delimiter: ColumnOrName, partNum: ColumnOrName
 # Searching
 
 
-def _search(sql: str, on_bytes: Callable[[bytes, bytes], bool]) -> Definition:
+def _search(sql: str, on_bytes: Callable[[bytes, bytes], bool], python_operation: str) -> Definition:
     in_python = InPython(strict(on_bytes))
     return scalar(
         takes=lambda call: fitted(call, (_text_or_bytes(*call.args),) * 2),
         returns=BOOLEAN,
         duckdb=lambda call: sql if call.args[0].type == STRING else in_python,
         nulls=lambda call: Nulls.STRICT if call.args[0].type == STRING else Nulls.STRICT_OR_MORE,
+        python_operations=(python_operation,),
     )
 
 
-@_search("contains($1, $2)", bytes.__contains__)
+@_search("contains($1, $2)", bytes.__contains__, "str.contains")
 def contains(left: ColumnOrName, right: ColumnOrName) -> Column:
     """Whether `right` occurs in `left`."""
     return call("contains", left, right)
 
 
-@_search("starts_with($1, $2)", bytes.startswith)
+@_search("starts_with($1, $2)", bytes.startswith, "str.startswith")
 def startswith(str: ColumnOrName, prefix: ColumnOrName) -> Column:
     """Whether the text starts with `prefix`."""
     return call("startswith", str, prefix)
 
 
-@_search("ends_with($1, $2)", bytes.endswith)
+@_search("ends_with($1, $2)", bytes.endswith, "str.endswith")
 def endswith(str: ColumnOrName, suffix: ColumnOrName) -> Column:
     """Whether the text ends with `suffix`."""
     return call("endswith", str, suffix)

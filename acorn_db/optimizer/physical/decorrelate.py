@@ -7,6 +7,7 @@ join before that has its conditions, which is a product of its inputs.
 
 from __future__ import annotations
 
+from acorn_db.functions.registry import DEFINITIONS, EmptyResult
 from acorn_db.ir import expr as e
 from acorn_db.ir.expr import (
     Expr,
@@ -30,11 +31,6 @@ from acorn_db.ir.plan import (
     transform_up,
 )
 
-_ZERO_FOR_NO_ROWS = frozenset(["count", "count_if"])
-_NULL_FOR_NO_ROWS = frozenset(
-    """avg bool_and bool_or corr first last max max_by min min_by percentile stddev_pop stddev_samp sum var_pop
-    var_samp""".split()
-)
 _RISKS = Trait.FALLIBLE | Trait.UDF | Trait.SUBQUERY
 
 
@@ -78,7 +74,7 @@ def _joined(rows: Select, subquery: e.Subquery) -> tuple[Join, Expr] | None:
     inside = candidates.traits | traits_of([*risky, *source.outputs, *measures])
     if not links or inside & Trait.CORRELATED or subquery.plan.traits & Trait.IMMOVABLE:
         return None
-    if not {measure.name for measure in measures} <= _ZERO_FOR_NO_ROWS | _NULL_FOR_NO_ROWS:
+    if any(DEFINITIONS[measure.name].empty_result is None for measure in measures):
         return None
     if traits_of(subquery.args) & (Trait.UDF | Trait.SUBQUERY) or _is_a_product(rows) or _is_a_product(candidates):
         return None
@@ -93,7 +89,7 @@ def _joined(rows: Select, subquery: e.Subquery) -> tuple[Join, Expr] | None:
     join = Join(JoinKind.LEFT, rows, groups, _equal(wanted, beside_rows[: len(keys)]))
     results = [
         e.Case((e.IsNull(column),), (e.Literal(0, column.type),), column)
-        if measure.name in _ZERO_FOR_NO_ROWS
+        if DEFINITIONS[measure.name].empty_result is EmptyResult.ZERO
         else column
         for measure, column in zip(measures, join.columns[len(rows.columns) + len(keys) :], strict=True)
     ]

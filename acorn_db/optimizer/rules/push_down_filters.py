@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 from acorn_db.datatypes import classes as t
+from acorn_db.functions.registry import DEFINITIONS
 from acorn_db.ir.expr import (
     Compare,
     Expr,
@@ -42,7 +43,6 @@ from acorn_db.optimizer.rules.simplify_expressions import rejects_nulls
 
 MAX_PUSH_HEIGHT = 12
 """Pushing into a deep plan would rebuild it at every step of a loop. There the engine does it, once."""
-ORDER_BLIND = frozenset({"count", "sum", "min", "max", "avg"})
 
 
 def localised(exprs: Sequence[Expr], source: Plan, start: int) -> tuple[Expr, ...]:
@@ -254,7 +254,7 @@ def push_join_conditions(plan: Plan) -> Plan | None:
 def drop_needless_sort(plan: Plan) -> Plan | None:
     """An order that the next operator ignores. `first()` and `collect_list()` do not."""
     match plan:
-        case Aggregate(measures=measures) if all(measure.name in ORDER_BLIND for measure in measures):
+        case Aggregate(measures=measures) if all(DEFINITIONS[measure.name].order_insensitive for measure in measures):
             pass
         case Select(inputs) if len(inputs) > 1:
             pass
