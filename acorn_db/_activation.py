@@ -44,7 +44,7 @@ _MODULES = {
     "pyspark.sql.observation": "acorn_db.sql.observation",
     "pyspark.sql.utils": "acorn_db.errors",
     "pyspark.sql.window": "acorn_db.functions.window_spec",
-    "pyspark.storagelevel": "acorn_db.sql.frame.persistence",
+    "pyspark.storagelevel": "acorn_db.sql.frame.storage_level",
     "pyspark.testing": "acorn_db.sql.testing",
     "pyspark.testing.utils": "acorn_db.sql.testing",
     "pyspark.version": "acorn_db.sql.core.pyspark",

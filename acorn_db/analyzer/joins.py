@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import enum
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
@@ -18,23 +17,7 @@ from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import Expr, conjuncts
 from acorn_db.ir.plan import Join, JoinKind, Plan, Select, joined_columns, project, right_join
 from acorn_db.ir.walk import Step, each, run
-
-
-class How(enum.Enum):
-    INNER = "inner", "cross"
-    LEFT = "left", "leftouter"
-    RIGHT = "right", "rightouter"
-    FULL = "full", "outer", "fullouter"
-    SEMI = "semi", "leftsemi"
-    ANTI = "anti", "leftanti"
-
-    @staticmethod
-    def named(name: str) -> How:
-        for how in How:
-            if name.lower().replace("_", "") in how.value:
-                return how
-        known = ", ".join(spelling for how in How for spelling in how.value)
-        raise AnalysisException(f"Unsupported join type '{name}'. Use one of {known}.", "UNSUPPORTED_JOIN_TYPE")
+from acorn_db.parser.clauses import How
 
 
 def join_on(context: Context, left: Relation, right: Relation, how: How, condition: s.Syntax | None) -> Relation:

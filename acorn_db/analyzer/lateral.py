@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from acorn_db.analyzer.joins import How, join_on
+from acorn_db.analyzer.joins import join_on
 from acorn_db.analyzer.projection import allowed
 from acorn_db.analyzer.relation import Attribute, Relation
 from acorn_db.analyzer.resolver import Resolver
@@ -29,6 +29,7 @@ from acorn_db.ir.expr import (
     substitute,
 )
 from acorn_db.ir.plan import Aggregate, Generate, Select, Window, keep_rows, project
+from acorn_db.parser.clauses import How
 
 
 def lateral_join(context: Context, left: Relation, query: object, how: How, condition: s.Syntax | None) -> Relation:

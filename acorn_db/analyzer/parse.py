@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
+from functools import partial
 
 from acorn_db.analyzer.relation import Relation
 from acorn_db.analyzer.scope import Context, Deferred
-from acorn_db.errors import ParseException, unsupported
+from acorn_db.analyzer.sql import special_forms  # noqa: F401  (registers the functions that parsed SQL calls)
+from acorn_db.errors import unsupported
 from acorn_db.ir.unresolved import Syntax
 from acorn_db.parser.commands import Command
 
 MAX_SQL_LENGTH = 20_000_000
-
-_PART = r"(?:`(?:[^`]|``)+`|\w+)"
 
 
 def _check_length(text: str) -> None:
@@ -36,20 +35,13 @@ def parse_query(text: str) -> object:
     return queries.parse_query(text)
 
 
-def parse_name(text: str) -> tuple[str, ...]:
-    """The parts of the name of a table or a database."""
-    if not re.fullmatch(rf"\s*{_PART}(\s*\.\s*{_PART})*\s*", text):
-        raise ParseException(f"{text!r} is no name. Put backticks around a part with odd signs.", "PARSE_SYNTAX_ERROR")
-    return tuple(part[1:-1].replace("``", "`") if part[0] == "`" else part for part in re.findall(_PART, text))
-
-
 def analyse_sql(context: Context, text: str, run: Callable[[Command, Context], Relation]) -> Relation:
     """The result of a query, or what `run` makes of any other statement."""
-    from acorn_db.analyzer.sql import queries
+    from acorn_db.analyzer.sql import queries, table_functions
     from acorn_db.parser import statements
 
     _check_length(text)
-    command = statements.parse_command(context, text)
+    command = statements.parse_command(text, partial(table_functions.constant_text, context))
     return queries.analyse_query(context, queries.parse_query(text)) if command is None else run(command, context)
 
 

@@ -45,14 +45,7 @@ from acorn_db.ir.node import node
 from acorn_db.ir.order import row_positions
 from acorn_db.ir.plan import Aggregate, Generate, Plan, Sort, keep_rows, project
 from acorn_db.ir.walk import postorder
-
-
-@dataclass(frozen=True)
-class Grouping:
-    keys: Sequence[s.Syntax] | None
-    """None for GROUP BY ALL."""
-    sets: Sequence[Sequence[int]] = ()
-    """For rollup, cube and grouping sets: each set, as positions in `keys`."""
+from acorn_db.parser.clauses import Grouping
 
 
 @dataclass(frozen=True)

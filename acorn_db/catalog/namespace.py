@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -14,22 +14,17 @@ from acorn_db.analyzer.relation import Relation
 from acorn_db.analyzer.scope import Context
 from acorn_db.catalog import storage
 from acorn_db.catalog.entries import GLOBAL_TEMP, Definition, Entry, Key, Table, View
+from acorn_db.catalog.shared_state import SharedState
 from acorn_db.catalog.table_files import Listing
 from acorn_db.datatypes import classes as t
-from acorn_db.engine.commands import refresh as refreshing
-from acorn_db.engine.redaction import redacted
 from acorn_db.errors import AnalysisException, PySparkException
 from acorn_db.functions.common.coercion import cast, common_type
 from acorn_db.functions.core.session import CATALOG
-from acorn_db.functions.registry import DEFINITIONS
-from acorn_db.ir.plan import Plan, Scan, project
-from acorn_db.sources.files.file_index import by_source, is_built_on
-from acorn_db.sql.shared_state import SharedState
+from acorn_db.ir.plan import Scan, project
+from acorn_db.parser.commands import Name
 
 if TYPE_CHECKING:
     from acorn_db.catalog.metastore import Metastore
-    from acorn_db.parser.commands import Name
-    from acorn_db.sql.session import SparkSession
 
 _FILE_FORMATS = ("parquet", "csv", "json", "text", "orc", "xml", "avro", "binaryfile", "delta")
 _TRIES_WITHOUT_LOCK = 3
@@ -98,9 +93,26 @@ class Place:
 
 
 class Namespace:
-    def __init__(self, session: SparkSession, shared: SharedState) -> None:
-        self.session = session
+    """Resolves the names of tables and views for one session, and holds that session's temporary views.
+
+    `describe` lists a table's files. `read_path` reads a path in a format, for `SELECT * FROM csv.path`.
+    `session_context` returns what the analyzer needs from the session as it is now, for the queries of views.
+    """
+
+    def __init__(
+        self,
+        shared: SharedState,
+        *,
+        describe: storage.DescribeFolders,
+        read_path: Callable[[str, str], Relation],
+        current_database: Callable[[], str],
+        session_context: Callable[[], Context],
+    ) -> None:
         self.shared = shared
+        self.describe = describe
+        self.session_context = session_context
+        self._read_path = read_path
+        self._current_database = current_database
         self._temporary: dict[str, Entry] = {}
 
     @property
@@ -109,7 +121,7 @@ class Namespace:
 
     @property
     def current(self) -> str:
-        return self.session._engine.database
+        return self._current_database()
 
     def database_name(self, name: Name) -> str:
         """The database that `name` stands for. An empty name is the current one."""
@@ -174,35 +186,10 @@ class Namespace:
         """Make a name lead to `entry`, or to nothing. A permanent one must be held."""
         if not place.temporary:
             self.metastore.put({place.key: entry})
-            return
-        views, cached = self._views(place.database), self._plan_if_cached(place)
-        old = views.get(place.name)
-        if entry:
-            views[place.name] = entry
+        elif entry is not None:
+            self._views(place.database)[place.name] = entry
         else:
-            views.pop(place.name, None)
-        # As in Spark, a view's cached rows go with it, unless it is only renamed or defined again in the same way.
-        if cached is not None and not any(view is old for view in views.values()):
-            successor = self._plan_if_cached(place)
-            if successor is None or by_source(successor) is not by_source(cached):
-                self.session._engine.drop_hints([cached])
-
-    def _plan_if_cached(self, view: Place) -> Plan | None:
-        engine = self.session._engine
-        if not engine.hints or view.name not in self._views(view.database):
-            return None
-        try:
-            plan = self.relation(view.parts).plan
-        except AnalysisException:
-            return None  # what it reads has gone
-        return None if engine.hint_on(plan) is None else plan
-
-    def redacted(self, pairs: Mapping[str, str]) -> dict[str, str]:
-        return redacted(pairs, self.session.conf.getAll)
-
-    def functions(self, *, user: bool = True, system: bool = True) -> set[str]:
-        built_in = {name for name in DEFINITIONS if " " not in name} if system else set()
-        return built_in.union(self.session._udfs if user else ())
+            self._views(place.database).pop(place.name, None)
 
     def keep_view(self, place: Place, view: View, *, replace: bool) -> None:
         if not replace:
@@ -214,11 +201,11 @@ class Namespace:
     ) -> Relation:
         """What a query reads by that name. `visit` learns of it, and of all that is read through views."""
         if len(name) == 2 and name[0].lower() in _FILE_FORMATS and not self.find(name).entry:
-            return self.session.read.load(name[1], name[0])._relation.aliased(*name)
+            return self._read_path(name[0], name[1]).aliased(*name)
         place = self.find(name, within)
         place.existing(name)
         visit(place)
-        entry, scan = self._listed(place)
+        entry, scan = self.listed(place)
         if isinstance(entry, Table):
             assert scan is not None
             relation = storage.relation(entry, scan)
@@ -230,14 +217,14 @@ class Namespace:
             relation = entry.source
         return relation.aliased(*place.parts[:-1], name[-1])
 
-    def _listed(self, place: Place) -> tuple[Entry, Scan | None]:
+    def listed(self, place: Place) -> tuple[Entry, Scan | None]:
         """The entry, and a table's files as they were between two changes. Earlier frames read these from now on."""
         for _ in range(_TRIES_WITHOUT_LOCK):
             table = place.existing()
             if not isinstance(table, Table):
                 return table, None
             try:
-                scan: Scan | Exception = storage.scan(self.session, table)
+                scan: Scan | Exception = storage.scan(self.describe, table)
             except (OSError, PySparkException) as error:
                 scan = error  # a change may have taken files away in mid-listing
             with self.metastore.listing_lock:
@@ -247,31 +234,16 @@ class Namespace:
                         raise scan
                     return table, table.listing.update(scan, table.folder)
         with self.holding(place) as held:
-            return self._listed(held)
-
-    def refresh(self, place: Place) -> None:
-        """After a change to a table: list its files again for earlier frames, and renew the cached ones."""
-        place = self.again(place)
-        if isinstance(place.entry, Table):
-            self._listed(place)
-            refreshing.refresh_path(self, str(place.entry.folder))
+            return self.listed(held)
 
     def list_again(self, listings: Container[Listing]) -> None:
         for database in self.metastore.databases():
             for name, entry in self.metastore.entries(database).items():
                 if isinstance(entry, Table) and entry.listing in listings:
-                    self._listed(Place(database, name, entry))
-
-    def uncache(self, name: Name) -> None:
-        """As in Spark, the cached frames that are built on it go too, unless it is a temporary view."""
-        engine, plan = self.session._engine, self.relation(name).plan
-        if self.find(name).temporary:
-            engine.drop_hints([plan])
-        else:
-            engine.drop_hints(frame for frame in engine.hints if is_built_on(frame, plan))
+                    self.listed(Place(database, name, entry))
 
     def context(self, within: Definition | None, visit: Callable[[Place], None]) -> Context:
-        return replace(self.session._context, table=lambda name: self.relation(name, within, visit))
+        return replace(self.session_context(), table=lambda name: self.relation(name, within, visit))
 
 
 def _as_declared(result: Relation, definition: Definition, schema: t.StructType, view: Place) -> Relation:

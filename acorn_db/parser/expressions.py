@@ -6,13 +6,13 @@ import re
 from dataclasses import replace
 from functools import lru_cache
 
-from acorn_db.analyzer.sql.special_forms import CAST_FUNCTIONS, ROW
 from acorn_db.errors import AnalysisException, ParseException, unsupported
 from acorn_db.functions.semistructured import variant_paths
 from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import SubqueryKind
 from acorn_db.parser import intervals, literals
 from acorn_db.parser.lexer import END, INFIX_WORDS, QUOTED_NAME, STRING, words
+from acorn_db.parser.names import CAST_FUNCTIONS, ROW
 from acorn_db.parser.operators import call
 from acorn_db.parser.queries import Clauses
 

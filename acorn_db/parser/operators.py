@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 
-from acorn_db.analyzer.sql.special_forms import ROW
 from acorn_db.errors import ParseException
 from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import SubqueryKind
 from acorn_db.parser.lexer import TokenReader
+from acorn_db.parser.names import ROW
 
 _LOOSEST_FIRST = ("= == != <> < <= > >= <=>", "|", "^", "&", "<< >> >>>", "+ - ||", "* / % DIV")
 _PRECEDENCE = {operator: level for level, row in enumerate(_LOOSEST_FIRST) for operator in row.split()}

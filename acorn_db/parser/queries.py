@@ -11,11 +11,10 @@ from typing import Any, ClassVar, TypeAlias
 
 from sqlglot import exp
 
-from acorn_db.analyzer.joins import How
-from acorn_db.analyzer.projection import Grouping
 from acorn_db.datatypes import classes as t
 from acorn_db.errors import ParseException, unsupported
 from acorn_db.ir import unresolved as s
+from acorn_db.parser.clauses import Grouping, How
 from acorn_db.parser.lexer import INFIX_WORDS, RESULT_CLAUSES, SET_OPERATORS, Parsed, words
 from acorn_db.parser.operators import Operators, cells
 

@@ -5,17 +5,19 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
-from acorn_db.analyzer.scope import Context
-from acorn_db.analyzer.sql import table_functions
 from acorn_db.datatypes import classes as t
 from acorn_db.errors import AnalysisException, ParseException, unsupported
 from acorn_db.ir import unresolved as s
 from acorn_db.parser import commands as c
 from acorn_db.parser.expressions import Parser
 from acorn_db.parser.lexer import END, STRING, words
+from acorn_db.parser.names import parse_name
 from acorn_db.parser.queries import Whole
+
+ConstantText: TypeAlias = Callable[[s.Syntax, str], str]
+"""Evaluates a constant expression or a parameter to text. The second argument names the clause, for errors."""
 
 _COMMENTS = r"(?:\s+|--[^\n]*|/\*.*?\*/)*+"
 _FIRST_WORD = re.compile(rf"{_COMMENTS}(\w*)(.*)", re.DOTALL)
@@ -25,7 +27,7 @@ _DATABASE = words("DATABASE SCHEMA NAMESPACE")
 _UNSUPPORTED = words("ADD BEGIN CALL COMMENT DECLARE DELETE EXECUTE LIST LOAD MERGE UPDATE")
 
 
-def parse_command(context: Context, text: str) -> c.Command | None:
+def parse_command(text: str, constant_text: ConstantText) -> c.Command | None:
     """The statement, with its parameters filled in. None if the text is to be read as a query."""
     found = _FIRST_WORD.match(text)
     assert found is not None
@@ -34,7 +36,7 @@ def parse_command(context: Context, text: str) -> c.Command | None:
         return _setting(word, rest)
     if word not in {*_RULES, *_UNSUPPORTED} or (word == "WITH" and "INSERT" not in rest.upper()):
         return None
-    parser = _Statements(context, text)
+    parser = _Statements(text, constant_text)
     return parser.read(parser.command) if word != "WITH" or parser.inserts() else None
 
 
@@ -54,9 +56,9 @@ def _setting(word: str, rest: str) -> c.Command:
 
 
 class _Statements(Parser):
-    def __init__(self, context: Context, text: str) -> None:
+    def __init__(self, text: str, constant_text: ConstantText) -> None:
         super().__init__(text)
-        self._context = context
+        self._constant_text = constant_text
         self._in_rows = False
 
     def operand(self) -> s.Syntax:
@@ -85,7 +87,7 @@ class _Statements(Parser):
     def _object(self) -> c.Name:
         if not self.accept("IDENTIFIER", "("):
             return self.dotted_name()
-        name = table_functions.identifier(self._context, self.syntax())
+        name = parse_name(self._constant_text(self.syntax(), "IDENTIFIER()"))
         self.expect(")")
         return name
 
@@ -94,7 +96,7 @@ class _Statements(Parser):
 
     def _text_value(self) -> str:
         if self.peek() in ("?", ":"):
-            return table_functions.constant_text(self._context, self._marker(), "a statement")
+            return self._constant_text(self._marker(), "a statement")
         return self.string()
 
     def _comment(self) -> str | None:
@@ -106,7 +108,7 @@ class _Statements(Parser):
     def _pair(self) -> tuple[str, str]:
         key = self._key()
         self.accept("=")
-        return key, table_functions.constant_text(self._context, self.value(), "an option")
+        return key, self._constant_text(self.value(), "an option")
 
     def _pairs(self) -> dict[str, str]:
         pairs = self.bracketed(self._pair)

@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from acorn_db.analyzer.parse import parse_name
 from acorn_db.analyzer.relation import Relation
-from acorn_db.analyzer.scope import Context
 from acorn_db.catalog import entries
-from acorn_db.catalog.namespace import Namespace, Place, matching
+from acorn_db.catalog.namespace import Place, matching
 from acorn_db.datatypes.classes import DataType, StructType, VarcharType
 from acorn_db.errors import AnalysisException, ParseException, PySparkTypeError, unsupported
 from acorn_db.functions.core.session import CATALOG
 from acorn_db.parser import commands as c
-from acorn_db.sql.frame.persistence import StorageLevel
+from acorn_db.parser.names import parse_name
+from acorn_db.sql.frame.storage_level import StorageLevel
 
 if TYPE_CHECKING:
     from acorn_db.sql.dataframe import DataFrame
+    from acorn_db.sql.session import SparkSession
     from acorn_db.sql.types import Row
 
 
@@ -72,20 +72,15 @@ class TablePartition(NamedTuple):
 class Catalog:
     """With Hive support it lasts in the warehouse folder. Without, it ends with the session, and only files stay."""
 
-    def __init__(self, names: Namespace) -> None:
-        self._names = names
-        self._session = names.session
-
-    def _run(self, command: c.Command, context: Context | None = None) -> Relation:
-        from acorn_db.engine.commands import dispatch as running  # a job without tables never loads it
-
-        return running.run(self._names, context or self._session._context, command)
+    def __init__(self, session: SparkSession) -> None:
+        self._session = session
+        self._catalog = session._catalog
 
     def _show(self, subject: str, tableName: str) -> list[Row]:
-        return self._session._frame(self._run(c.Show(subject, parse_name(tableName)))).collect()
+        return self._session._frame(self._session._run_command(c.Show(subject, parse_name(tableName)))).collect()
 
     def _find(self, name: str, database: str | None = None) -> Place:
-        return self._names.find(parse_name(name) if database is None else (database, name))
+        return self._catalog.find(parse_name(name) if database is None else (database, name))
 
     # Catalogs and databases
 
@@ -100,35 +95,35 @@ class Catalog:
         return [CatalogMetadata(name, None) for name in matching([CATALOG], pattern)]
 
     def currentDatabase(self) -> str:
-        return self._names.current
+        return self._catalog.current
 
     def setCurrentDatabase(self, dbName: str) -> None:
-        self._run(c.Use(parse_name(dbName)))
+        self._session._run_command(c.Use(parse_name(dbName)))
 
     def listDatabases(self, pattern: str | None = None) -> list[Database]:
-        return list(map(self.getDatabase, matching(self._names.metastore.databases(), pattern)))
+        return list(map(self.getDatabase, matching(self._catalog.metastore.databases(), pattern)))
 
     def getDatabase(self, dbName: str) -> Database:
-        name = self._names.database_name(parse_name(dbName))
-        found = self._names.metastore.database(name)
+        name = self._catalog.database_name(parse_name(dbName))
+        found = self._catalog.metastore.database(name)
         return Database(name, CATALOG, found.comment, f"file:{found.folder}")
 
     def databaseExists(self, dbName: str) -> bool:
-        return dbName.lower().replace("`", "").removeprefix(f"{CATALOG}.") in self._names.metastore.databases()
+        return dbName.lower().replace("`", "").removeprefix(f"{CATALOG}.") in self._catalog.metastore.databases()
 
     def createDatabase(
         self, dbName: str, ifNotExists: bool = False, properties: Mapping[str, str] | None = None
     ) -> None:
-        self._run(c.CreateDatabase(parse_name(dbName), ifNotExists, properties=dict(properties or {})))
+        self._session._run_command(c.CreateDatabase(parse_name(dbName), ifNotExists, properties=dict(properties or {})))
 
     def dropDatabase(self, dbName: str, ifExists: bool = False, cascade: bool = False) -> None:
-        self._run(c.DropDatabase(parse_name(dbName), ifExists, cascade))
+        self._session._run_command(c.DropDatabase(parse_name(dbName), ifExists, cascade))
 
     # Tables and views
 
     def listTables(self, dbName: str | None = None, pattern: str | None = None) -> list[Table]:
         """The tables and views of a database, then the temporary views."""
-        return list(map(_described, self._names.places(parse_name(dbName) if dbName else (), pattern)))
+        return list(map(_described, self._catalog.places(parse_name(dbName) if dbName else (), pattern)))
 
     def listViews(self, dbName: str | None = None, pattern: str | None = None) -> list[Table]:
         return [found for found in self.listTables(dbName, pattern) if found.tableType in ("VIEW", "TEMPORARY")]
@@ -173,7 +168,7 @@ class Catalog:
         if not isinstance(schema, StructType | None):
             raise PySparkTypeError(f"`schema` must be a StructType, not {type(schema).__name__}.", "NOT_EXPECTED_TYPE")
         layout = c.Layout(source, self._session.read._take(options)._options, path, comment=description or None)
-        self._run(c.CreateTable(parse_name(tableName), layout, tuple(schema or ())))
+        self._session._run_command(c.CreateTable(parse_name(tableName), layout, tuple(schema or ())))
         return self._session.table(tableName)
 
     def createExternalTable(
@@ -188,49 +183,49 @@ class Catalog:
 
     def dropTable(self, tableName: str, ifExists: bool = False, purge: bool = False) -> None:
         """The files of a managed table go with it, and those of an external one stay."""
-        self._run(c.Drop(parse_name(tableName), is_view=False, if_exists=ifExists))
+        self._session._run_command(c.Drop(parse_name(tableName), is_view=False, if_exists=ifExists))
 
     def dropView(self, viewName: str, ifExists: bool = False) -> None:
-        self._run(c.Drop(parse_name(viewName), is_view=True, if_exists=ifExists))
+        self._session._run_command(c.Drop(parse_name(viewName), is_view=True, if_exists=ifExists))
 
     def dropTempView(self, viewName: str) -> bool:
         """Whether there was such a view. Frames that were built on it keep working."""
-        return self._dropped(self._names.temporary((viewName,)))
+        return self._dropped(self._catalog.temporary((viewName,)))
 
     def dropGlobalTempView(self, viewName: str) -> bool:
-        return self._dropped(self._names.temporary((viewName,), is_global=True))
+        return self._dropped(self._catalog.temporary((viewName,), is_global=True))
 
     def _dropped(self, place: Place) -> bool:
-        self._names.put(place, None)
+        self._catalog.put(place, None)
         return place.entry is not None
 
     def truncateTable(self, tableName: str) -> None:
-        self._run(c.Truncate(parse_name(tableName)))
+        self._session._run_command(c.Truncate(parse_name(tableName)))
 
     def recoverPartitions(self, tableName: str) -> None:
         """Take in the partition folders that were not written through the table."""
-        self._run(c.RecoverPartitions(parse_name(tableName)))
+        self._session._run_command(c.RecoverPartitions(parse_name(tableName)))
 
     def analyzeTable(self, tableName: str, noScan: bool = False) -> None:
         """No statistics are kept: DuckDB reads those in the files."""
-        self._run(c.Analyze(parse_name(tableName)))
+        self._session._run_command(c.Analyze(parse_name(tableName)))
 
     def refreshTable(self, tableName: str) -> None:
         """List the files of a table or a view again, and renew the cached frames that are built on it."""
-        self._run(c.Refresh(parse_name(tableName)))
+        self._session._run_command(c.Refresh(parse_name(tableName)))
 
     def refreshByPath(self, path: str) -> None:
         """Renew the cached frames and tables that read from at or below `path`."""
-        self._run(c.RefreshPath(path))
+        self._session._run_command(c.RefreshPath(path))
 
     # Functions
 
     def listFunctions(self, dbName: str | None = None, pattern: str | None = None) -> list[Function]:
-        self._names.metastore.database(self._names.database_name(parse_name(dbName) if dbName else ()))
-        return [Function(name, None, None, None, "", True) for name in matching(self._names.functions(), pattern)]
+        self._catalog.metastore.database(self._catalog.database_name(parse_name(dbName) if dbName else ()))
+        return [Function(name, None, None, None, "", True) for name in matching(self._catalog.functions(), pattern)]
 
     def functionExists(self, functionName: str, dbName: str | None = None) -> bool:
-        return functionName.lower() in self._names.functions()
+        return functionName.lower() in self._catalog.functions()
 
     def getFunction(self, functionName: str) -> Function:
         if not self.functionExists(functionName):
@@ -253,7 +248,7 @@ class Catalog:
 
     def clearCache(self) -> None:
         """Forget every `cache()` and `persist()`."""
-        self._run(c.Uncache())
+        self._session._run_command(c.Uncache())
 
     def _create_view(self, name: str, relation: Relation, *, replace: bool, is_global: bool = False) -> None:
         try:
@@ -262,8 +257,8 @@ class Catalog:
             raise AnalysisException(
                 f"The view name {name!r} needs backticks around it.", "_LEGACY_ERROR_TEMP_1321"
             ) from None
-        place = self._names.temporary(parts, is_global=is_global)
-        self._names.keep_view(place, entries.View(relation, relation.schema), replace=replace)
+        place = self._catalog.temporary(parts, is_global=is_global)
+        self._catalog.keep_view(place, entries.View(relation, relation.schema), replace=replace)
 
 
 def _described(place: Place) -> Table:

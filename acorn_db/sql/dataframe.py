@@ -27,6 +27,7 @@ from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import GetField
 from acorn_db.ir.plan import Select, keep_rows, project
 from acorn_db.ir.udf import Convention, UdfCall
+from acorn_db.parser.clauses import How
 from acorn_db.sql import observation
 from acorn_db.sql.core.rdd import RDD, of_frame
 from acorn_db.sql.frame import introspection, map_functions, reshaping, sampling, subqueries
@@ -407,7 +408,7 @@ class DataFrame(Persistence):
         how: str | None = None,
     ) -> DataFrame:
         """Join on a condition, keeping both sides' columns, or on names, keeping each of those once."""
-        sides, kind = (self._relation, _relation_of(other)), joins.How.named(how or "inner")
+        sides, kind = (self._relation, _relation_of(other)), How.named(how or "inner")
         terms: list[Any] = on if isinstance(on, list) else [] if on is None else [on]
         if on is not None and not terms:
             raise IndexError("The list of columns to join on is empty. Use crossJoin() for every pair of rows.")

@@ -7,7 +7,7 @@ from itertools import accumulate, chain, pairwise
 from typing import TYPE_CHECKING, Any
 
 from acorn_db.analyzer.pivot import Pivot
-from acorn_db.analyzer.projection import Grouping, Projection
+from acorn_db.analyzer.projection import Projection
 from acorn_db.analyzer.resolver import Resolver
 from acorn_db.analyzer.scope import Scope
 from acorn_db.datatypes import classes as t
@@ -18,6 +18,7 @@ from acorn_db.functions.column_names import sketch
 from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import positions
 from acorn_db.ir.walk import postorder
+from acorn_db.parser.clauses import Grouping
 from acorn_db.sql.frame import map_functions
 from acorn_db.sql.frame.map_functions import Grouped, PandasCogroupedOps
 from acorn_db.sql.unsupported import lacking

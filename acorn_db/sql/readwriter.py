@@ -9,17 +9,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeAlias
 
-from acorn_db.analyzer.parse import parse_name
 from acorn_db.analyzer.relation import Relation
 from acorn_db.datatypes.classes import StructType
+from acorn_db.engine import file_options
 from acorn_db.engine.commands.refresh import refreshing_after
 from acorn_db.errors import AnalysisException, IllegalArgumentException, ParseException, PySparkTypeError, unsupported
 from acorn_db.functions.column import as_type
-from acorn_db.functions.common.nested_types import holds_variant
 from acorn_db.ir.plan import Scan
 from acorn_db.parser.commands import Buckets, Insert, Layout, Save
-from acorn_db.sources.files import s3
-from acorn_db.sources.files.option_tables import SESSION_SETTINGS
+from acorn_db.parser.names import parse_name
 from acorn_db.sources.files.options import Options
 from acorn_db.sources.files.partitions import visible
 from acorn_db.sources.files.write.target import Mode, Target
@@ -36,12 +34,6 @@ Names: TypeAlias = str | Sequence[str]
 Texts: TypeAlias = "RDD[Any] | DataFrame"
 
 _MODES = {mode.value: mode for mode in Mode} | {"errorifexists": Mode.ERROR, "default": Mode.ERROR}
-_LONG_NAMES = {
-    "com.databricks.spark.csv": "csv",
-    "org.apache.spark.sql.json": "json",
-    "org.apache.spark.sql.parquet": "parquet",
-    **{f"org.apache.spark.sql.execution.datasources.{name}": name for name in ("json", "orc", "parquet")},
-}
 
 
 class _Configured:
@@ -74,19 +66,10 @@ class _Configured:
         return self.options(**{k: v for k, v in arguments.items() if v is not None and k not in ("self", *others)})
 
     def _chosen_format(self) -> str:
-        name = (self._format or self._session.conf.get("spark.sql.sources.default", None) or "parquet").lower()
-        return _LONG_NAMES.get(name, name)
+        return file_options.chosen_format(self._session._engine.settings, self._format)
 
     def _all_options(self) -> dict[str, str]:
-        given = self._session.conf.getAll
-        return {key: given[key] for key in given if key in SESSION_SETTINGS or s3.is_setting(key)} | self._options
-
-    def _paths(self, given: Sequence[str]) -> list[str]:
-        if "path" not in self._options:
-            return [os.fspath(path) for path in given]
-        if given:
-            raise AnalysisException("A path was given both as an option and as an argument. Keep one of them.")
-        return [self._options["path"]]
+        return file_options.with_settings(self._session._engine.settings, self._options)
 
     def _refuse(self, format: str) -> NoReturn:
         raise unsupported(f"the format {format}", "Use Parquet, CSV, JSON, text or ORC.")
@@ -114,9 +97,7 @@ class DataFrameReader(_Configured):
         parsed = as_type(schema)
         if not isinstance(parsed, StructType):
             raise ParseException(f"{schema!r} is a type, not a list of columns.", "PARSE_SYNTAX_ERROR")
-        if holds_variant(parsed):
-            raise unsupported("reading variants from files", "Read strings, and use parse_json().")
-        self._schema = parsed.toNullable()
+        self._schema = file_options.read_schema(parsed)
         return self
 
     def load(
@@ -141,7 +122,7 @@ class DataFrameReader(_Configured):
         if schema is not None:
             self.schema(schema)
         self.options(**options)
-        paths = self._paths([] if path is None else _as_list(path))
+        paths = file_options.chosen_paths([] if path is None else _as_list(path), self._options)
         return self._session._engine.read(self._chosen_format(), paths, self._schema, self._all_options())
 
     def _frame_of(self, scan: Scan) -> DataFrame:
@@ -314,7 +295,7 @@ class DataFrameWriter(_Configured):
         if self._chosen_format() == "noop":
             engine.pages(plan)  # computes every row, and keeps none
             return
-        paths = self._paths([] if path is None else [path])
+        paths = file_options.chosen_paths([] if path is None else [path], self._options)
         if not paths:
             raise IllegalArgumentException("A write needs a path.", "_LEGACY_ERROR_TEMP_2047")
         target = Target(
@@ -328,7 +309,7 @@ class DataFrameWriter(_Configured):
             plan.ordered,
             self._frame._most_files,
         )
-        with refreshing_after(self._session._names, target):
+        with refreshing_after(self._session._catalog, target):
             engine.write(plan, target)
 
     def parquet(
@@ -415,7 +396,7 @@ class DataFrameWriter(_Configured):
             raise AnalysisException("sortBy() sorts buckets, so needs bucketBy().", "SORT_BY_WITHOUT_BUCKETING")
         buckets = self._buckets and replace(self._buckets, sorted_by=self._sort_by)
         layout = Layout(self._chosen_format(), self._options, None, self._partition_by, buckets, self._cluster_by)
-        self._session.catalog._run(Save(parse_name(name), self._frame._relation, layout, self._mode))
+        self._session._run_command(Save(parse_name(name), self._frame._relation, layout, self._mode))
 
     def insertInto(self, tableName: str, overwrite: bool | None = None) -> None:
         """Add rows to a table, or replace its rows. Columns pair up by position. As in Spark, options are not read."""
@@ -426,7 +407,7 @@ class DataFrameWriter(_Configured):
                 "PARTITION_BY_NOT_ALLOWED_WITH_INSERT_INTO",
             )
         replaces = self._mode is Mode.OVERWRITE if overwrite is None else overwrite
-        self._session.catalog._run(Insert(parse_name(tableName), self._frame._relation, replaces))
+        self._session._run_command(Insert(parse_name(tableName), self._frame._relation, replaces))
 
     def _refuse_buckets(self, method: str) -> None:
         if self._buckets or self._sort_by:

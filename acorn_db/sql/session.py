@@ -9,8 +9,8 @@ from typing import Any, ClassVar, Self
 from acorn_db.analyzer import parse
 from acorn_db.analyzer.relation import Attribute, Relation
 from acorn_db.analyzer.scope import Context
-from acorn_db.catalog.namespace import Namespace
 from acorn_db.datatypes.classes import DataType
+from acorn_db.engine.commands.session_catalog import SessionCatalog
 from acorn_db.engine.engine import Engine
 from acorn_db.engine.settings import Settings
 from acorn_db.errors import IllegalArgumentException, PySparkRuntimeError, PySparkTypeError
@@ -18,6 +18,8 @@ from acorn_db.functions.column import as_value
 from acorn_db.functions.core.session import SPARK_VERSION
 from acorn_db.ir.plan import Range, values_of
 from acorn_db.ir.udf import Udf
+from acorn_db.parser.commands import Command
+from acorn_db.parser.names import parse_name
 from acorn_db.sql import active_session
 from acorn_db.sql.acorn import Acorn
 from acorn_db.sql.catalog import Catalog
@@ -27,7 +29,6 @@ from acorn_db.sql.core.rdd import RDD, as_frame
 from acorn_db.sql.dataframe import DataFrame
 from acorn_db.sql.local.data import local_table
 from acorn_db.sql.readwriter import DataFrameReader
-from acorn_db.sql.shared_state import SharedState
 from acorn_db.sql.sql_parameters import formatted
 from acorn_db.sql.sql_variables import substituted
 from acorn_db.sql.tvf import TableValuedFunction
@@ -114,8 +115,8 @@ class SparkSession:
         self._udfs: dict[str, Udf] = {}
         self.conf = RuntimeConfig(settings)
         self.acorn = Acorn(self._engine)
-        self._names = Namespace(self, SharedState(settings))
-        self.catalog = Catalog(self._names)
+        self._catalog = SessionCatalog(self._engine, lambda: self._context)
+        self.catalog = Catalog(self)
         self.udf = UDFRegistration(self)
         self.udtf = UDTFRegistration()
         self.tvf = TableValuedFunction(self)
@@ -137,7 +138,7 @@ class SparkSession:
     def newSession(self) -> SparkSession:
         """A session with this one's tables and first settings. Its temporary views, functions and cache are its own."""
         session = SparkSession(_options=self._first_options)
-        session._names.shared = self._names.shared
+        session._catalog.shared = self._catalog.shared
         session._engine.share_snapshots_of(self._engine)
         return session
 
@@ -191,7 +192,7 @@ class SparkSession:
         return self.createDataFrame([], schema)
 
     def table(self, tableName: str) -> DataFrame:
-        return self._frame(self._names.relation(parse.parse_name(tableName)))
+        return self._frame(self._catalog.relation(parse_name(tableName)))
 
     def sql(self, sqlQuery: str, args: Mapping[str, Any] | Sequence[Any] | None = None, **kwargs: Any) -> DataFrame:
         """A query or a command. `args` fill `:name` or `?`; keywords fill `{name}` with frames, columns or values."""
@@ -201,18 +202,23 @@ class SparkSession:
         given: Iterable[tuple[str | int, Any]] = args.items() if isinstance(args, Mapping) else enumerate(args or ())
         context = replace(context, markers={key: as_value(value) for key, value in given})
         statement = substituted(sqlQuery, self._engine.settings)
-        return self._frame(parse.analyse_sql(context, statement, self.catalog._run))
+        return self._frame(parse.analyse_sql(context, statement, self._run_command))
+
+    def _run_command(self, command: Command, context: Context | None = None) -> Relation:
+        """Run a statement that is not a query, and return its result."""
+        from acorn_db.sql.commands import CommandRunner  # a job without commands never loads it
+
+        return CommandRunner(self._catalog, self.conf, self._first_options).run(context or self._context, command)
 
     @property
     def _context(self) -> Context:
-        eval_mode, names = self._engine.eval_mode, self._names
         return Context(
-            eval_mode,
-            names.relation,
+            self._engine.eval_mode,
+            self._catalog.relation,
             self._udfs,
             lambda sql: parse.parse_expression(substituted(sql, self._engine.settings)),
             parse.analyse_query,
-            database=names.current,
+            database=self._catalog.current,
             table_functions=self.udtf._functions,
         )
 

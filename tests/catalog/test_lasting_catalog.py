@@ -205,10 +205,10 @@ def test_a_listing_that_a_write_overtakes_is_made_again(run, monkeypatch):
     reader, writer, scan, numbers = run(), run(), storage.scan, [2, 3]
     day(writer, 1).write.saveAsTable("t", partitionBy="day")
 
-    def overtaken(session, table):
-        if session is reader and numbers:
+    def overtaken(describe, table):
+        if describe is reader._catalog.describe and numbers:
             day(writer, numbers.pop(0)).write.insertInto("t", overwrite=True)
-        return scan(session, table)
+        return scan(describe, table)
 
     monkeypatch.setattr(storage, "scan", overtaken)
     assert ids(reader) == [3]

@@ -23,7 +23,7 @@ processes.set_forkserver_preload(
         "acorn_db.parser.statements",
         "acorn_db.backends.duckdb.io.parquet",
         "acorn_db.catalog.metastore",
-        "acorn_db.engine.commands.dispatch",
+        "acorn_db.sql.commands",
     ]
 )
 

@@ -11,9 +11,9 @@ from sqlglot import exp
 
 from acorn_db.analyzer import operators as steps
 from acorn_db.analyzer import set_operations
-from acorn_db.analyzer.joins import How, join_on, join_using
+from acorn_db.analyzer.joins import join_on, join_using
 from acorn_db.analyzer.lateral import lateral_join
-from acorn_db.analyzer.projection import Grouping, Projection
+from acorn_db.analyzer.projection import Projection
 from acorn_db.analyzer.relation import Attribute, Relation
 from acorn_db.analyzer.scope import Context
 from acorn_db.analyzer.sql import pivot, table_functions
@@ -23,6 +23,7 @@ from acorn_db.functions.column import as_value
 from acorn_db.functions.math.random import rand
 from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import Trait
+from acorn_db.parser.clauses import Grouping, How
 from acorn_db.parser.expressions import Parser
 from acorn_db.parser.lexer import Parsed
 from acorn_db.parser.queries import (

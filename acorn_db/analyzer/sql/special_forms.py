@@ -16,6 +16,7 @@ from acorn_db.functions.registry import apply, composite
 from acorn_db.functions.semistructured.variant_casts import cast_with_variants
 from acorn_db.functions.signature import ANY, Invocation, Many
 from acorn_db.ir.expr import Case, Expr, IsNull, Literal, Not, all_of, any_of
+from acorn_db.parser.names import CAST_FUNCTIONS, ROW
 
 
 def _in_session_zone(call: Invocation) -> Literal:
@@ -41,7 +42,6 @@ def _row_label(call: Invocation) -> str:
     return f"named_struct({', '.join(f'{name}, {label}' for name, label in pairs)})"
 
 
-ROW = "row value"
 composite(_row, label=_row_label).register(ROW)
 
 composite(lambda call: IsNull(call.args[0]), takes=(t.BOOLEAN,), label="($1 IS NULL)").register("is unknown")
@@ -95,9 +95,5 @@ def _cast_to(target: t.DataType, call: Invocation) -> Expr:
     return cast_with_variants(call.args[0], target, call.eval_mode, safe=False)
 
 
-CAST_FUNCTIONS = (
-    *("boolean", "tinyint", "smallint", "int", "bigint", "float", "double", "decimal"),
-    *("date", "timestamp", "binary", "string"),
-)
 for _name in CAST_FUNCTIONS:
     composite(partial(_cast_to, parse_type(_name)), takes=(ANY,), label="$1").register(f"as {_name}")

@@ -9,7 +9,6 @@ from dataclasses import replace
 import pyarrow as pa
 
 from acorn_db.analyzer import operators as steps
-from acorn_db.analyzer.parse import parse_name
 from acorn_db.analyzer.relation import Attribute, Relation
 from acorn_db.analyzer.resolver import Resolver
 from acorn_db.analyzer.scope import Context, Scope
@@ -25,6 +24,7 @@ from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import Call, Cast, Explode, Expr, Literal, Trait, traits_of
 from acorn_db.ir.plan import ONE_ROW, Plan, Range, Union, project, values_of
 from acorn_db.ir.walk import memoised
+from acorn_db.parser.names import parse_name
 
 ONE = Relation(ONE_ROW, ())
 """What a SELECT without FROM reads."""

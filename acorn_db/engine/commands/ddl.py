@@ -13,8 +13,11 @@ from acorn_db.analyzer.relation import Relation
 from acorn_db.catalog import storage
 from acorn_db.catalog.entries import DEFAULT, GLOBAL_TEMP, Database, Entry, Table, located, plain_name
 from acorn_db.catalog.intents import Intent, Removal, Sign
-from acorn_db.catalog.namespace import Namespace, Place
+from acorn_db.catalog.namespace import Place
 from acorn_db.datatypes import classes as t
+from acorn_db.engine.commands import refresh, table_writes
+from acorn_db.engine.commands.session_catalog import SessionCatalog
+from acorn_db.engine.file_options import chosen_format
 from acorn_db.errors import AnalysisException, ParseException, unsupported
 from acorn_db.functions.common.nested_types import parts as types_in
 from acorn_db.parser import commands as c
@@ -25,8 +28,8 @@ from acorn_db.sources.files.write.target import Mode, Target
 MAX_BUCKETS = 100_000
 
 
-def create_database(names: Namespace, command: c.CreateDatabase) -> None:
-    name, metastore = plain_name(names.database_name(command.name)), names.metastore
+def create_database(catalog: SessionCatalog, command: c.CreateDatabase) -> None:
+    name, metastore = plain_name(catalog.database_name(command.name)), catalog.metastore
     if name == GLOBAL_TEMP:
         raise AnalysisException(f"The name {name} is kept for global temporary views.", "RESERVED_DATABASE_NAME")
     location = f"{name}.db" if command.location is None else command.location
@@ -35,53 +38,53 @@ def create_database(names: Namespace, command: c.CreateDatabase) -> None:
         raise AnalysisException(f"The database `{name}` exists already. Say IF NOT EXISTS.", "SCHEMA_ALREADY_EXISTS")
 
 
-def drop_database(names: Namespace, command: c.DropDatabase) -> None:
-    name = names.database_name(command.name)
+def drop_database(catalog: SessionCatalog, command: c.DropDatabase) -> None:
+    name = catalog.database_name(command.name)
     if name == DEFAULT:
         raise AnalysisException("The default database cannot be dropped.", "UNSUPPORTED_FEATURE.DROP_DATABASE")
-    database = names.metastore.databases().get(name)
+    database = catalog.metastore.databases().get(name)
     if database is None and command.if_exists:
         return
-    database = database or names.metastore.database(name)
-    while not names.metastore.remove_database(name):
-        members = names.metastore.entries(name)
+    database = database or catalog.metastore.database(name)
+    while not catalog.metastore.remove_database(name):
+        members = catalog.metastore.entries(name)
         if members and not command.cascade:
             raise AnalysisException(f"`{name}` holds {', '.join(members)}. Say CASCADE.", "SCHEMA_NOT_EMPTY")
         for member, entry in members.items():
-            with names.holding(Place(name, member, entry)) as place:
-                _remove(names, place)
+            with catalog.holding(Place(name, member, entry)) as place:
+                _remove(catalog, place)
     with suppress(OSError):  # what is left in it is not the catalog's to delete
         database.folder.rmdir()
 
 
-def create_table(names: Namespace, command: c.CreateTable, rows: Relation | None) -> None:
-    with names.holding(names.permanent(command.name)) as place:
+def create_table(catalog: SessionCatalog, command: c.CreateTable, rows: Relation | None) -> None:
+    with catalog.holding(catalog.permanent(command.name)) as place:
         if not (place.entry and command.if_not_exists):
-            create_at(names, place, command, rows)
+            create_at(catalog, place, command, rows)
 
 
-def create_at(names: Namespace, place: Place, command: c.CreateTable, rows: Relation | None) -> None:
+def create_at(catalog: SessionCatalog, place: Place, command: c.CreateTable, rows: Relation | None) -> None:
     """Create a table under a name that is held."""
     place.require_free()
     layout, columns = command.layout, command.columns
     if command.like:
-        layout, columns = _like(names.find(command.like).existing(), layout)
-    table = defined(names, place, layout, rows.schema.fields if rows else columns)
-    require_vacant(names, place, table, for_rows=rows is not None)
+        layout, columns = _like(catalog.find(command.like).existing(), layout)
+    table = defined(catalog, place, layout, rows.schema.fields if rows else columns)
+    require_vacant(catalog, place, table, for_rows=rows is not None)
     if rows:
-        fill(names, place, table, rows)
+        fill(catalog, place, table, rows)
         return
-    if table.folder == _own_folder(names, place):
+    if table.folder == _own_folder(catalog, place):
         # It attaches the files of an earlier table of this name, which would otherwise read as empty.
         table = replace(table, partitions=storage.partitions_on_disk(table))
-    storage.scan(names.session, table)  # refuses a format or an option that cannot be read
+    storage.scan(catalog.describe, table)  # refuses a format or an option that cannot be read
     if table.managed:
         table.folder.mkdir(parents=True, exist_ok=True)
-    names.put(place, table)
+    catalog.put(place, table)
 
 
-def _own_folder(names: Namespace, place: Place) -> Path:
-    return names.metastore.database(place.key.database).folder / plain_name(place.name)
+def _own_folder(catalog: SessionCatalog, place: Place) -> Path:
+    return catalog.metastore.database(place.key.database).folder / plain_name(place.name)
 
 
 def _like(model: Entry, given: c.Layout) -> tuple[c.Layout, tuple[t.StructField, ...]]:
@@ -91,25 +94,23 @@ def _like(model: Entry, given: c.Layout) -> tuple[c.Layout, tuple[t.StructField,
     return given, tuple(model.schema)
 
 
-def defined(names: Namespace, place: Place, layout: c.Layout, columns: Sequence[t.StructField]) -> Table:
+def defined(catalog: SessionCatalog, place: Place, layout: c.Layout, columns: Sequence[t.StructField]) -> Table:
     """A table for `place`, checked but not yet kept. Without columns, it takes those of its files."""
-    own_folder = _own_folder(names, place)
+    own_folder = _own_folder(catalog, place)
     options = {key.lower(): value for key, value in layout.options.items()}
     if "path" in options and layout.location is not None:
         raise ParseException("Give a LOCATION or the option path, but not both.", "_LEGACY_ERROR_TEMP_0032")
     location = options.pop("path", layout.location)
     folder = own_folder if location is None else located(location, own_folder.parent)
-    format = (layout.format or names.session.read._chosen_format()).lower()
+    format = (layout.format or chosen_format(catalog.engine.settings, None)).lower()
     if not columns:
         if layout.partition_by:
             raise AnalysisException("List the columns, or leave the partitions to be found.", "_LEGACY_ERROR_TEMP_1165")
-        scan = storage.describe(names.session, format, [] if location is None else [folder], None, options)
+        scan = catalog.describe(format, [] if location is None else [folder], None, options)
         columns, layout = visible(scan)[1].fields, replace(layout, partition_by=tuple(scan.partitions.names))
     schema = _checked(columns)
     partition_by = _among(schema, layout.partition_by)
-    Target(
-        format, str(folder), Mode.ERROR, schema, partition_by, {}, names.session._engine.eval_mode
-    ).partition_columns()
+    Target(format, str(folder), Mode.ERROR, schema, partition_by, {}, catalog.engine.eval_mode).partition_columns()
     if buckets := layout.buckets:
         if not 0 < buckets.count <= MAX_BUCKETS:
             raise AnalysisException(f"A table has 1 to {MAX_BUCKETS:,} buckets.", "INVALID_BUCKET_COUNT")
@@ -144,12 +145,12 @@ def _among(schema: t.StructType, names: Sequence[str]) -> tuple[str, ...]:
     return tuple(spelt[name.lower()] for name in names)
 
 
-def require_vacant(names: Namespace, place: Place, table: Table, *, for_rows: bool) -> None:
+def require_vacant(catalog: SessionCatalog, place: Place, table: Table, *, for_rows: bool) -> None:
     """A new table never takes over files that it would later delete or overwrite."""
     if storage.is_vacant(table.folder):
         return
     if table.managed:
-        why = "" if names.metastore.lasting else " Only with enableHiveSupport() are tables known to later runs."
+        why = "" if catalog.metastore.lasting else " Only with enableHiveSupport() are tables known to later runs."
         name = ".".join(place.key)
         raise AnalysisException(
             f"{table.folder} holds files of no known table, perhaps from an earlier run.{why} Attach them with "
@@ -163,11 +164,11 @@ def require_vacant(names: Namespace, place: Place, table: Table, *, for_rows: bo
         )
 
 
-def fill(names: Namespace, place: Place, table: Table, rows: Relation, removal: Removal | None = None) -> None:
+def fill(catalog: SessionCatalog, place: Place, table: Table, rows: Relation, removal: Removal | None = None) -> None:
     """Put a new table under a held name, with `rows` in place of all that its folder holds."""
 
     def committing(intent: Intent) -> AbstractContextManager[None]:
-        return names.metastore.changing({place.key: replace(intent, removal=removal)})
+        return catalog.metastore.changing({place.key: replace(intent, removal=removal)})
 
     ordered = rows.keeping([rows.positions_of(name)[0] for name in table.schema.names])
     if not table.managed:
@@ -175,53 +176,53 @@ def fill(names: Namespace, place: Place, table: Table, rows: Relation, removal: 
     options = {"partitionoverwritemode": "static"} if table.managed else {}
     # A process that does not share the catalog may make the folder meanwhile, and must not lose its files.
     mode = Mode.ERROR if table.managed and not table.folder.exists() else Mode.OVERWRITE
-    storage.write(names.session, table, ordered.plan, mode, committing, options)
-    names.refresh(place)
+    table_writes.write(catalog.engine, table, ordered.plan, mode, committing, options)
+    refresh.after_change(catalog, place)
 
 
-def drop(names: Namespace, command: c.Drop) -> None:
-    with names.holding(names.find(command.name)) as place:
+def drop(catalog: SessionCatalog, command: c.Drop) -> None:
+    with catalog.holding(catalog.find(command.name)) as place:
         if not place.entry and command.if_exists:
             return
         if isinstance(place.existing(), Table) and command.is_view:
             raise AnalysisException(f"{place} is a table. Use DROP TABLE.", "WRONG_COMMAND_FOR_OBJECT_TYPE")
-        _remove(names, place)
+        _remove(catalog, place)
 
 
-def _remove(names: Namespace, place: Place) -> None:
-    table, engine = place.entry, names.session._engine
+def _remove(catalog: SessionCatalog, place: Place) -> None:
+    table, engine = place.entry, catalog.engine
     if not isinstance(table, Table):
-        names.put(place, None)
+        catalog.put(place, None)
         return
     engine.drop_hints(plan for plan in engine.hints if table.listing.is_read_by(plan))
-    names.metastore.change(place.key, Intent(None, removal=Removal.of(table.folder) if table.managed else None))
-    names.metastore.forget(table)
+    catalog.metastore.change(place.key, Intent(None, removal=Removal.of(table.folder) if table.managed else None))
+    catalog.metastore.forget(table)
 
 
-def rename(names: Namespace, command: c.Rename) -> None:
-    old = names.find(command.name)
+def rename(catalog: SessionCatalog, command: c.Rename) -> None:
+    old = catalog.find(command.name)
     old.existing()
-    if len(command.to) > 1 and names.database_name(command.to[:-1]) != old.database:
+    if len(command.to) > 1 and catalog.database_name(command.to[:-1]) != old.database:
         raise AnalysisException(f"{old} cannot move to another database.", "_LEGACY_ERROR_TEMP_1073")
     new = replace(old, name=command.to[-1].lower() if old.temporary else plain_name(command.to[-1].lower()))
     if old.temporary:
-        names.again(new).require_free()
-        names.put(new, old.entry)
-        names.put(old, None)
+        catalog.again(new).require_free()
+        catalog.put(new, old.entry)
+        catalog.put(old, None)
         return
-    with names.metastore.holding(old.key, new.key):
-        entry = names.again(old).existing()
-        names.again(new).require_free()
+    with catalog.metastore.holding(old.key, new.key):
+        entry = catalog.again(old).existing()
+        catalog.again(new).require_free()
         if isinstance(entry, Table) and entry.managed:
-            _move(names, entry, old, new)
+            _move(catalog, entry, old, new)
         else:
-            names.metastore.put({old.key: None, new.key: entry})
+            catalog.metastore.put({old.key: None, new.key: entry})
 
 
-def _move(names: Namespace, table: Table, old: Place, new: Place) -> None:
+def _move(catalog: SessionCatalog, table: Table, old: Place, new: Place) -> None:
     """Rename a managed table, and its folder with it."""
     moved = replace(table, folder=table.folder.with_name(new.name), identity=uuid.uuid4().hex)
-    require_vacant(names, new, moved, for_rows=True)
+    require_vacant(catalog, new, moved, for_rows=True)
     table.folder.mkdir(parents=True, exist_ok=True)
     if moved.folder.exists():
         shutil.rmtree(moved.folder)  # it is vacant, and would be taken for the sign
@@ -230,26 +231,26 @@ def _move(names: Namespace, table: Table, old: Place, new: Place) -> None:
         old.key: Intent(None, Sign(table.folder, Path(), present=False)),
         new.key: Intent(moved, Sign(moved.folder, Path(), present=True)),
     }
-    with names.metastore.changing(intents):
+    with catalog.metastore.changing(intents):
         table.folder.rename(moved.folder)
-    names.metastore.forget(table)
+    catalog.metastore.forget(table)
 
 
-def add_columns(names: Namespace, command: c.AddColumns) -> None:
-    with names.holding(names.find(command.name)) as place:
+def add_columns(catalog: SessionCatalog, command: c.AddColumns) -> None:
+    with catalog.holding(catalog.find(command.name)) as place:
         table = place.table()
         fields, at = table.schema.fields, len(table.schema) - len(table.layout.partition_by)
         wider = replace(table, schema=_checked([*fields[:at], *command.columns, *fields[at:]]))
-        storage.scan(names.session, wider)  # refuses a type that the format cannot hold
-        names.put(place, wider)
+        storage.scan(catalog.describe, wider)  # refuses a type that the format cannot hold
+        catalog.put(place, wider)
 
 
-def set_properties(names: Namespace, command: c.SetProperties) -> None:
-    with names.holding(names.find(command.name)) as place:
+def set_properties(catalog: SessionCatalog, command: c.SetProperties) -> None:
+    with catalog.holding(catalog.find(command.name)) as place:
         entry = place.existing()
         given = {**entry.properties, **command.properties}
         properties = {key: value for key, value in given.items() if value is not None}
         if isinstance(entry, Table):
-            names.put(place, replace(entry, layout=replace(entry.layout, properties=properties)))
+            catalog.put(place, replace(entry, layout=replace(entry.layout, properties=properties)))
         else:
-            names.put(place, replace(entry, properties=properties))
+            catalog.put(place, replace(entry, properties=properties))

@@ -8,40 +8,39 @@ from dataclasses import replace
 from pathlib import Path
 
 from acorn_db.analyzer import store_assignment
-from acorn_db.analyzer.projection import Projection
 from acorn_db.analyzer.relation import Relation
 from acorn_db.analyzer.scope import Context
 from acorn_db.catalog import storage
 from acorn_db.catalog.entries import Table, View, located
 from acorn_db.catalog.intents import Intent, Removal
-from acorn_db.catalog.namespace import Namespace, Place
+from acorn_db.catalog.namespace import Place
 from acorn_db.datatypes import classes as t
-from acorn_db.engine.commands import ddl, refresh, views
+from acorn_db.engine.commands import ddl, refresh, table_writes, views
+from acorn_db.engine.commands.session_catalog import SessionCatalog
 from acorn_db.errors import AnalysisException, unsupported
 from acorn_db.ir import unresolved as s
-from acorn_db.ir.plan import ONE_ROW
 from acorn_db.parser import commands as c
 from acorn_db.sources.files.partitions import NULL_FOLDER, folder_name
 from acorn_db.sources.files.write.target import Mode
 
 
-def insert(names: Namespace, context: Context, command: c.Insert) -> None:
-    place = names.find(command.name)
+def insert(catalog: SessionCatalog, context: Context, command: c.Insert) -> None:
+    place = catalog.find(command.name)
     if isinstance(place.entry, View) and place.entry.origin:
-        _insert_into_files(names, context, command, place, place.entry)
+        _insert_into_files(catalog, context, command, place, place.entry)
         return
     place.table()
     rows = context.analyse(context, command.query)
-    with names.holding(place) as place:
-        _insert(names, context, command, place.table(), rows, _committing(names, place))
-        names.refresh(place)
+    with catalog.holding(place) as place:
+        _insert(catalog, context, command, place.table(), rows, _committing(catalog, place))
+        refresh.after_change(catalog, place)
 
 
-def _committing(names: Namespace, place: Place) -> Callable[[Intent], AbstractContextManager[None]]:
-    return lambda intent: names.metastore.changing({place.key: intent})
+def _committing(catalog: SessionCatalog, place: Place) -> Callable[[Intent], AbstractContextManager[None]]:
+    return lambda intent: catalog.metastore.changing({place.key: intent})
 
 
-def _insert_into_files(names: Namespace, context: Context, command: c.Insert, place: Place, view: View) -> None:
+def _insert_into_files(catalog: SessionCatalog, context: Context, command: c.Insert, place: Place, view: View) -> None:
     """Write to the folder of a view that was made with USING. The catalog has nothing to record."""
     assert view.origin is not None and isinstance(view.source, Relation)
     (scan,) = view.source.plan.scans
@@ -57,25 +56,29 @@ def _insert_into_files(names: Namespace, context: Context, command: c.Insert, pl
             "UNSUPPORTED_OVERWRITE.PATH",
         )
     layout = c.Layout(options=options, partition_by=tuple(scan.partitions.names))
-    _insert(names, context, command, Table(view.schema, layout, scan.format, folder, managed=False), rows, nullcontext)
-    refresh.refresh_path(names, str(folder))
-    names.put(place, views.file_view(names, replace(view.origin, columns=tuple(view.schema))))
+    _insert(
+        catalog, context, command, Table(view.schema, layout, scan.format, folder, managed=False), rows, nullcontext
+    )
+    refresh.refresh_path(catalog, str(folder))
+    catalog.put(place, views.file_view(catalog, replace(view.origin, columns=tuple(view.schema))))
 
 
 def _insert(
-    names: Namespace,
+    catalog: SessionCatalog,
     context: Context,
     command: c.Insert,
     table: Table,
     rows: Relation,
     committing: Callable[[Intent], AbstractContextManager[object]],
 ) -> None:
-    by, levels = table.layout.partition_by, _levels(names, context, table, command.partition)
+    by, levels = table.layout.partition_by, _levels(catalog, context, table, command.partition)
     if levels.keys() != set(range(len(levels))):
         raise AnalysisException(
             f"The partition columns with a value must come first among {', '.join(by)}.", "_LEGACY_ERROR_TEMP_1147"
         )
-    if command.overwrite and not (len(levels) < len(by) and storage.is_dynamic(names.session, table.layout.options)):
+    if command.overwrite and not (
+        len(levels) < len(by) and table_writes.is_dynamic(catalog.engine, table.layout.options)
+    ):
         _refuse_own_rows(table, rows)
     fields = [field for field in table.schema if field.name not in by[: len(levels)]]
     plan = store_assignment.assigned(
@@ -83,7 +86,7 @@ def _insert(
     )
     partition = Path(*(levels[level] for level in sorted(levels)))
     mode = Mode.OVERWRITE if command.overwrite else Mode.APPEND
-    storage.write(names.session, table, plan, mode, committing, {}, partition)
+    table_writes.write(catalog.engine, table, plan, mode, committing, {}, partition)
 
 
 def _refuse_own_rows(table: Table, rows: Relation) -> None:
@@ -94,33 +97,33 @@ def _refuse_own_rows(table: Table, rows: Relation) -> None:
         )
 
 
-def save(names: Namespace, name: c.Name, rows: Relation, layout: c.Layout, mode: Mode) -> None:
+def save(catalog: SessionCatalog, name: c.Name, rows: Relation, layout: c.Layout, mode: Mode) -> None:
     """`saveAsTable`. An old table stays whole until the new rows have all been written."""
-    with names.holding(names.permanent(name)) as place:
+    with catalog.holding(catalog.permanent(name)) as place:
         if place.entry is None and mode is not Mode.OVERWRITE:
-            ddl.create_at(names, place, c.CreateTable(name, layout), rows)
+            ddl.create_at(catalog, place, c.CreateTable(name, layout), rows)
         elif mode is Mode.OVERWRITE:
-            _overwrite(names, place, rows, layout)
+            _overwrite(catalog, place, rows, layout)
         elif mode is Mode.APPEND:
-            _append(names, place, rows, layout)
+            _append(catalog, place, rows, layout)
         elif mode is Mode.ERROR:
             place.require_free()
 
 
-def _overwrite(names: Namespace, place: Place, rows: Relation, layout: c.Layout) -> None:
+def _overwrite(catalog: SessionCatalog, place: Place, rows: Relation, layout: c.Layout) -> None:
     old = place.table() if place.entry else None
-    new, removal = ddl.defined(names, place, layout, rows.schema.fields), None
+    new, removal = ddl.defined(catalog, place, layout, rows.schema.fields), None
     if old:
         _refuse_own_rows(old, rows)
         new = replace(new, identity=old.identity)
         if old.managed and not new.folder.is_relative_to(old.folder):
             removal = Removal.of(old.folder)
     if new.managed and not (old and old.folder == new.folder):
-        ddl.require_vacant(names, place, new, for_rows=True)
-    ddl.fill(names, place, new, rows, removal)
+        ddl.require_vacant(catalog, place, new, for_rows=True)
+    ddl.fill(catalog, place, new, rows, removal)
 
 
-def _append(names: Namespace, place: Place, rows: Relation, layout: c.Layout) -> None:
+def _append(catalog: SessionCatalog, place: Place, rows: Relation, layout: c.Layout) -> None:
     def refuse(what: str, theirs: object, number: int) -> AnalysisException:
         return AnalysisException(f"To append, give the table's {what}: {theirs}.", f"_LEGACY_ERROR_TEMP_{number}")
 
@@ -139,31 +142,31 @@ def _append(names: Namespace, place: Place, rows: Relation, layout: c.Layout) ->
     if str(layout.buckets).lower() != str(table.layout.buckets).lower():
         raise refuse("buckets", table.layout.buckets, 1164)
     ordered = rows.keeping([rows.positions_of(name)[0] for name in table.schema.names])
-    plan = store_assignment.assigned(names.session._context, ordered, table.schema.fields)
-    storage.write(names.session, table, plan, Mode.APPEND, _committing(names, place), options)
-    names.refresh(place)
+    plan = store_assignment.assigned(catalog.session_context(), ordered, table.schema.fields)
+    table_writes.write(catalog.engine, table, plan, Mode.APPEND, _committing(catalog, place), options)
+    refresh.after_change(catalog, place)
 
 
-def truncate(names: Namespace, context: Context, command: c.Truncate) -> None:
-    with names.holding(names.find(command.name)) as place:
+def truncate(catalog: SessionCatalog, context: Context, command: c.Truncate) -> None:
+    with catalog.holding(catalog.find(command.name)) as place:
         table = place.table()
         if not table.managed:
             raise AnalysisException(f"The files of {place} are not the catalog's.", "CANNOT_TRUNCATE_EXTERNAL_TABLE")
         partitioned = command.partition or table.layout.partition_by
-        folders = partitions(names, context, table, command.partition) if partitioned else [Path()]
+        folders = partitions(catalog, context, table, command.partition) if partitioned else [Path()]
         if not folders and len(command.partition) == len(table.layout.partition_by):
             raise AnalysisException(f"{place} has no such partition.", "PARTITIONS_NOT_FOUND")
         files = [file.relative_to(table.folder) for at in folders for file in storage.files_in(table.folder / at)]
-        names.metastore.change(place.key, Intent(table, removal=Removal(table.folder, tuple(files))))
-        names.refresh(place)
+        catalog.metastore.change(place.key, Intent(table, removal=Removal(table.folder, tuple(files))))
+        refresh.after_change(catalog, place)
 
 
-def add_partitions(names: Namespace, context: Context, command: c.AddPartitions) -> None:
-    with names.holding(names.find(command.name)) as place:
+def add_partitions(catalog: SessionCatalog, context: Context, command: c.AddPartitions) -> None:
+    with catalog.holding(catalog.find(command.name)) as place:
         table, folders = place.table(), set()
         for spec in command.partitions:
-            known = partitions(names, context, table, spec)
-            levels = _levels(names, context, table, spec)
+            known = partitions(catalog, context, table, spec)
+            levels = _levels(catalog, context, table, spec)
             if len(levels) < len(table.layout.partition_by):
                 raise AnalysisException(
                     f"Give a value for each of {', '.join(table.layout.partition_by)}.", "INVALID_PARTITION_SPEC"
@@ -174,32 +177,34 @@ def add_partitions(names: Namespace, context: Context, command: c.AddPartitions)
                 folders.add(Path(*(levels[level] for level in sorted(levels))))
         for folder in folders:
             (table.folder / folder).mkdir(parents=True, exist_ok=True)
-        names.put(place, replace(table, partitions=table.partitions | folders))
-        names.refresh(place)
+        catalog.put(place, replace(table, partitions=table.partitions | folders))
+        refresh.after_change(catalog, place)
 
 
-def drop_partitions(names: Namespace, context: Context, command: c.DropPartitions) -> None:
-    with names.holding(names.find(command.name)) as place:
+def drop_partitions(catalog: SessionCatalog, context: Context, command: c.DropPartitions) -> None:
+    with catalog.holding(catalog.find(command.name)) as place:
         table = place.table()
-        chosen = [partitions(names, context, table, spec) for spec in command.partitions]
+        chosen = [partitions(catalog, context, table, spec) for spec in command.partitions]
         if not all(chosen) and not command.if_exists:
             raise AnalysisException("The table has no such partition. Say IF EXISTS.", "PARTITIONS_NOT_FOUND")
         folders = {folder for group in chosen for folder in group}
         removal = Removal(table.folder, tuple(sorted(folders))) if table.managed else None
-        names.metastore.change(place.key, Intent(replace(table, partitions=table.partitions - folders), None, removal))
-        names.refresh(place)
+        catalog.metastore.change(
+            place.key, Intent(replace(table, partitions=table.partitions - folders), None, removal)
+        )
+        refresh.after_change(catalog, place)
 
 
-def recover_partitions(names: Namespace, command: c.RecoverPartitions) -> None:
-    with names.holding(names.find(command.name)) as place:
+def recover_partitions(catalog: SessionCatalog, command: c.RecoverPartitions) -> None:
+    with catalog.holding(catalog.find(command.name)) as place:
         table = place.table()
         if not table.layout.partition_by:
             raise AnalysisException("The table has no partition columns.", "NOT_A_PARTITIONED_TABLE")
-        names.put(place, replace(table, partitions=table.partitions | storage.partitions_on_disk(table)))
-        names.refresh(place)
+        catalog.put(place, replace(table, partitions=table.partitions | storage.partitions_on_disk(table)))
+        refresh.after_change(catalog, place)
 
 
-def partitions(names: Namespace, context: Context, table: Table, spec: c.PartitionSpec) -> list[Path]:
+def partitions(catalog: SessionCatalog, context: Context, table: Table, spec: c.PartitionSpec) -> list[Path]:
     """The folders of the partitions that have the values in `spec`."""
     if not table.layout.partition_by:
         raise AnalysisException(
@@ -207,7 +212,7 @@ def partitions(names: Namespace, context: Context, table: Table, spec: c.Partiti
         )
     if any(value is None for _, value in spec):
         raise AnalysisException("Give each column of PARTITION a value.", "INVALID_SQL_SYNTAX.EMPTY_PARTITION_VALUE")
-    wanted = {level: name.partition("=")[2] for level, name in _levels(names, context, table, spec).items()}
+    wanted = {level: name.partition("=")[2] for level, name in _levels(catalog, context, table, spec).items()}
     return [
         path
         for path in sorted(table.partitions)
@@ -215,7 +220,7 @@ def partitions(names: Namespace, context: Context, table: Table, spec: c.Partiti
     ]
 
 
-def _levels(names: Namespace, context: Context, table: Table, spec: c.PartitionSpec) -> dict[int, str]:
+def _levels(catalog: SessionCatalog, context: Context, table: Table, spec: c.PartitionSpec) -> dict[int, str]:
     """The name of the folder at each level for which `spec` has a value."""
     by = table.layout.partition_by
     known, values = [name.lower() for name in by], {}
@@ -227,7 +232,10 @@ def _levels(names: Namespace, context: Context, table: Table, spec: c.PartitionS
             values[level] = s.CastTo(s.CastTo(value, table.schema[by[level]].dataType), t.STRING)
     if not values:
         return {}
-    (texts,) = names.session._frame(Projection(Relation(ONE_ROW, ()), [*values.values()]).resolve(context)).collect()
-    if "" in tuple(texts):
+    texts = catalog.evaluate(context, list(values.values()))
+    if "" in texts:
         raise AnalysisException("A value in PARTITION cannot be empty text.", "INVALID_PARTITION_SPEC")
-    return {level: folder_name(by[level], text or NULL_FOLDER) for level, text in zip(values, texts, strict=True)}
+    return {
+        level: folder_name(by[level], NULL_FOLDER if text is None else str(text))
+        for level, text in zip(values, texts, strict=True)
+    }

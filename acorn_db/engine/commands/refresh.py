@@ -4,22 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
+from acorn_db.catalog.entries import Table
+from acorn_db.catalog.namespace import Place
 from acorn_db.catalog.table_files import Listing
+from acorn_db.engine.commands.session_catalog import SessionCatalog
 from acorn_db.engine.path_reads import PathRead, exists
+from acorn_db.parser.commands import Name
 from acorn_db.sources.files.file_index import FileIndex, indexes_of, is_built_on
 from acorn_db.sources.files.listing import qualified, without_glob
 from acorn_db.sources.files.write.target import Mode, Target
 
-if TYPE_CHECKING:
-    from acorn_db.catalog.namespace import Namespace
-    from acorn_db.parser.commands import Name
+
+def after_change(catalog: SessionCatalog, place: Place) -> None:
+    """List a changed table's files again for the frames made before, and expire the cached frames that read it."""
+    place = catalog.again(place)
+    if isinstance(place.entry, Table):
+        catalog.listed(place)
+        refresh_path(catalog, str(place.entry.folder))
 
 
-def refresh_name(names: Namespace, name: Name) -> None:
+def refresh_name(catalog: SessionCatalog, name: Name) -> None:
     """REFRESH TABLE. As in Spark, it renews the cached frames that hold the whole of the table or view."""
-    engine, plan = names.session._engine, names.relation(name).plan
+    engine, plan = catalog.engine, catalog.relation(name).plan
     for index in indexes_of(plan):
         if isinstance(index, PathRead):
             index.list_again(engine.describe)
@@ -28,32 +35,32 @@ def refresh_name(names: Namespace, name: Name) -> None:
             snapshot.expired = True
 
 
-def refresh_path(names: Namespace, path: str) -> None:
+def refresh_path(catalog: SessionCatalog, path: str) -> None:
     """Renew the cached frames that read from at or below a path. As in Spark, reads that none uses are left alone."""
-    engine, indexes = names.session._engine, _cached_within(names, path)
+    engine, indexes = catalog.engine, _cached_within(catalog, path)
     for index in indexes:
         if isinstance(index, PathRead):
             index.list_again(engine.describe)
     if tables := {index for index in indexes if isinstance(index, Listing)}:
-        names.list_again(tables)
+        catalog.list_again(tables)
     for snapshot in engine.shared_snapshots.all():
         if not indexes.isdisjoint(indexes_of(snapshot.frame)):
             snapshot.expired = True
 
 
 @contextmanager
-def refreshing_after(names: Namespace, target: Target) -> Iterator[None]:
+def refreshing_after(catalog: SessionCatalog, target: Target) -> Iterator[None]:
     """Surrounds a write to a path. One that fails, or that leaves an existing path alone, renews nothing."""
     is_ignored = (
         target.mode is Mode.IGNORE
-        and _cached_within(names, target.path)
-        and exists(names.session._engine.describe, without_glob(target.path), target.options)
+        and _cached_within(catalog, target.path)
+        and exists(catalog.engine.describe, without_glob(target.path), target.options)
     )
     yield
     if not is_ignored:
-        refresh_path(names, target.path)
+        refresh_path(catalog, target.path)
 
 
-def _cached_within(names: Namespace, path: str) -> set[FileIndex]:
-    snapshots, path = names.session._engine.shared_snapshots.all(), qualified(path)
+def _cached_within(catalog: SessionCatalog, path: str) -> set[FileIndex]:
+    snapshots, path = catalog.engine.shared_snapshots.all(), qualified(path)
     return {index for snapshot in snapshots for index in indexes_of(snapshot.frame) if index.is_within(path)}

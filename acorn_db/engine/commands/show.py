@@ -8,9 +8,10 @@ from typing import TypeAlias
 
 from acorn_db.analyzer.scope import Context
 from acorn_db.catalog.entries import Definition, Table, View
-from acorn_db.catalog.namespace import Namespace, Place, matching
+from acorn_db.catalog.namespace import Place, matching
 from acorn_db.datatypes import classes as t
 from acorn_db.engine.commands import dml
+from acorn_db.engine.commands.session_catalog import SessionCatalog
 from acorn_db.errors import AnalysisException, unsupported
 from acorn_db.functions.core.session import CATALOG
 from acorn_db.parser import commands as c
@@ -25,50 +26,52 @@ def texts(*names: str) -> str:
     return ", ".join(f"{name} string not null" for name in names)
 
 
-def show(names: Namespace, context: Context, command: c.Show) -> Answer:
+def show(catalog: SessionCatalog, context: Context, command: c.Show) -> Answer:
     name, pattern = command.name, command.pattern
     match command.subject:
         case "CATALOGS":
             return texts("catalog"), zip(matching([CATALOG], pattern))
         case "CURRENT":
-            return texts("catalog", "namespace"), [(CATALOG, names.current)]
+            return texts("catalog", "namespace"), [(CATALOG, catalog.current)]
         case "DATABASES":
-            names.database_name((*name, ""))
-            return texts("namespace"), zip(matching(names.metastore.databases(), pattern))
+            catalog.database_name((*name, ""))
+            return texts("namespace"), zip(matching(catalog.metastore.databases(), pattern))
         case "TABLES" | "VIEWS" as subject:
-            places = [at for at in names.places(name, pattern) if subject == "TABLES" or isinstance(at.entry, View)]
+            places = [at for at in catalog.places(name, pattern) if subject == "TABLES" or isinstance(at.entry, View)]
             schema = f"{texts('namespace', f'{subject[:-1].lower()}Name')}, isTemporary boolean not null"
             return schema, [(at.database or "", at.name, at.temporary) for at in places]
         case "COLUMNS":
-            return texts("col_name"), zip(names.find(name).existing().schema.names)
+            return texts("col_name"), zip(catalog.find(name).existing().schema.names)
         case "PARTITIONS":
-            found = dml.partitions(names, context, names.find(name).table(), command.partition)
+            found = dml.partitions(catalog, context, catalog.find(name).table(), command.partition)
             return texts("partition"), [(path.as_posix(),) for path in found]
         case "TBLPROPERTIES":
-            properties = _properties(names, names.find(name))
+            properties = _properties(catalog, catalog.find(name))
             if pattern is not None:
-                absent = f"Table {'.'.join(names.find(name).parts)} does not have property: {pattern}"
+                absent = f"Table {'.'.join(catalog.find(name).parts)} does not have property: {pattern}"
                 properties = {pattern: properties.get(pattern, absent)}
             return texts("key", "value"), sorted(properties.items())
         case "CREATE TABLE":
-            return texts("createtab_stmt"), [(_create_statement(names, names.find(name)),)]
+            return texts("createtab_stmt"), [(_create_statement(catalog, catalog.find(name)),)]
     origin = command.subject.split()[0]
-    return texts("function"), zip(matching(names.functions(user=origin != "SYSTEM", system=origin != "USER"), pattern))
+    return texts("function"), zip(
+        matching(catalog.functions(user=origin != "SYSTEM", system=origin != "USER"), pattern)
+    )
 
 
-def _properties(names: Namespace, place: Place) -> dict[str, str]:
+def _properties(catalog: SessionCatalog, place: Place) -> dict[str, str]:
     """The properties of a table or a view, and a table's options among them, without their secrets."""
     entry = place.existing()
     options = entry.layout.options if isinstance(entry, Table) else {}
-    return names.redacted({**entry.properties, **{f"option.{key}": value for key, value in options.items()}})
+    return catalog.redacted({**entry.properties, **{f"option.{key}": value for key, value in options.items()}})
 
 
 def columns(schema: Iterable[t.StructField]) -> tuple[str, list[tuple[str, str, str | None]]]:
     return _DESCRIPTION, [(f.name, f.dataType.simpleString(), f.metadata.get("comment")) for f in schema]
 
 
-def describe_table(names: Namespace, command: c.DescribeTable) -> Answer:
-    place = names.find(command.name)
+def describe_table(catalog: SessionCatalog, command: c.DescribeTable) -> Answer:
+    place = catalog.find(command.name)
     entry = place.existing()
     _, lines = columns(entry.schema)
     if command.column is not None:
@@ -86,11 +89,11 @@ def describe_table(names: Namespace, command: c.DescribeTable) -> Answer:
                 lines += columns(entry.schema[name] for name in chosen)[1]
     if command.extended and not place.temporary:
         lines += [("", "", ""), ("# Detailed Table Information", "", "")]
-        lines += [(label, value, "") for label, value in _details(names, place, entry) if value]
+        lines += [(label, value, "") for label, value in _details(catalog, place, entry) if value]
     return _DESCRIPTION, lines
 
 
-def _details(names: Namespace, place: Place, entry: Table | View) -> Iterator[tuple[str, str | None]]:
+def _details(catalog: SessionCatalog, place: Place, entry: Table | View) -> Iterator[tuple[str, str | None]]:
     def listed(items: Iterable[str]) -> str | None:
         return f"[{text}]" if (text := ", ".join(items)) else None
 
@@ -105,24 +108,24 @@ def _details(names: Namespace, place: Place, entry: Table | View) -> Iterator[tu
     yield "Comment", entry.comment
     if isinstance(entry, View) and isinstance(entry.source, Definition):
         yield "View Text", entry.source.text
-    yield "Table Properties", listed(map("=".join, sorted(names.redacted(entry.properties).items())))
+    yield "Table Properties", listed(map("=".join, sorted(catalog.redacted(entry.properties).items())))
     if isinstance(entry, Table):
         yield "Location", f"file:{entry.folder}"
-        yield "Storage Properties", listed(map("=".join, sorted(names.redacted(entry.layout.options).items())))
+        yield "Storage Properties", listed(map("=".join, sorted(catalog.redacted(entry.layout.options).items())))
 
 
-def describe_database(names: Namespace, command: c.DescribeDatabase) -> Answer:
-    name = names.database_name(command.name)
-    database = names.metastore.database(name)
+def describe_database(catalog: SessionCatalog, command: c.DescribeDatabase) -> Answer:
+    name = catalog.database_name(command.name)
+    database = catalog.metastore.database(name)
     facts = {"Catalog Name": CATALOG, "Namespace Name": name, "Comment": database.comment}
     facts["Location"] = f"file:{database.folder}"
     if command.extended:
-        pairs = ", ".join(f"({key},{value})" for key, value in sorted(names.redacted(database.properties).items()))
+        pairs = ", ".join(f"({key},{value})" for key, value in sorted(catalog.redacted(database.properties).items()))
         facts["Properties"] = pairs and f"({pairs})"
     return "info_name string not null, info_value string", facts.items()
 
 
-def _create_statement(names: Namespace, place: Place) -> str:
+def _create_statement(catalog: SessionCatalog, place: Place) -> str:
     """SQL that would make the table or the view again."""
     entry = place.existing()
     remarks = [f"COMMENT {_string(entry.comment)}"] if entry.comment is not None else []
@@ -134,13 +137,13 @@ def _create_statement(names: Namespace, place: Place) -> str:
         return "\n".join([head, *remarks, *properties, f"AS {entry.source.text}", ""])
     layout = entry.layout
     lines = [_block(f"CREATE TABLE {'.'.join(place.parts)}", map(_column, entry.schema)), f"USING {entry.format}"]
-    lines += _pairs("OPTIONS", names.redacted(layout.options))
+    lines += _pairs("OPTIONS", catalog.redacted(layout.options))
     lines += _names("PARTITIONED BY", layout.partition_by) + _names("CLUSTER BY", layout.cluster_by)
     if buckets := layout.buckets:
         lines += _names("CLUSTERED BY", buckets.columns) + _names("SORTED BY", buckets.sorted_by)
         lines.append(f"INTO {buckets.count} BUCKETS")
     location = [] if entry.managed else [f"LOCATION {_string(f'file:{entry.folder}')}"]
-    properties = _pairs("TBLPROPERTIES", names.redacted(entry.properties))
+    properties = _pairs("TBLPROPERTIES", catalog.redacted(entry.properties))
     return "\n".join([*lines, *remarks, *location, *properties, ""])
 
 

@@ -5,15 +5,16 @@ from __future__ import annotations
 from acorn_db.analyzer.relation import Relation
 from acorn_db.analyzer.scope import Context
 from acorn_db.catalog.entries import Definition, Table, View, plain_name
-from acorn_db.catalog.namespace import Namespace, Place
+from acorn_db.catalog.namespace import Place
 from acorn_db.datatypes import classes as t
+from acorn_db.engine.commands.session_catalog import SessionCatalog
 from acorn_db.errors import AnalysisException, unsupported
 from acorn_db.ir.expr import Trait
 from acorn_db.parser import commands as c
 
 
-def create_view(names: Namespace, context: Context, command: c.CreateView) -> None:
-    place = _place(names, command.name, command.lifetime)
+def create_view(catalog: SessionCatalog, context: Context, command: c.CreateView) -> None:
+    place = _place(catalog, command.name, command.lifetime)
     if not _is_wanted(place, command):
         return
     temporaries: set[str] = set()
@@ -28,14 +29,16 @@ def create_view(names: Namespace, context: Context, command: c.CreateView) -> No
                 f"{place} would outlast the temporary view {read}. Make it temporary too.", "INVALID_TEMP_OBJ_REFERENCE"
             )
 
-    result = context.analyse(names.context(None, check), command.query)
+    result = context.analyse(catalog.context(None, check), command.query)
     if result.plan.traits & Trait.UDF and not place.temporary:
         raise unsupported("a Python UDF in a permanent view", "Make the view temporary.")
-    definition = Definition(command.text, tuple(result.names), names.current, context.eval_mode, frozenset(temporaries))
+    definition = Definition(
+        command.text, tuple(result.names), catalog.current, context.eval_mode, frozenset(temporaries)
+    )
     view = View(definition, _schema(result, command), command.comment, command.properties)
-    with names.holding(place) as held:
+    with catalog.holding(place) as held:
         if _is_wanted(held, command):
-            names.put(held, view)
+            catalog.put(held, view)
 
 
 def _is_wanted(place: Place, command: c.CreateView) -> bool:
@@ -67,24 +70,24 @@ def _schema(result: Relation, command: c.CreateView) -> t.StructType:
     return schema
 
 
-def create_file_view(names: Namespace, command: c.CreateFileView) -> None:
-    view = file_view(names, command)
-    names.keep_view(_place(names, command.name, command.lifetime), view, replace=command.replace)
+def create_file_view(catalog: SessionCatalog, command: c.CreateFileView) -> None:
+    view = file_view(catalog, command)
+    catalog.keep_view(_place(catalog, command.name, command.lifetime), view, replace=command.replace)
 
 
-def file_view(names: Namespace, command: c.CreateFileView) -> View:
+def file_view(catalog: SessionCatalog, command: c.CreateFileView) -> View:
     """A view of the files that the statement names, as they are now."""
     schema = t.StructType(command.columns) if command.columns else None
-    rows = names.session.read._take(command.options).load(format=command.format, schema=schema)._relation
+    rows = catalog.read_files(command.format, [], schema, command.options)
     has_path = any(key.lower() == "path" for key in command.options)
     return View(rows, rows.schema, origin=command if has_path else None)
 
 
-def _place(names: Namespace, name: c.Name, lifetime: c.Lifetime) -> Place:
+def _place(catalog: SessionCatalog, name: c.Name, lifetime: c.Lifetime) -> Place:
     if lifetime is c.Lifetime.PERMANENT:
-        place = names.permanent((*name[:-1], plain_name(name[-1])))
-        names.metastore.database(place.database or "")
+        place = catalog.permanent((*name[:-1], plain_name(name[-1])))
+        catalog.metastore.database(place.database or "")
         return place
     if len(name) > 1:
         raise AnalysisException("A temporary view belongs to no database.", "INVALID_TEMP_OBJ_QUALIFIER")
-    return names.temporary(name, is_global=lifetime is c.Lifetime.GLOBAL)
+    return catalog.temporary(name, is_global=lifetime is c.Lifetime.GLOBAL)

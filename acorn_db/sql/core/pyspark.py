@@ -9,7 +9,7 @@ from acorn_db.sql.core.conf import SparkConf
 from acorn_db.sql.core.context import SparkContext
 from acorn_db.sql.core.files import SparkFiles
 from acorn_db.sql.core.rdd import RDD
-from acorn_db.sql.frame.persistence import StorageLevel
+from acorn_db.sql.frame.storage_level import StorageLevel
 
 __all__ = [
     "RDD",

@@ -28,7 +28,7 @@ from acorn_db.sql.core.rdd_tasks import (
     paired,
     slices,
 )
-from acorn_db.sql.frame.persistence import StorageLevel
+from acorn_db.sql.frame.storage_level import StorageLevel
 from acorn_db.sql.local.schema import infer_schema
 from acorn_db.sql.unsupported import lacking
 from acorn_db.udf_runtime.partitions import Step, copied

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, cast
 
 from acorn_db.analyzer import lateral
-from acorn_db.analyzer.joins import How
 from acorn_db.analyzer.scope import AwaitsOuterQuery, Context, Deferred
 from acorn_db.errors import AnalysisException
 from acorn_db.functions.column import Column, as_column
 from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import SubqueryKind
+from acorn_db.parser.clauses import How
 
 if TYPE_CHECKING:
     from acorn_db.analyzer.relation import Relation
