@@ -133,7 +133,7 @@ class _Rewriting:
             answer = self._find(wider) if outgrown or wider is not plan else None
             if outgrown and answer is None:
                 continue
-            ready: Plan = (yield self._from_parts(wider)) if answer is None else answer.plan
+            ready: Plan = (yield self._for_inputs_of(wider)._from_parts(wider)) if answer is None else answer.plan
             entry = usage.store(wider, partial(self._read, answer) if answer else partial(canonical, ready))
             if entry and answer and answer.reads_new_files:
                 usage.retire(answer.entries, entry)
@@ -141,6 +141,17 @@ class _Rewriting:
             if entry and (served := entry.table if wider is plan else self._answer(plan)):
                 return served
         return None
+
+    def _for_inputs_of(self, stored: Plan) -> _Rewriting:
+        """The pass that serves the inputs of a plan to be stored.
+
+        A plan that is wider than the query has operators of its own, and this pass does not know which of them are
+        read in order. So it gets a new pass if it depends on order at all.
+        """
+        depends_on_order = stored.traits & (Trait.POSITIONAL | Trait.ORDER_DEPENDENT | Trait.NUMBERED)
+        if depends_on_order and stored not in operators(self._root):
+            return _Rewriting(stored, self._usage, keeping=False, order=Order.ANY)
+        return self
 
     def _refreshes(self, plan: Plan) -> Iterable[Proposal]:
         if self._admission == "never" or plan.traits & Trait.UNCACHEABLE or plan in self._context.cut_short:

@@ -1,7 +1,10 @@
 """A quick share of `order_queries`, and proof that it can fail."""
 
+import time
+
 import pytest
 
+from acorn_db.cache.policy import admission
 from acorn_db.sql import DataFrame
 from acorn_db.sql import functions as F
 from tests.cache.order_frames import write_tables
@@ -36,3 +39,17 @@ def test_rows_that_arrive_in_any_order_are_caught(monkeypatch, tmp_path, method)
     monkeypatch.setattr(DataFrame, method, planted)
     _, error = failure(names, settings, events, Tally())
     assert isinstance(error, Difference)
+
+
+def test_a_join_that_is_stored_wider_is_not_numbered_from_a_sorted_entry(session, tmp_path, monkeypatch):
+    monkeypatch.setattr(admission, "MIN_CACHED_SECONDS", 1e-9)
+    spark = session(admission="auto")
+    spark.range(8).selectExpr("id", "id + 10 AS age", "'unread' AS note").write.parquet(str(tmp_path / "people"))
+    people = spark.read.parquet(str(tmp_path / "people"))
+    time.sleep(0.02)  # nothing is kept of a file that was written within the clock's last tick
+    people.orderBy(F.desc("age")).collect()
+    joined = people.select("id", "age").join(spark.range(8), "id")
+    for least in range(4):
+        rows = joined.filter(F.col("age") > least).withColumn("n", F.monotonically_increasing_id()).collect()
+        assert [row.n for row in rows] == [row.id for row in rows]
+    assert not spark.acorn.last_query.files_read
