@@ -13,6 +13,7 @@ from acorn_db.ir.expr import EvalMode
 from acorn_db.ir.plan import Plan, Scan, Stored
 from acorn_db.ir.stages import Stages, StatementLimits
 from acorn_db.ir.udf import Language, Udf
+from acorn_db.sources.files.source import files_of
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -56,7 +57,7 @@ class Usage:
         return ";\n".join(self.statements)
 
     def add_files_of(self, plan: Plan) -> None:
-        self.files_read |= dict.fromkeys(sorted(file.path for scan in plan.scans for file in scan.files.value))
+        self.files_read |= dict.fromkeys(sorted(file.path for file in files_of(plan.scans)))
 
 
 @dataclass(frozen=True)
@@ -88,9 +89,6 @@ class TableStore(Protocol):
         """The bytes that a stored table takes."""
 
     def drop(self, name: str) -> None: ...
-
-    def expected_rows(self, scan: Scan) -> int:
-        """Estimate the rows of a scan, without reading its data."""
 
 
 class Executor(TableStore, Protocol):

@@ -9,7 +9,7 @@ from acorn_db.cache.manager import CacheManager
 from acorn_db.cache.matching.lookup import CacheMatch
 from acorn_db.cache.policy.admission import SMALL_RESULT_BYTES
 from acorn_db.cache.rewrite import rewritten
-from acorn_db.cache.store.freshness import FileVersion, settle, still_hold
+from acorn_db.cache.store.freshness import parts_of, settle, still_hold
 from acorn_db.cache.store.memory import Entry
 from acorn_db.cache.store.snapshots import Snapshot
 from acorn_db.cache.usage import HINT, LOOP_STEP, CacheSettings, CacheUsage, seconds_saved
@@ -114,7 +114,7 @@ class QueryCache:
         if not always and is_tiny(plan):
             return plan
         if settings.admission != "never" and not settings.dry:
-            self._may_keep = settle(self._usage.files.stamps(plan.scans), wait=always or bool(self._cache.disk))
+            self._may_keep = settle(self._usage.versions.of(plan.scans), wait=always or bool(self._cache.disk))
         plan = self._with_constants(plan)
         self._look_at_files(plan)
         # What a loop or a hint has just stored is what the program will come back to.
@@ -128,10 +128,10 @@ class QueryCache:
             return
         if rows.nbytes > SMALL_RESULT_BYTES or (self._reads_only_entries and seconds < WORTH_REMEMBERING):
             return
-        plan, stamps = self._with_constants(plan), self._usage.files.stamps(plan.scans)
-        if not self._usage.holds(plan) and still_hold(stamps):
+        plan, versions = self._with_constants(plan), self._usage.versions.of(plan.scans)
+        if not self._usage.holds(plan) and still_hold(versions):
             cost = seconds + seconds_saved(self.matches)
-            self._result = Entry(plan, values_like(plan, rows), rows.num_rows, rows.nbytes, cost, stamps)
+            self._result = Entry(plan, values_like(plan, rows), rows.num_rows, rows.nbytes, cost, versions)
             # Nothing asks the engine to keep the order of a result that has no sort.
             self._result.in_order = plan.ordered
             self._cache.memory.add(self._result)
@@ -148,8 +148,9 @@ class QueryCache:
     def _with_constants(self, plan: Plan) -> Plan:
         admission = self._settings.admission
         if admission == "auto" and not plan.traits & Trait.PYTHON:
-            stamps = self._usage.files.stamps(plan.scans).values()
-            if sum(stamp.size if isinstance(stamp, FileVersion) else QUICK_BYTES for stamp in stamps) < QUICK_BYTES:
+            versions = self._usage.versions.of(plan.scans).values()
+            sizes = [None if version is None else version.local_bytes for version in versions]
+            if None not in sizes and sum(filter(None, sizes)) < QUICK_BYTES:
                 return plan
         return self._cache.constants.folded(plan) if plan.scans and admission != "never" else plan
 
@@ -158,11 +159,11 @@ class QueryCache:
         cache = self._cache
         if listed := [scan for scan in plan.scans if scan not in cache.scans_seen]:
             cache.scans_seen.update(listed)
-            paths = {file.path for scan in listed for file in scan.files.value}
-            for entry in [entry for entry in cache.memory.entries if not paths.isdisjoint(entry.stamps)]:
+            parts = set(parts_of(listed))
+            for entry in [entry for entry in cache.memory.entries if not parts.isdisjoint(entry.versions)]:
                 self._usage.lookup.is_fresh(entry)
         if cache.disk:
-            cache.disk.offer(plan, self._usage.files)
+            cache.disk.offer(plan, self._usage.versions)
 
     def finish(self, seconds: float) -> None:
         self._cache.admission.finished(seconds, seconds_saved(self.matches))
@@ -203,7 +204,7 @@ class QueryCache:
         return rewritten(plan, self._usage, keeping=False, in_order=not rows.keys)
 
     def _pin(self, frame: Plan, rows: Storable) -> Plan | None:
-        if rows.plan.traits & Trait.UNCACHEABLE or not settle(self._usage.files.stamps(frame.scans), wait=True):
+        if rows.plan.traits & Trait.UNCACHEABLE or not settle(self._usage.versions.of(frame.scans), wait=True):
             return None
         plan = self._with_constants(rows.plan)
         entry = self._usage.store(plan, lambda: self._served(plan, rows), frame=frame)

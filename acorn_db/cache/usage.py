@@ -11,7 +11,7 @@ from acorn_db.cache.manager import CacheManager
 from acorn_db.cache.matching.incremental import outgrew
 from acorn_db.cache.matching.lookup import CacheMatch, Lookup
 from acorn_db.cache.self_check import check_answer
-from acorn_db.cache.store.freshness import Files, FileVersions, settle, still_hold
+from acorn_db.cache.store.freshness import CurrentVersions, Versions, settle, still_hold
 from acorn_db.cache.store.memory import Entry
 from acorn_db.errors import PySparkException
 from acorn_db.ir.expr import Trait
@@ -38,8 +38,8 @@ class CacheUsage:
     def __init__(self, cache: CacheManager, settings: CacheSettings) -> None:
         self.cache = cache
         self.settings = settings
-        self.files = Files()
-        self.lookup = Lookup(cache.memory, self.files, cost_based=settings.admission == "auto", dry=settings.dry)
+        self.versions = CurrentVersions()
+        self.lookup = Lookup(cache.memory, self.versions, cost_based=settings.admission == "auto", dry=settings.dry)
         self.matches: list[CacheMatch] = []
         self.made: set[Entry] = set()
         self._reordered: set[Plan] = set()
@@ -68,15 +68,15 @@ class CacheUsage:
 
         None if that fails: the whole query may never reach the failing row, and if it does it fails by itself.
         """
-        stamps = self.files.stamps((frame or plan).scans)
+        versions = self.versions.of((frame or plan).scans)
         earlier = len(self.matches)
         ready = served()
         try:
-            entry = self._computed(plan, ready, stamps, self.matches[earlier:])
+            entry = self._computed(plan, ready, versions, self.matches[earlier:])
         except PySparkException:
             return None
         entry.pins = frame
-        if still_hold(stamps):
+        if still_hold(versions):
             self.cache.memory.add(entry)
         else:
             self.cache.memory.discard(entry.table)
@@ -84,21 +84,21 @@ class CacheUsage:
 
     def store_snapshot(self, plan: Plan, served: Callable[[], Plan]) -> Entry:
         """Compute a frame that the user has cached. Its table is the caller's to drop. As in Spark, errors show."""
-        stamps = self.files.stamps(plan.scans)
-        is_settled = settle(stamps, wait=True)
+        versions = self.versions.of(plan.scans)
+        is_settled = settle(versions, wait=True)
         earlier = len(self.matches)
         ready = served()
-        entry = self._computed(plan, ready, stamps, self.matches[earlier:])
+        entry = self._computed(plan, ready, versions, self.matches[earlier:])
         entry.hinted = True
-        if is_settled and still_hold(stamps):
+        if is_settled and still_hold(versions):
             self.cache.memory.add(entry)
         return entry
 
-    def _computed(self, plan: Plan, ready: Plan, stamps: FileVersions, read: Sequence[CacheMatch]) -> Entry:
+    def _computed(self, plan: Plan, ready: Plan, versions: Versions, read: Sequence[CacheMatch]) -> Entry:
         executor, started = self.cache.executor, time.perf_counter()
         table = executor.store(canonical(ready))
         seconds = time.perf_counter() - started + seconds_saved(read)
-        entry = Entry(plan, table, table.rows, executor.size_of(table), seconds, stamps)
+        entry = Entry(plan, table, table.rows, executor.size_of(table), seconds, versions)
         entry.in_order = self._reordered.isdisjoint(streaming_into([plan]))
         self.made.add(entry)
         return entry

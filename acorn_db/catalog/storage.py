@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -14,6 +15,7 @@ from acorn_db.sources.files.listing import list_roots, without_glob
 from acorn_db.sources.files.options import Options
 from acorn_db.sources.files.partitions import folder_name
 from acorn_db.sources.files.scratch import is_scratch
+from acorn_db.sources.files.source import file_source_of
 
 DescribeFolders: TypeAlias = Callable[[str, Sequence[Path], t.StructType | None, Mapping[str, str]], Scan]
 """Lists the files in some folders, given their format, their schema if it is known, and the reader's options."""
@@ -28,8 +30,9 @@ def scan(describe: DescribeFolders, table: Table) -> Scan:
     if folders and data != schema:
         options["basepath"] = str(table.folder)
     found = describe(table.format, folders, schema if folders else data, options)
-    if not found.files.value:
-        return found.replace(schema=data, partitions=t.StructType(schema.fields[len(data) :]))
+    source = file_source_of(found)
+    if not source.files:
+        return found.replace(source=replace(source, schema=data, partitions=t.StructType(schema.fields[len(data) :])))
     return found
 
 

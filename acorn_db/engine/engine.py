@@ -69,7 +69,7 @@ class Engine:
         self._executor = LoweringExecutor(self._backend)
         self._cache = CacheManager(self._executor)
         self._udf_costs = UdfCostHistory()
-        self._event_log = EventLog(self._backend)
+        self._event_log = EventLog()
         self._lock = threading.RLock()
         self._stopped = False
         self._watchers: list[tuple[Plan, Callable[[], object]]] = []

@@ -11,6 +11,7 @@ from acorn_db.errors import AnalysisException, PySparkException
 from acorn_db.ir.plan import Plan, Scan, project
 from acorn_db.sources.files import listing
 from acorn_db.sources.files.file_index import FileIndex
+from acorn_db.sources.files.source import file_source_of, keyed, with_listing
 
 Describe = Callable[[str, Sequence[str], StructType | None, Mapping[str, str]], Scan]
 
@@ -31,11 +32,11 @@ class PathRead(FileIndex):
     @cached_property
     def roots(self) -> list[str]:
         """As in Spark, a glob stands for what it matched at first."""
-        files = [file.path for file in self._first.files.value]
+        files = [file.path for file in file_source_of(self._first).files]
         return [root for path in self._paths for root in listing.matched(path, files)]
 
     @cached_property
-    def source(self) -> str:
+    def relation_key(self) -> str:
         # Options may hold credentials.
         return hashlib.sha256(ascii((sorted(self.roots), sorted(self._options.items()))).encode()).hexdigest()
 
@@ -58,14 +59,14 @@ class PathRead(FileIndex):
         schema = StructType({field.name.lower(): field for field in fields}.values())
         paths = list(map(listing.without_glob, self.roots))
         try:
-            found = describe(first.format, paths, schema, self._options)
+            found = describe(file_source_of(first).format, paths, schema, self._options)
         except AnalysisException:
             paths = [path for path in paths if exists(describe, path, self._options)]
             if not paths:
-                return first.replace(files=listing.payload([]))
-            found = describe(first.format, paths, schema, self._options)
-        if not found.files.value or found.partitions == first.partitions:
-            return first.replace(files=found.files)
+                return with_listing(first, keyed([]))
+            found = describe(file_source_of(first).format, paths, schema, self._options)
+        if not file_source_of(found).files or found.partitions == first.partitions:
+            return with_listing(first, file_source_of(found).listing)
         columns = dict(zip(map(str.lower, found.schema.names + found.partitions.names), found.columns, strict=True))
         return project(found, [columns[field.name.lower()] for field in fields])
 

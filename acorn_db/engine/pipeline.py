@@ -29,6 +29,7 @@ from acorn_db.optimizer.rules.current_database import with_database
 from acorn_db.optimizer.rules.input_file_name import with_file_names
 from acorn_db.optimizer.rules.prune_columns import pruned
 from acorn_db.optimizer.rules.used_fields import with_used_fields
+from acorn_db.sources.estimates import leaf_rows
 
 T = TypeVar("T")
 
@@ -85,8 +86,7 @@ def lower(plan: Plan, backend: Backend, cuts: Collection[Cut] = OPTIONAL_CUTS) -
     """Turn a canonical plan into the statements that `backend` runs."""
 
     def is_large(rows: Plan) -> bool:
-        stored = sum(leaf.rows for leaf in operators(rows) if isinstance(leaf, Stored))
-        return stored + sum(map(backend.expected_rows, rows.scans)) > LARGE_ROWS
+        return sum(leaf_rows(leaf) for leaf in operators(rows) if isinstance(leaf, Scan | Stored)) > LARGE_ROWS
 
     plan = with_fewer_files(plan, backend.evaluate)
     plan = decorrelated(plan)
@@ -125,6 +125,3 @@ class LoweringExecutor:
 
     def drop(self, name: str) -> None:
         self._backend.drop(name)
-
-    def expected_rows(self, scan: Scan) -> int:
-        return self._backend.expected_rows(scan)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from hashlib import blake2b
 from operator import attrgetter
@@ -26,7 +26,7 @@ class _Interned(type):
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         fresh = super().__call__(*args, **kwargs)
         state = fresh.__dict__
-        text = f"{fresh.tag}{[_encode(value) for value in state.values()]}"
+        text = f"{fresh.tag}{[_encode(value) for value in fresh.digested_values()]}"
         digest = blake2b(text.encode(errors="surrogatepass"), digest_size=16).hexdigest()
         existing = _live.get(digest)
         if existing is not None:
@@ -77,6 +77,10 @@ class Node(Tagged, metaclass=_Interned):
 
     memo: dict[object, Any]
     """What passes have worked out about this node. It dies with the node."""
+
+    def digested_values(self) -> Iterable[object]:
+        """The values that the digest is made of. It is called before anything but the fields is set."""
+        return self.__dict__.values()
 
     def derive(self) -> dict[str, Any]:
         """The attributes that follow from the fields and the direct children; computed once."""

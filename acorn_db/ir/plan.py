@@ -6,8 +6,7 @@ import enum
 import hashlib
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import pyarrow as pa
 
@@ -123,38 +122,46 @@ def _nullable(columns: Iterable[Ref]) -> tuple[Ref, ...]:
     return tuple(ref(column.index, column.type, True) for column in columns)
 
 
-class ObjectVersion(NamedTuple):
-    size: int
-    modified: bytes
-    etag: bytes
+class ScanSource(Protocol):
+    """What a plan needs to know of the source that it scans. `sources/source.py` has the rest of the protocol."""
 
+    @property
+    def schema(self) -> StructType:
+        """The data columns."""
 
-class ObjectStore(Protocol):
-    def version(self, path: str) -> ObjectVersion | None: ...
-    def modified(self, path: str) -> float: ...
-    def local_copy(self, path: str) -> str: ...
+    @property
+    def partitions(self) -> StructType:
+        """The partition columns, by which the source can be pruned. There may be none."""
 
+    def identity(self) -> tuple[object, ...]:
+        """Return values that are equal, in any process, for sources that give the same rows at the same version.
 
-@dataclass(frozen=True, slots=True)
-class DataFile:
-    path: str
-    partition: tuple[Any, ...] = ()
-    """The file's value for each partition column, as a `Literal` holds it."""
-    store: ObjectStore | None = None
-    """Where the file is, if it is not on this machine."""
+        They are scalars, data types, payloads and tuples of those. The first names the kind of source.
+        """
+
+    def summary(self) -> str:
+        """Return a few words for `explain()`, without credentials."""
 
 
 @node
 class Scan(Plan):
-    """The files that were listed when the frame was made. Partition columns follow the data columns."""
+    """The rows of a source. Partition columns follow the data columns."""
 
-    format: str
-    files: Payload[tuple[DataFile, ...]]
-    schema: StructType
-    partitions: StructType
-    options: tuple[tuple[str, Any], ...] = ()
+    source: ScanSource
     validated_columns: int | None = None
     """A mask of the data columns that can make a record malformed, if that depends on which are used."""
+
+    @property
+    def schema(self) -> StructType:
+        return self.source.schema
+
+    @property
+    def partitions(self) -> StructType:
+        return self.source.partitions
+
+    def digested_values(self) -> Iterable[object]:
+        """Sources with equal identities are interchangeable, so their scans are one node."""
+        return *self.source.identity(), self.validated_columns
 
     def infer(self) -> dict[str, Any]:
         columns = columns_of(StructType([*self.schema.fields, *self.partitions.fields]))

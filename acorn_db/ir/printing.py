@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime as dt
-import os
 from collections.abc import Mapping, Sequence
 
 from acorn_db.datatypes import classes as t
@@ -106,12 +105,8 @@ def plan_line(plan: p.Plan, inputs: Sequence[Sequence[str]] | None = None) -> st
         return _cut(between.join(expression_text(expr, given) for expr in exprs), 4 * _LONGEST_EXPRESSION)
 
     match plan:
-        case p.Scan(format, files):
-            paths = [file.path for file in files.value]
-            place = (
-                paths[0] if len(paths) == 1 else f"{len(paths)} files in {os.path.commonpath(paths) if paths else '.'}"
-            )
-            return f"Scan {format} {place}"
+        case p.Scan(source):
+            return f"Scan {source.summary()}"
         case p.Values(table):
             return f"Local data, {table.value.num_rows} rows"
         case p.Range(start, stop, step):

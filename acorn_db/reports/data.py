@@ -115,5 +115,5 @@ def _entry(entry: Entry) -> Json:
         "bytes": entry.bytes,
         "seconds": entry.seconds,
         "hits": entry.hits,
-        "files": list(entry.stamps),
+        "files": [part.name for part in entry.versions],
     }

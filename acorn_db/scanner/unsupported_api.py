@@ -6,11 +6,11 @@ import ast
 from collections.abc import Iterator
 
 from acorn_db._activation import LACKING_MODULES, serves
-from acorn_db.backends.duckdb.io.dispatch import FORMATS
 from acorn_db.functions.unsupported import LACKING_IN_PYTHON
 from acorn_db.scanner.constants import Values
 from acorn_db.scanner.placeholders import name_in_pyspark
 from acorn_db.scanner.scopes import Scope
+from acorn_db.sources.files.source import FORMATS
 from acorn_db.sql import DataFrame, DataFrameWriter
 from acorn_db.sql.unsupported import LACKING_MEMBERS, OF_THE_JVM
 

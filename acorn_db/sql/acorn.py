@@ -43,7 +43,13 @@ class CacheControl:
     def entries(self) -> list[CacheEntry]:
         return [
             CacheEntry(
-                entry.name, plan_text(entry.plan), entry.rows, entry.bytes, entry.seconds, entry.hits, [*entry.stamps]
+                entry.name,
+                plan_text(entry.plan),
+                entry.rows,
+                entry.bytes,
+                entry.seconds,
+                entry.hits,
+                [part.name for part in entry.versions],
             )
             for entry in self._engine.cache_entries()
         ]

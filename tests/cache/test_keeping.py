@@ -12,7 +12,7 @@ import acorn_db
 from acorn_db.cache import query as visit
 from acorn_db.cache.policy import admission
 from acorn_db.cache.predicates.intervals import Domain
-from acorn_db.cache.store.freshness import Files, settle
+from acorn_db.cache.store.freshness import CurrentVersions, settle
 from acorn_db.errors import PySparkRuntimeError
 from acorn_db.sql import functions as F
 from tests.cache.conftest import AGES
@@ -144,7 +144,7 @@ def test_hits_and_near_misses_are_explained(eager, people_file, capsys):
 def test_computed_bounds_are_worked_out_only_over_large_files(open_shop, monkeypatch, quick_bytes, is_hit):
     monkeypatch.setattr(visit, "QUICK_BYTES", quick_bytes)
     spark = open_shop("auto")
-    assert settle(Files().stamps(spark.table("orders")._relation.plan.scans), wait=True)
+    assert settle(CurrentVersions().of(spark.table("orders")._relation.plan.scans), wait=True)
     for days in (30, 10):
         spark.sql(f"SELECT * FROM orders WHERE day > date_sub('2024-03-01', {days})").collect()
     assert (spark.acorn.last_query.files_read == []) == is_hit

@@ -9,7 +9,7 @@ from decimal import Decimal
 
 import pytest
 
-from acorn_db.backends.spark import backend, files, resources
+from acorn_db.backends.spark import backend, files, lineage, resources
 from acorn_db.errors import ArithmeticException, PySparkException, PySparkNotImplementedError, PythonException
 from acorn_db.sql import SparkSession
 from acorn_db.sql import functions as F
@@ -151,7 +151,7 @@ def test_pages_do_not_go_on_from_a_table_that_was_made_again(spark, monkeypatch)
 def test_storing_asks_about_each_file_once(eager, tmp_path, monkeypatch):
     (file := tmp_path / "n.csv").write_text("1\n2\n")
     asked, engine = [], eager._engine._backend
-    monkeypatch.setattr(resources, "states", lambda scan: asked.append(scan) or files.states(scan))
+    monkeypatch.setattr(resources, "states", lambda scan: asked.append(scan) or lineage.states(scan))
     (scan,) = eager.read.csv(str(file), "n int")._relation.plan.scans
     with engine.action():
         assert eager._engine._executor.store(scan).rows == 2

@@ -16,6 +16,7 @@ from acorn_db.backends.duckdb.dynamic_patterns import compute_per_value
 from acorn_db.backends.duckdb.inline_values import as_table, is_plain, written_out
 from acorn_db.backends.duckdb.io import dispatch as files
 from acorn_db.backends.duckdb.io.protocol import file_list
+from acorn_db.backends.duckdb.io.readers import scan_sql
 from acorn_db.backends.duckdb.profiling import MAX_PROFILED_CTES, Calls, native_rows, parsed, usage_of
 from acorn_db.backends.duckdb.sql_query import Statement
 from acorn_db.backends.protocol import BackendCapabilities, Usage
@@ -42,7 +43,6 @@ from acorn_db.ir.plan import (
 )
 from acorn_db.ir.stages import OPTIONAL_CUTS, Cut, Stage, StageFailed, Stages, StatementLimits
 from acorn_db.ir.udf import TranslatedCall, UdfCall
-from acorn_db.sources.files import row_estimates
 from acorn_db.sources.files.listing import stamp
 from acorn_db.sqlgen.duckdb import quote, type_name
 from acorn_db.udf_runtime import tasks
@@ -163,9 +163,6 @@ class DuckDB:
         self._database.may_spill()
         return files.describe(self._database, format, paths, schema, options, eval_mode)
 
-    def expected_rows(self, scan: Scan) -> int:
-        return row_estimates.expected_rows(scan)
-
     def memory_limit(self) -> int:
         ((limit,),) = self._database.rows("SELECT parse_formatted_bytes(current_setting('memory_limit'))")
         return int(limit)
@@ -179,7 +176,7 @@ class DuckDB:
         source = leaf.child if isinstance(leaf, Numbered) else leaf
         is_numbered = source is not leaf
         if isinstance(source, Scan):
-            return files.scan_sql(self._database, source, in_order=in_order, numbered=is_numbered)
+            return scan_sql(self._database, source, in_order=in_order, numbered=is_numbered)
         if isinstance(source, Stored):
             return f"(SELECT *, rowid AS c{len(source.columns)} FROM {source.name})" if is_numbered else source.name
         assert isinstance(leaf, Values)

@@ -17,6 +17,7 @@ from acorn_db.ir.expr import Compare, Expr, Trait, traits_of
 from acorn_db.ir.plan import Join, Plan, Select, operators
 from acorn_db.ir.udf import TranslatedCall, Udf, calls_in, udf_calls
 from acorn_db.ir.walk import postorder
+from acorn_db.sources.source import source_of
 
 
 @dataclass
@@ -66,7 +67,7 @@ def _rows_into_only_filter(call: TranslatedCall, plan: Plan, root: Operator) -> 
     filters = [operator for operator in root.subtree if operator.filters]
     is_chain = all(len(operator.children) < 2 for operator in root.subtree)
     # The SQL that reads a text file may have conditions of its own.
-    if any(scan.format != "parquet" for scan in plan.scans):
+    if not all(source_of(scan).is_read_directly for scan in plan.scans):
         return None
     if not (is_chain and len(conditions) == len(filters) == 1 and filters[0].kind == "FILTER"):
         return None

@@ -25,7 +25,6 @@ from acorn_db.ir.expr import EvalMode, Trait
 from acorn_db.ir.plan import MapBatches, Plan, Scan, Stored, Values, operators, stored_like, values_like
 from acorn_db.ir.stages import Cut, Stage, Stages, StatementLimits, StatementSettings
 from acorn_db.ir.udf import TranslatedCall, Udf, udf_calls
-from acorn_db.sources.files import row_estimates
 from acorn_db.sources.files.write.target import Target
 
 T = TypeVar("T")
@@ -66,7 +65,7 @@ class Spark:
         self._conf = conf
         self._link = DriverClient(self._passed_on())
         self._files = Files(self._link, REMOTE in conf.given())
-        self._resources = Resources(self._link, self._files)
+        self._resources = Resources(self._link)
         self._usage = Usage()
         self._scratch: list[str] = []
         self._recipes: dict[str, lineage.Recipe] = {}
@@ -171,9 +170,6 @@ class Spark:
     ) -> Scan:
         self._configure({})
         return self._files.describe(format, paths, schema, options, eval_mode)
-
-    def expected_rows(self, scan: Scan) -> int:
-        return row_estimates.expected_rows(scan)
 
     def memory_limit(self) -> int:
         """Blocks that do not fit go to the executors' disks, so this need not be exact."""

@@ -8,24 +8,24 @@ import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
 from urllib.parse import unquote
 
 from acorn_db.backends.spark.driver_client import DriverClient
 from acorn_db.datatypes import classes as t
 from acorn_db.datatypes.printing import from_json
-from acorn_db.errors import AnalysisException, QueryExecutionException, SparkRuntimeException, unsupported
+from acorn_db.errors import AnalysisException, QueryExecutionException, unsupported
 from acorn_db.functions.common.nested_types import parts
 from acorn_db.ir.expr import EvalMode
 from acorn_db.ir.node import Payload
-from acorn_db.ir.plan import DataFile, ObjectVersion, Scan
+from acorn_db.ir.plan import Scan
 from acorn_db.sources.files import action_settings, listing, partitions
+from acorn_db.sources.files.data_file import DataFile, ObjectVersion, missing_file
 from acorn_db.sources.files.options import Options
+from acorn_db.sources.files.source import FileSource, checked_format, file_source_of, keyed
 from acorn_db.sources.files.write import staging
 from acorn_db.sources.files.write.target import Target
 from acorn_db.sqlgen.spark import literal, quote_name
 
-_FORMATS = ("parquet", "csv", "json", "text", "orc")
 _FOR_LISTING = ("basepath", "modifiedafter", "modifiedbefore", "pathglobfilter", "recursivefilelookup")
 _PATHS = ("path", "paths")
 _NO_COLUMNS = t.StructType([t.StructField("no column of any file", t.STRING)])
@@ -62,7 +62,7 @@ class Files:
         options: Mapping[str, str],
         eval_mode: EvalMode,
     ) -> Scan:
-        chosen, format = Options(options), _checked(format)
+        chosen, format = Options(options), checked_format(format)
         options = {"timezone": eval_mode.zone} | chosen.given
         paths, schema, files = self._between_commits(format, paths, given, options)
         in_folders = t.StructType()
@@ -79,7 +79,7 @@ class Files:
         kept = {name: value for name, value in chosen.given.items() if name not in (*_FOR_LISTING, *_PATHS)}
         # Options may hold credentials, and a plan shows only a payload's key.
         reader = Payload(kept, hashlib.sha256(json.dumps(kept, sort_keys=True).encode()).hexdigest())
-        scan = Scan(format, listing.payload(files), t.StructType(data), in_folders)
+        scan = Scan(FileSource(format, keyed(files), t.StructType(data), in_folders))
         settings = {"spark": reader, **action_settings.fixed_by(chosen)}
         if (mode := chosen.text("mode", default="permissive").lower()) != "permissive":
             settings["mode"] = mode
@@ -121,34 +121,13 @@ class Files:
         path = unquote(uri)
         return DataFile(listing.local_path(path)) if self.is_local(path) else DataFile(path, store=self._elsewhere)
 
-    def reading(self, scan: Scan) -> tuple[list[str], tuple[Any, ...]] | None:
-        """The columns to select, and the driver's arguments for loading them. None if no file is left to read."""
-        settings = dict(scan.options)
-        options = dict(settings["spark"].value)
-        if "timezone" not in options:
-            options["timezone"] = _zone_of(scan)
-        may_be_missing = Options(options).flag("ignoreMissingFiles", default="ignoreMissingFiles" in settings)
-        files = [file for file in scan.files.value if file.store or _is_there(file.path, may_be_missing)]
-        if not files:
-            return None
-        in_folders = [field for field in scan.partitions if field.name != _FILE_NAME]
-        paths = [file.path if file.store else f"file:{file.path}" for file in files]
-        if in_folders:
-            options["basepath"] = partitions.table_folder(paths[0], len(in_folders))
-        names = {field.name.lower() for field in in_folders}
-        # Spark would leave out a column that a folder also names, and the later fields of a CSV record would shift.
-        data = [
-            t.StructField(f"hidden column {at}", t.STRING) if field.name.lower() in names else field
-            for at, field in enumerate(scan.schema)
-        ]
-        schema = t.StructType([*data, *in_folders])
-        columns = [_column(scan, at, field) for at, field in enumerate([*scan.schema, *scan.partitions])]
-        plain = list(map(listing.without_glob, paths))
-        return columns or ["true AS nothing"], (scan.format, plain, (schema or _NO_COLUMNS).json(), _own(options))
-
     def write(self, sql: str, target: Target) -> None:
         def save(path: str, mode: str) -> None:
-            how = {"format": _checked(target.format), "mode": mode, "partitionBy": list(target.partition_by) or None}
+            how = {
+                "format": checked_format(target.format),
+                "mode": mode,
+                "partitionBy": list(target.partition_by) or None,
+            }
             options = {"timezone": target.eval_mode.zone} | Options(target.options).given
             hint = f"/*+ {'COALESCE' if target.ordered else 'REPARTITION'}({target.most_files}) */"
             # Bare NULLs are held as ints.
@@ -185,12 +164,42 @@ class Files:
         return True
 
 
+def define_view(link: DriverClient, name: str, scan: Scan) -> bool:
+    """Define the view `name` over a scan's files. If no file is left to read, define nothing and return False."""
+    source = file_source_of(scan)
+    settings = dict(source.options)
+    options = dict(settings["spark"].value)
+    if "timezone" not in options:
+        options["timezone"] = _zone_of(scan)
+    may_be_missing = Options(options).flag("ignoreMissingFiles", default="ignoreMissingFiles" in settings)
+    files = [file for file in source.files if file.store or _is_there(file.path, may_be_missing)]
+    if not files:
+        return False
+    in_folders = [field for field in scan.partitions if field.name != _FILE_NAME]
+    paths = [file.path if file.store else f"file:{file.path}" for file in files]
+    if in_folders:
+        options["basepath"] = partitions.table_folder(paths[0], len(in_folders))
+    names = {field.name.lower() for field in in_folders}
+    # Spark would leave out a column that a folder also names, and the later fields of a CSV record would shift.
+    data = [
+        t.StructField(f"hidden column {at}", t.STRING) if field.name.lower() in names else field
+        for at, field in enumerate(scan.schema)
+    ]
+    schema = t.StructType([*data, *in_folders])
+    columns = [_column(scan, at, field) for at, field in enumerate([*scan.schema, *scan.partitions])]
+    plain = list(map(listing.without_glob, paths))
+    schema_json = (schema or _NO_COLUMNS).json()
+    link.call("define_scan", name, columns or ["true AS nothing"], source.format, plain, schema_json, _own(options))
+    return True
+
+
 def _zone_of(scan: Scan) -> str:
     """Names of folders keep the zone in which they were listed, but Spark takes one zone for those and for text."""
-    settings = dict(scan.options)
+    source = file_source_of(scan)
+    settings = dict(source.options)
     of_text = settings.get("zone", EvalMode.zone)
     of_folders = settings.get("folder_zone", of_text)
-    if of_folders != of_text and scan.format in ("csv", "json") and t.TIMESTAMP in parts(scan.schema):
+    if of_folders != of_text and source.format in ("csv", "json") and t.TIMESTAMP in parts(scan.schema):
         raise unsupported(
             "timestamps in both text and folders' names after a change of time zone, on the Spark engine",
             "Read the path again.",
@@ -217,27 +226,7 @@ def _own(options: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in options.items() if not name.startswith("spark.") and name not in _PATHS}
 
 
-def _checked(format: str) -> str:
-    if format.lower() not in _FORMATS:
-        raise unsupported(f"the format {format}", f"It reads and writes {', '.join(_FORMATS)}.")
-    return format.lower()
-
-
 def _is_there(path: str, may_be_missing: bool) -> bool:
     if os.path.exists(path) or may_be_missing:
         return os.path.exists(path)
-    raise SparkRuntimeException(
-        f"{path} has gone since the DataFrame was made. Read the path again to see what is there now.",
-        "FAILED_READ_FILE.FILE_NOT_EXIST",
-    )
-
-
-def states(scan: Scan) -> list[object]:
-    """Something for each file that changes when the file does, or None where that is not to be had."""
-
-    def state(file: DataFile) -> object:
-        if file.store:
-            return file.store.version(file.path)
-        return listing.stamp(file.path) if os.path.exists(file.path) else None
-
-    return list(map(state, scan.files.value))
+    raise missing_file(path)

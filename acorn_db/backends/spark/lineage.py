@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from acorn_db.backends.spark.files import states
 from acorn_db.errors import SparkRuntimeException
 from acorn_db.ir.expr import Trait
 from acorn_db.ir.plan import Plan, Scan, Stored, operators
 from acorn_db.ir.stages import Stages
 from acorn_db.ir.walk import postorder
+from acorn_db.sources.source import source_of
 
 BLOCK_LOST = "CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND"
 
@@ -22,6 +22,11 @@ class Recipe:
     files: Mapping[Scan, list[object]]
     sources: list[Recipe]
     """They last as long as this does, even once their tables are dropped."""
+
+
+def states(scan: Scan) -> list[object]:
+    """Return the present version of each part of a scan's source, or None for a part that has no version."""
+    return [part.version() for part in source_of(scan).parts]
 
 
 def sources_of(plan: Plan, recipes: Mapping[str, Recipe]) -> list[Recipe]:

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from acorn_db.backends.protocol import Usage
-from acorn_db.backends.spark import arrow_conversion, executor_udfs
+from acorn_db.backends.spark import arrow_conversion, executor_udfs, files
 from acorn_db.backends.spark.driver_client import DriverClient
-from acorn_db.backends.spark.files import Files, states
+from acorn_db.backends.spark.lineage import states
 from acorn_db.datatypes import classes as t
-from acorn_db.ir.plan import MapBatches, Plan, Range, Scan, Select, Stored, Values, operators
+from acorn_db.errors import unsupported
+from acorn_db.ir.plan import MapBatches, Plan, Scan, Select, Stored, Values
 from acorn_db.ir.udf import TranslatedCall, Udf, UdfCall
-from acorn_db.sources.files import row_estimates
+from acorn_db.sources.estimates import rows_of_leaves
+from acorn_db.sources.files.source import FileSource
 from acorn_db.sqlgen.spark import literal
 
+READERS: dict[type, Callable[[DriverClient, str, Scan], bool]] = {FileSource: files.define_view}
+"""For each class of source, the function that defines a named view of it, or returns False if it has no rows."""
 MOST_VIEWS = 64
 _UNNAMED = "Python functions"
 _BYTES: dict[type, int] = {t.StringType: 32, t.BinaryType: 100, t.ArrayType: 100, t.MapType: 200}
@@ -37,9 +41,9 @@ def estimated_bytes(table: Stored) -> int:
 
 
 class Resources:
-    def __init__(self, link: DriverClient, files: Files) -> None:
+    def __init__(self, link: DriverClient) -> None:
         self.broadcast_bytes = 0
-        self._link, self._files = link, files
+        self._link = link
         self._views: dict[Plan, tuple[str, list[object]]] = {}
         """The latest last. Spark remembers a file's length, so a view is made again when its files change."""
         self._checked: dict[Scan, list[object]] = {}
@@ -76,11 +80,15 @@ class Resources:
                 rows,
                 schema.json(),
             )
-        elif isinstance(leaf, Scan) and (reading := self._files.reading(leaf)):
-            self._link.call("define_scan", name, reading[0], *reading[1])
-        else:
+        elif not (isinstance(leaf, Scan) and self._define_scan(name, leaf)):
             nulls = arrow_conversion.select_list(leaf.columns, lambda _, data_type: literal(None, data_type))
             self._link.call("define_view", name, f"SELECT {', '.join(nulls)} LIMIT 0")
+
+    def _define_scan(self, name: str, scan: Scan) -> bool:
+        reader = READERS.get(type(scan.source))
+        if reader is None:
+            raise unsupported(f"reading {scan.source.summary()} on the Spark engine")
+        return reader(self._link, name, scan)
 
     def python_udf(self, call: UdfCall | TranslatedCall) -> str:
         udf, types = call.udf, tuple(arg.type for arg in call.args)
@@ -113,7 +121,7 @@ class Resources:
 
     def expected_size(self, plan: Plan) -> int:
         """The rows of its largest leaf."""
-        return max(map(_rows_of_leaf, operators(plan)))
+        return max(rows_of_leaves(plan))
 
     def fits_in_a_broadcast(self, plan: Plan) -> bool:
         width = len(plan.columns)
@@ -143,14 +151,3 @@ class Resources:
             self._link.call("forget_functions", functions)
         if old:
             self._link.call("drop", [self._views.pop(leaf)[0] for leaf in old])
-
-
-def _rows_of_leaf(plan: Plan) -> int:
-    match plan:
-        case Stored(rows=rows):
-            return rows
-        case Values(table):
-            return int(table.value.num_rows)
-        case Range(start, stop, step):
-            return (stop - start) // step
-    return row_estimates.expected_rows(plan) if isinstance(plan, Scan) else 0

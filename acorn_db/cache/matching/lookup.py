@@ -8,17 +8,18 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 
 from acorn_db.cache.matching.incremental import MAX_HEIGHT, growing_scans
-from acorn_db.cache.matching.multi_entry import MAX_PIECES, coverings, parts_of_scan, without
+from acorn_db.cache.matching.multi_entry import MAX_PIECES, coverings, parts_of_scan
 from acorn_db.cache.matching.normal_form import block_of, grouping_of
 from acorn_db.cache.matching.rollup import partial_measures, regroup
 from acorn_db.cache.matching.subsumption import Holds, Miss, Request, View, pairings, subsume
 from acorn_db.cache.matching.unions import over_known_unions
 from acorn_db.cache.matching.views import groups_view
-from acorn_db.cache.store.freshness import Files
+from acorn_db.cache.store.freshness import CurrentVersions
 from acorn_db.cache.store.memory import Entry, EntryIndex, MemoryStore
 from acorn_db.ir.expr import Trait, columns_read, traits_of
 from acorn_db.ir.plan import Aggregate, Limit, Plan, Scan, Select, Union, replace_operators
 from acorn_db.optimizer.canonicalize import canonical
+from acorn_db.sources.source import source_of
 
 MAX_PROOFS = 4
 """How many entries Z3 is asked about for one block."""
@@ -62,10 +63,10 @@ Match = Callable[[Select, Request, View], Plan | Miss]
 
 
 class Lookup:
-    def __init__(self, memory: MemoryStore, files: Files, *, cost_based: bool, dry: bool) -> None:
+    def __init__(self, memory: MemoryStore, versions: CurrentVersions, *, cost_based: bool, dry: bool) -> None:
         """A thrifty look-up passes over a match that costs more than it saves."""
         self._memory = memory
-        self._files = files
+        self._versions = versions
         self._cost_based = cost_based
         self._dry = dry
         self._parts: dict[Scan, list[Scan]] = {}
@@ -86,9 +87,9 @@ class Lookup:
     def is_fresh(self, entry: Entry) -> bool:
         if entry not in self._memory.entries:
             return False
-        if (changed := self._files.changed_since(entry.stamps)) is not None:
+        if (changed := self._versions.changed_since(entry.versions)) is not None:
             self._memory.remove(entry)
-            self.near_misses.append(NearMiss(entry, None, Miss("the file {} has changed", changed)))
+            self.near_misses.append(NearMiss(entry, None, Miss(f"the {changed.kind} {{}} has changed", changed.name)))
         return changed is None
 
     def _is_usable(self, entry: Entry) -> bool:
@@ -235,19 +236,21 @@ class Lookup:
             changed = replace_operators(rows, lambda operator: files if operator is scan else None)
             return canonical(changed if whole is rows else whole.replace(child=changed))
 
-        rest, answers = scan, []
+        rest, answers = source_of(scan), []
         for part in parts[:MAX_PIECES]:
-            if set(part.files.value) <= set(rest.files.value) and (found := self._from_one_entry(over(part), order)):
-                rest = without(rest, part)
+            if rest.contains(source_of(part)) and (found := self._from_one_entry(over(part), order)):
+                rest = rest.added_since(source_of(part))
                 answers.append(found)
         if not answers:
             return None
-        pieces: Plan = Union((*(found.plan for found in answers), *([over(rest)] if rest.files.value else [])))
+        pieces: Plan = Union(
+            (*(found.plan for found in answers), *([over(scan.replace(source=rest))] if rest.parts else []))
+        )
         combined = _regrouped(plan, whole, pieces) if isinstance(plan, Aggregate) else pieces
         entries = tuple(entry for found in answers for entry in found.entries)
         if isinstance(combined, Miss):
             return None
-        return CacheMatch(plan, combined, entries, "file sets", reads_new_files=bool(rest.files.value))
+        return CacheMatch(plan, combined, entries, "file sets", reads_new_files=bool(rest.parts))
 
 
 def _regrouping(aggregate: Aggregate) -> Match:

@@ -10,7 +10,7 @@ from acorn_db.cache.predicates.intervals import Domain, constraint_of
 from acorn_db.ir.expr import Expr, Or, Trait, all_of, traits_of
 from acorn_db.ir.plan import Scan
 from acorn_db.optimizer.rules.simplify_expressions import in_order
-from acorn_db.sources.files.listing import payload
+from acorn_db.sources.source import source_of
 
 MAX_PIECES = 32
 _MAX_ALTERNATIVES = 4
@@ -69,13 +69,13 @@ def _request_for(request: Request, piece: _Range, earlier: Sequence[_Range]) -> 
 
 
 def parts_of_scan(scan: Scan, known: Iterable[Scan]) -> list[Scan]:
-    """The known scans of some but not all of the same files, read in the same way; largest first."""
-    count = len(scan.files.value)
-    alike = [other for other in known if 0 < len(other.files.value) < count and other.replace(files=scan.files) is scan]
-    files = set(scan.files.value) if alike else set()
-    return sorted((o for o in alike if files.issuperset(o.files.value)), key=lambda o: (-len(o.files.value), o.digest))
-
-
-def without(scan: Scan, part: Scan) -> Scan:
-    taken = set(part.files.value)
-    return scan.replace(files=payload([file for file in scan.files.value if file not in taken]))
+    """Return the known scans that read some but not all of the source of `scan`, in the same way; largest first."""
+    whole = source_of(scan)
+    smaller = [
+        other
+        for other in known
+        if 0 < len(source_of(other).parts) < len(whole.parts)
+        and other.validated_columns == scan.validated_columns
+        and whole.contains(source_of(other))
+    ]
+    return sorted(smaller, key=lambda other: (-len(source_of(other).parts), other.digest))

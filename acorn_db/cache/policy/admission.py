@@ -35,6 +35,7 @@ from acorn_db.ir.plan import (
     spans,
 )
 from acorn_db.ir.udf import UdfCall, calls_in
+from acorn_db.sources.source import source_of
 
 SMALL_RESULT_BYTES = 1 << 20
 MIN_CACHED_SECONDS = 0.015
@@ -99,7 +100,7 @@ class Admission:
             yield from self._for_variations(grouping_of(described), is_grouped=True)
         elif isinstance(plan, Select) and len(plan.inputs) > 1:
             yield from self._for_variations(block_of(plan), is_grouped=False)
-        is_parsed = isinstance(plan, Scan) and plan.format != "parquet"
+        is_parsed = isinstance(plan, Scan) and not source_of(plan).is_read_directly
         if is_parsed or (plan.inputs and (near_root or not isinstance(plan, Select | Sort))):
             if self._took.get(plan, 0) >= MIN_CACHED_SECONDS * self._overhead:
                 yield Proposal(plan, Why.SEEN_AGAIN)

@@ -12,6 +12,7 @@ from acorn_db.functions.registry import apply
 from acorn_db.ir.expr import AggregateCall, EvalMode, Expr, Literal
 from acorn_db.ir.plan import Aggregate, Limit, Plan, Scan, Stored, Values, project, spans
 from acorn_db.optimizer.rules.push_down_filters import localised
+from acorn_db.sources.source import source_of
 
 SAMPLE_ROWS = 2_048
 
@@ -26,7 +27,7 @@ class Statistics:
 
     @staticmethod
     def can_sample(source: Plan) -> bool:
-        return isinstance(source, Stored | Values) or (isinstance(source, Scan) and source.format == "parquet")
+        return isinstance(source, Stored | Values) or (isinstance(source, Scan) and source_of(source).is_read_directly)
 
     def rows(self, source: Plan) -> int:
         if source not in self._rows:

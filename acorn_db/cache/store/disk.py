@@ -16,7 +16,7 @@ from pathlib import Path
 
 from acorn_db.backends.protocol import Executor
 from acorn_db.cache.store.directory import Damaged, Description, Folder, OnDisk
-from acorn_db.cache.store.freshness import Files, FileVersion
+from acorn_db.cache.store.freshness import CurrentVersions, Versions
 from acorn_db.cache.store.memory import Entry, MemoryStore
 from acorn_db.cache.store.plan_codec import Foreign, Reader, can_describe, describe, function_key
 from acorn_db.errors import PySparkException
@@ -24,6 +24,8 @@ from acorn_db.ir.expr import Trait
 from acorn_db.ir.plan import Plan, Stored, stored_like
 from acorn_db.ir.printing import plan_text
 from acorn_db.ir.udf import Udf, udf_calls
+from acorn_db.sources.files.data_file import FilePart, FileVersion
+from acorn_db.sources.files.source import files_of
 
 SHARE_FOR_STORING = 0.1
 SECONDS_PER_ENTRY, SECONDS_PER_BYTE = 0.003, 3e-9
@@ -64,18 +66,19 @@ class Disk:
             names = set()
         self._known = {name: self._known[name] if name in self._known else self._read(name) for name in sorted(names)}
 
-    def offer(self, query: Plan, files: Files) -> None:
+    def offer(self, query: Plan, current: CurrentVersions) -> None:
         """Shelve the entries that are over the query's files, or some of them, and call none but its functions."""
-        paths = {file.path for scan in query.scans for file in scan.files.value}
+        paths = {file.path for file in files_of(query.scans)}
         near = [known for known in self._over(paths) if known.entry not in self._memory.entries]
         reader = Reader(query) if near else None
         for known in near:
             try:
-                stamps = {path: FileVersion(*stamp) for path, stamp in known.description.files.items()}
-                if files.changed_since(stamps) is not None:
+                stored = known.description.files
+                versions: Versions = {FilePart(path): FileVersion(*numbers) for path, numbers in stored.items()}
+                if current.changed_since(versions) is not None:
                     self._discard(known.on_disk)
-                elif reader and paths >= stamps.keys():
-                    self._add_to_memory(known, reader.plan(known.description.plan), files)
+                elif reader and paths >= stored.keys():
+                    self._add_to_memory(known, reader.plan(known.description.plan), current)
             except Foreign:
                 continue
             except Exception:
@@ -121,12 +124,12 @@ class Disk:
             return None
         return _Known(on_disk, description) if description else None
 
-    def _add_to_memory(self, known: _Known, plan: Plan, files: Files) -> None:
-        description, stamps = known.description, files.stamps(plan.scans)
-        if stamps.keys() != description.files.keys():
-            raise ValueError("a file has no stamp")
+    def _add_to_memory(self, known: _Known, plan: Plan, current: CurrentVersions) -> None:
+        description, versions = known.description, current.of(plan.scans)
+        if {part.name for part in versions} != description.files.keys():
+            raise ValueError("a file has no version")
         table = stored_like(plan, f"disk_{next(_numbers)}", description.rows)
-        known.entry = Entry(plan, table, table.rows, 0, description.seconds, stamps, in_order=description.in_order)
+        known.entry = Entry(plan, table, table.rows, 0, description.seconds, versions, in_order=description.in_order)
         known.entry.fetch = partial(self._fetch, known, table)
         self._memory.add(known.entry)
 
@@ -146,7 +149,9 @@ class Disk:
         description = Description(
             plan=describe(entry.plan),
             summary=plan_text(entry.plan),
-            files={path: list(stamp) for path, stamp in entry.stamps.items() if isinstance(stamp, FileVersion)},
+            files={
+                part.name: list(version) for part, version in entry.versions.items() if isinstance(version, FileVersion)
+            },
             functions=sorted({function_key(call.udf) for call in udf_calls(entry.plan)}),
             rows=entry.rows,
             seconds=entry.seconds,

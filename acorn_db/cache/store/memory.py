@@ -12,7 +12,7 @@ from acorn_db.cache.matching.subsumption import Holds, View
 from acorn_db.cache.matching.views import views_of
 from acorn_db.cache.predicates.implication import KnownPredicates
 from acorn_db.cache.predicates.intervals import Cut
-from acorn_db.cache.store.freshness import FileVersions
+from acorn_db.cache.store.freshness import Versions
 from acorn_db.ir.expr import Expr, Trait
 from acorn_db.ir.plan import Plan, Scan, Stored, Union
 
@@ -29,7 +29,7 @@ class Entry:
     bytes: int
     seconds: float
     """What it would cost to compute again."""
-    stamps: FileVersions
+    versions: Versions
     pins: Plan | None = None
     """The step of a loop that it stands in for as a whole."""
     stand_in: Plan | None = None

@@ -26,7 +26,8 @@ from acorn_db.ir import plan as p
 from acorn_db.ir.node import Node
 from acorn_db.ir.udf import TranslatedCall, Udf, UdfCall, udf_calls, with_udf_calls
 from acorn_db.ir.walk import postorder
-from acorn_db.sources.files.listing import payload
+from acorn_db.sources.files.data_file import DataFile
+from acorn_db.sources.files.source import FileSource, file_source_of, files_of
 
 Json = Any
 
@@ -61,11 +62,11 @@ class Foreign(Exception):
 
 
 def can_describe(plan: p.Plan) -> bool:
-    """Temp tables, large local frames and object stores are known to one process only."""
+    """Whether every leaf of `plan` is a range, a few local rows or local files. The format can name no other."""
 
     def lasts(leaf: p.Plan) -> bool:
         if isinstance(leaf, p.Scan):
-            return not any(file.store for file in leaf.files.value)
+            return isinstance(leaf.source, FileSource) and not any(file.store for file in leaf.source.files)
         return isinstance(leaf, p.Range) or (isinstance(leaf, p.Values) and leaf.table.value.nbytes <= 1 << 20)
 
     return not plan.traits & e.Trait.UNCACHEABLE and all(lasts(o) for o in p.operators(plan) if not o.inputs)
@@ -93,10 +94,10 @@ def _rows_key(values: p.Values) -> str:
 
 
 def _reader_key(scan: p.Scan) -> str:
-    return _digest(scan.format, scan.schema.json(), scan.partitions.json(), repr(scan.options), scan.validated_columns)
+    return _digest(*file_source_of(scan).reader, scan.validated_columns)
 
 
-def _file_key(file: p.DataFile) -> tuple[str, str]:
+def _file_key(file: DataFile) -> tuple[str, str]:
     return file.path, repr(file.partition)
 
 
@@ -111,7 +112,7 @@ def _parts(node: Node) -> Sequence[Node]:
 def _node(node: Node, numbers: Mapping[Node, int]) -> Json:
     match node:
         case p.Scan():
-            return {"is": "Scan", "reader": _reader_key(node), "files": [_file_key(f) for f in node.files.value]}
+            return {"is": "Scan", "reader": _reader_key(node), "files": [_file_key(f) for f in files_of([node])]}
         case p.Values():
             return {"is": "Values", "rows": _rows_key(node)}
         case UdfCall(udf, args, keywords) | TranslatedCall(udf, args, keywords):
@@ -145,7 +146,8 @@ class Reader:
     def __init__(self, query: p.Plan) -> None:
         self._scans: dict[str, list[p.Scan]] = defaultdict(list)
         for scan in query.scans:
-            self._scans[_reader_key(scan)].append(scan)
+            if isinstance(scan.source, FileSource):
+                self._scans[_reader_key(scan)].append(scan)
         self._rows = {_rows_key(o): o for o in p.operators(query) if isinstance(o, p.Values)}
         self._calls: dict[str, list[UdfCall | TranslatedCall]] = defaultdict(list)
         for call in udf_calls(query):
@@ -179,11 +181,12 @@ class Reader:
                 return _NODES[kind](**values)
 
     def _scan(self, reader: str, keys: Sequence[tuple[str, str]]) -> p.Scan:
-        for scan in sorted(self._scans.get(reader, ()), key=lambda scan: len(scan.files.value)):
-            files = {_file_key(file): file for file in scan.files.value if not file.store}
+        for scan in sorted(self._scans.get(reader, ()), key=lambda scan: len(file_source_of(scan).files)):
+            source = file_source_of(scan)
+            files = {_file_key(file): file for file in source.files if not file.store}
             if files.keys() >= set(keys):
                 chosen = tuple(files[key] for key in keys)
-                return scan if chosen == scan.files.value else scan.replace(files=payload(chosen))
+                return scan if chosen == source.files else scan.replace(source=source.with_files(chosen))
         raise Foreign
 
     def _call(self, function: str, args: tuple[e.Expr, ...], keywords: tuple[str, ...]) -> e.Expr:

@@ -21,6 +21,7 @@ from acorn_db.errors import AnalysisException, unsupported
 from acorn_db.ir import unresolved as s
 from acorn_db.parser import commands as c
 from acorn_db.sources.files.partitions import NULL_FOLDER, folder_name
+from acorn_db.sources.files.source import file_source_of, files_of
 from acorn_db.sources.files.write.target import Mode
 
 
@@ -49,7 +50,7 @@ def _insert_into_files(catalog: SessionCatalog, context: Context, command: c.Ins
     if not folder.is_dir():
         raise unsupported("INSERT into a view of anything but one local folder", "Write to the path instead.")
     rows = context.analyse(context, command.query)
-    read = (Path(file.path) for source in rows.plan.scans for file in source.files.value)
+    read = (Path(file.path) for file in files_of(rows.plan.scans))
     if command.overwrite and any(path.is_relative_to(folder) for path in read):
         raise AnalysisException(
             f"{folder} cannot be overwritten by a query that reads it. Call checkpoint() on the frame first.",
@@ -57,7 +58,12 @@ def _insert_into_files(catalog: SessionCatalog, context: Context, command: c.Ins
         )
     layout = c.Layout(options=options, partition_by=tuple(scan.partitions.names))
     _insert(
-        catalog, context, command, Table(view.schema, layout, scan.format, folder, managed=False), rows, nullcontext
+        catalog,
+        context,
+        command,
+        Table(view.schema, layout, file_source_of(scan).format, folder, managed=False),
+        rows,
+        nullcontext,
     )
     refresh.refresh_path(catalog, str(folder))
     catalog.put(place, views.file_view(catalog, replace(view.origin, columns=tuple(view.schema))))

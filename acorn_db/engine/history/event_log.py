@@ -16,14 +16,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from acorn_db.backends.protocol import Backend
 from acorn_db.engine.history.records import QueryContext
-from acorn_db.engine.udfs.estimates import input_rows
 from acorn_db.engine.udfs.inlining import CallSite, Outcome
 from acorn_db.ir.expr import Expr, Literal, rewrite
 from acorn_db.ir.plan import Plan, transform_up
 from acorn_db.ir.printing import plan_text
 from acorn_db.ir.udf import Udf
+from acorn_db.sources.estimates import rows_of_leaves
 
 FORMAT, VERSION = "acorn-db-event", 1
 
@@ -37,8 +36,7 @@ _VALUE_IN_PATH = re.compile(r"=[^/]*")
 class EventLog:
     """Writes a session's events to a file of its own, so that sessions and processes can share a folder."""
 
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
+    def __init__(self) -> None:
         self._run = uuid.uuid4().hex
 
     def append(self, folder: Path, job: str | None, query: QueryContext, error: BaseException | None) -> None:
@@ -65,7 +63,7 @@ class EventLog:
             "planning_seconds": query.record.planning_seconds,
             "execution_seconds": query.record.execution_seconds,
             "python_seconds": sum(usage.python_seconds.values()),
-            "input_rows": input_rows(query.plan, self._backend.expected_rows),
+            "input_rows": sum(rows_of_leaves(query.plan)),
             "files_read": len(usage.files_read),
             "plan": "\n".join(map(_line_without_data, plan_text(_without_text(query.plan)).split("\n"))),
             "sql": list(map(_without_data, usage.statements)),

@@ -12,11 +12,12 @@ from acorn_db.backends.protocol import Usage
 from acorn_db.bounded_dict import BoundedDict
 from acorn_db.cache.manager import CacheManager
 from acorn_db.cache.matching.normal_form import anonymous
+from acorn_db.cache.store.freshness import parts_of
 from acorn_db.datatypes.classes import BOOLEAN
 from acorn_db.engine.udfs.estimates import expected_rows, size_of
 from acorn_db.engine.udfs.inlining import CallSite
 from acorn_db.ir.expr import Trait, traits_of
-from acorn_db.ir.plan import Limit, Plan, operators, project
+from acorn_db.ir.plan import Limit, Plan, Scan, operators, project
 from acorn_db.ir.udf import TranslatedCall, Udf, UdfCall, calls_in, udf_calls
 from acorn_db.optimizer.canonicalize import canonical
 from acorn_db.optimizer.rules.prune_columns import pruned
@@ -125,14 +126,13 @@ class Payoff:
     def _already_paid(self, udf: Udf) -> float:
         """What the dearest entry took that ran the function in Python, over some of the same rows."""
         leaves = {leaf for operator, _ in self._sites[udf] for leaf in operators(operator) if not leaf.inputs}
-        files = {file for leaf in leaves for scan in leaf.scans for file in scan.files.value}
+        parts = set(parts_of(leaf for leaf in leaves if isinstance(leaf, Scan)))
 
         def has_paid(plan: Plan) -> bool:
             calls = any(isinstance(c, UdfCall) and anonymous(c.udf) is anonymous(udf) for c in udf_calls(plan))
-            in_files = (file in files for scan in plan.scans for file in scan.files.value)
-            return calls and (not leaves.isdisjoint(operators(plan)) or any(in_files))
+            return calls and (not leaves.isdisjoint(operators(plan)) or not parts.isdisjoint(parts_of(plan.scans)))
 
-        on_disk = self._disk.seconds_spent_on(udf, {file.path for file in files}) if self._disk else 0
+        on_disk = self._disk.seconds_spent_on(udf, {part.name for part in parts}) if self._disk else 0
         return max([on_disk, *(entry.seconds for entry in self._memory.entries if has_paid(entry.plan))])
 
     def _within_reach(self, udf: Udf) -> float:
@@ -162,7 +162,7 @@ class Payoff:
 
     @cached_property
     def _rows(self) -> dict[Plan, float]:
-        return expected_rows(self._as_it_runs, self._executor.expected_rows)
+        return expected_rows(self._as_it_runs)
 
     @cached_property
     def _sites(self) -> dict[Udf, list[tuple[Plan, UdfCall | TranslatedCall]]]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import dis
 import functools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from types import CodeType, FunctionType, MethodType
 
@@ -16,6 +16,7 @@ from acorn_db.datatypes import classes as t
 from acorn_db.ir import plan as p
 from acorn_db.ir.udf import Udf
 from acorn_db.ir.walk import postorder
+from acorn_db.sources.estimates import leaf_rows
 from acorn_db.translators.capture.origin import is_user_code
 
 ELEMENTS = 10
@@ -41,7 +42,7 @@ _CROSSING: dict[type[t.DataType], float] = {
 """Microseconds to make a Python value of a column's, or the other way round."""
 
 
-def expected_rows(root: p.Plan, of_scan: Callable[[p.Scan], int]) -> dict[p.Plan, float]:
+def expected_rows(root: p.Plan) -> dict[p.Plan, float]:
     """For each operator, the rows that its expressions meet. No filter is counted on to remove any."""
     given: dict[p.Plan, float] = {}
     met: dict[p.Plan, float] = {}
@@ -50,7 +51,7 @@ def expected_rows(root: p.Plan, of_scan: Callable[[p.Scan], int]) -> dict[p.Plan
         rows = met[plan] = max(inputs, default=0)
         match plan:
             case _ if not inputs:
-                rows = _rows_of(plan, of_scan)
+                rows = leaf_rows(plan)
             case p.Select() if len(plan.predicates) < len(inputs) - 1:
                 rows = met[plan] = math.prod(inputs)
             case p.Union():
@@ -63,22 +64,6 @@ def expected_rows(root: p.Plan, of_scan: Callable[[p.Scan], int]) -> dict[p.Plan
                 rows = min(rows, count)
         given[plan] = rows
     return met
-
-
-def input_rows(root: p.Plan, of_scan: Callable[[p.Scan], int]) -> int:
-    return sum(_rows_of(plan, of_scan) for plan in p.operators(root) if not plan.inputs)
-
-
-def _rows_of(leaf: p.Plan, of_scan: Callable[[p.Scan], int]) -> int:
-    match leaf:
-        case p.Scan():
-            return of_scan(leaf)
-        case p.Values(table):
-            return int(table.value.num_rows)
-        case p.Range(start, stop, step):
-            return max(-((start - stop) // step), 0)
-    assert isinstance(leaf, p.Stored)
-    return leaf.rows
 
 
 @dataclass(frozen=True)

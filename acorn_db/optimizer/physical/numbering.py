@@ -20,6 +20,7 @@ from acorn_db.ir.plan import (
     joined_columns,
     transform_up,
 )
+from acorn_db.sources.source import source_of
 
 PREFIX_ROWS = 1 << 16
 LARGE_ROWS = 8 * PREFIX_ROWS
@@ -50,7 +51,7 @@ def is_numbered_by_one_thread(numbered: Numbered) -> bool:
     """Whether it counts the rows of text files as they are parsed. Only Parquet knows a row's position."""
     if numbered.child.traits & (Trait.ORDER_DEPENDENT | Trait.POSITIONAL):
         return False
-    return any(scan.format != "parquet" for scan in numbered.scans)
+    return not all(source_of(scan).is_read_directly for scan in numbered.scans)
 
 
 def over_first_rows(limit: Limit, is_large: Callable[[Plan], bool]) -> Limit | None:

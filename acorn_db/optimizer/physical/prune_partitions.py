@@ -14,7 +14,7 @@ from acorn_db.errors import PySparkException
 from acorn_db.ir.expr import TRUE, Expr, Trait, conjuncts, rewrite, substitute
 from acorn_db.ir.plan import Plan, Scan, Select, columns_of, operators, values_of
 from acorn_db.ir.udf import TranslatedCall
-from acorn_db.sources.files import listing
+from acorn_db.sources.source import source_of
 
 _UNFIT = Trait.IMMOVABLE | Trait.UNCACHEABLE | Trait.PYTHON | Trait.SUBQUERY
 
@@ -50,9 +50,10 @@ def _narrowed(scan: Scan, predicates: Sequence[Expr], start: int, evaluate: Eval
     first = start + len(scan.schema)
     mask = ((1 << len(scan.partitions)) - 1) << first
     usable = [each for each in predicates if each.columns and not each.columns & ~mask and not each.traits & _UNFIT]
-    if not usable or not scan.files.value:
+    source = source_of(scan)
+    if not usable or not source.parts:
         return scan
-    partitions = list(dict.fromkeys(file.partition for file in scan.files.value))
+    partitions = source.partition_values()
     schema = t.StructType([*scan.partitions, t.StructField("position", t.INT)])
     columns = [*zip(*partitions, strict=True), range(len(partitions))]
     arrays = [arrow_array(list(values), storage_type(f.dataType)) for values, f in zip(columns, schema, strict=True)]
@@ -62,4 +63,4 @@ def _narrowed(scan: Scan, predicates: Sequence[Expr], start: int, evaluate: Eval
         kept = {partitions[position] for position in evaluate(Select((table,), tests, table.columns[-1:]))}
     except PySparkException:
         return scan  # the query itself raises this, if a row gets that far
-    return scan.replace(files=listing.payload([file for file in scan.files.value if file.partition in kept]))
+    return scan.replace(source=source.prune(kept))

@@ -10,6 +10,7 @@ from acorn_db.ir.expr import Call, Expr, Literal, Trait, rewrite, subexpressions
 from acorn_db.ir.plan import Aggregate, Generate, Plan, Scan, Select, Union, project, transform_up
 from acorn_db.ir.walk import postorder
 from acorn_db.sources.files import listing
+from acorn_db.sources.files.source import FileSource
 
 _NO_FILE = Literal("", t.STRING)
 
@@ -49,18 +50,18 @@ def _with_name(root: Plan) -> Plan:
     named: dict[Plan, Plan] = {}
     for plan in postorder([root], lambda plan: plan.inputs if _passes_on(plan) else ()):
         match plan:
-            case Scan():
-                files = [dataclasses.replace(f, partition=(*f.partition, listing.uri(f))) for f in plan.files.value]
+            case Scan(FileSource() as source):
+                files = [dataclasses.replace(f, partition=(*f.partition, listing.uri(f))) for f in source.files]
                 columns = t.StructType([*plan.partitions, t.StructField("input_file_name()", t.STRING, False)])
-                named[plan] = plan.replace(files=listing.payload(files), partitions=columns)
-            case _ if not plan.scans or isinstance(plan, Aggregate):
+                named[plan] = plan.replace(source=dataclasses.replace(source.with_files(files), partitions=columns))
+            case _ if not plan.scans or isinstance(plan, Aggregate | Scan):
                 named[plan] = project(plan, [*plan.columns, _NO_FILE])
             case _ if not _passes_on(plan):
                 raise _out_of_reach()
             case Union(inputs):
-                named[plan] = Union(tuple(named[source] for source in inputs))
-            case Select((source,), predicates, outputs):
-                named[plan] = Select((named[source],), predicates, (*outputs, named[source].columns[-1]))
+                named[plan] = Union(tuple(named[rows] for rows in inputs))
+            case Select((rows,), predicates, outputs):
+                named[plan] = Select((named[rows],), predicates, (*outputs, named[rows].columns[-1]))
             case Generate(child):
                 wider, at = plan.replace(child=named[child]), len(child.columns)
                 named[plan] = project(wider, [*wider.columns[:at], *wider.columns[at + 1 :], wider.columns[at]])

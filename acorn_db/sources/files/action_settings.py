@@ -6,12 +6,14 @@ They are among a scan's options, so the cache never takes rows that were parsed 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from acorn_db.formats.options import Options
 from acorn_db.ir.expr import EvalMode
 from acorn_db.ir.plan import Scan
 from acorn_db.sources.files.schemas import check_corrupt_column
+from acorn_db.sources.files.source import FileSource, file_source_of
 
 _FIXED = "fixed_by_options"
 _OVERRIDDEN_BY = {
@@ -38,21 +40,25 @@ def corrupt_column(settings: Mapping[str, Any]) -> str:
 
 def with_settings(scan: Scan, settings: Mapping[str, Any]) -> Scan:
     """`scan` with other options. They hold only what differs from the defaults."""
+    source = replace(file_source_of(scan), options=tuple(sorted(settings.items())))
     shows_malformed = "mode" in settings or corrupt_column(settings) in scan.schema.names
-    judged = (1 << len(scan.schema)) - 1 if scan.format in ("csv", "json") and shows_malformed else None
-    return scan.replace(options=tuple(sorted(settings.items())), validated_columns=judged)
+    judged = (1 << len(scan.schema)) - 1 if source.format in ("csv", "json") and shows_malformed else None
+    return Scan(source, judged)
 
 
 def under(scan: Scan, session: Options, eval_mode: EvalMode) -> Scan:
     """`scan` as it is read under the session's present settings."""
-    settings = dict(scan.options)
+    source = scan.source
+    if not isinstance(source, FileSource):
+        return scan
+    settings = dict(source.options)
     values: dict[str, tuple[object, object]] = {
         name: (session.flag(f"spark.sql.files.{name}"), False) for name in ("ignoreCorruptFiles", "ignoreMissingFiles")
     }
-    if scan.format in ("csv", "json"):
+    if source.format in ("csv", "json"):
         values["zone"] = eval_mode.zone, EvalMode.zone
         values["corrupt_column"] = eval_mode.corrupt_column, EvalMode.corrupt_column
-    if scan.format == "csv":
+    if source.format == "csv":
         prunes = session.flag("spark.sql.csv.parser.columnPruning.enabled", default=True)
         values["splits_every_field"] = not prunes, False
     for name in values.keys() - settings.get(_FIXED, ()):
@@ -60,8 +66,8 @@ def under(scan: Scan, session: Options, eval_mode: EvalMode) -> Scan:
         settings.pop(name, None)
         if value != default:
             settings[name] = value
-    if settings == dict(scan.options):
+    if settings == dict(source.options):
         return scan
-    if scan.format in ("csv", "json"):
+    if source.format in ("csv", "json"):
         check_corrupt_column(scan.schema, corrupt_column(settings))
     return with_settings(scan, settings)

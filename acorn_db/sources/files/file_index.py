@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from acorn_db.ir.node import Payload
 from acorn_db.ir.plan import Plan, Scan, operators, replace_operators
 from acorn_db.ir.walk import postorder
+from acorn_db.sources.files.source import file_source_of, with_listing
 
 
 class FileIndex:
@@ -29,12 +30,13 @@ class FileIndex:
         raise NotImplementedError
 
     @property
-    def source(self) -> str:
+    def relation_key(self) -> str:
         """Equal for the reads that Spark takes for the same relation, whichever files each of them found."""
         return self._token
 
     def marked(self, scan: Scan) -> Scan:
-        own = scan.replace(files=Payload(scan.files.value, scan.files.key + self._token))
+        source = file_source_of(scan)
+        own = with_listing(scan, Payload(source.files, source.listing.key + self._token))
         own.memo[FileIndex] = self
         return own
 
@@ -76,7 +78,7 @@ def by_source(plan: Plan) -> Plan:
     if not is_known(plan):
         for step in postorder([plan], lambda step: [child for child in step.children if not is_known(child)]):
             if isinstance(step, Scan) and (index := index_of(step)):
-                step.memo[by_source] = step.replace(files=Payload((), index.source))
+                step.memo[by_source] = with_listing(step, Payload((), index.relation_key))
             else:
                 step.memo[by_source] = step.with_children(known)
     return known(plan)

@@ -8,14 +8,12 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
-from hashlib import blake2b
 from typing import NamedTuple
 
 from acorn_db.datatypes.time_zones import time_zone
 from acorn_db.errors import AnalysisException, IllegalArgumentException, unsupported
-from acorn_db.ir.node import Payload
-from acorn_db.ir.plan import DataFile
 from acorn_db.sources.files import s3
+from acorn_db.sources.files.data_file import DataFile
 from acorn_db.sources.files.locks import FolderLocks
 from acorn_db.sources.files.options import Options
 from acorn_db.sources.files.scratch import is_scratch
@@ -62,12 +60,6 @@ def uri(file: DataFile) -> str:
     """The name by which Spark shows a file."""
     escaped = _NOT_IN_URI.sub(lambda found: f"%{ord(found[0]):02X}", file.path)
     return escaped if file.store else f"file://{escaped}"
-
-
-def payload(files: Sequence[DataFile]) -> Payload[tuple[DataFile, ...]]:
-    """The files of a `Scan`. Their contents are no part of the key: those are looked at by each action."""
-    text = repr([(file.path, file.partition, file.store) for file in files])
-    return Payload(tuple(files), blake2b(text.encode(), digest_size=16).hexdigest())
 
 
 def scheme_of(path: str) -> str | None:

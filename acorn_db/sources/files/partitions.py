@@ -15,7 +15,8 @@ from typing import Any
 from acorn_db.datatypes import classes as t
 from acorn_db.datatypes.time_zones import time_zone
 from acorn_db.errors import AnalysisException, IllegalArgumentException, SparkRuntimeException, unsupported
-from acorn_db.ir.plan import DataFile, Plan, Scan, project
+from acorn_db.ir.plan import Plan, Scan, project
+from acorn_db.sources.files.data_file import DataFile
 from acorn_db.sources.files.listing import Root, locate, tree
 from acorn_db.sources.files.options import Options
 

@@ -1,34 +1,35 @@
-"""About how many rows some files hold, from a few of them."""
+"""Estimates how many rows some files hold, from a sample of the files."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import pyarrow as pa
 
 from acorn_db.errors import PySparkException
-from acorn_db.ir.plan import Scan
 from acorn_db.sources.files import listing
+from acorn_db.sources.files.data_file import DataFile
 from acorn_db.sources.files.listing import LocalFile
 
-_FILES_LOOKED_AT = 8
+_MAX_SAMPLED_FILES = 8
 _BYTES_PER_FIELD = 4
-"""Of text. It is few, as the file may be compressed."""
+"""The assumed size of a field in a text file. It is low because the file may be compressed."""
 
 
-def expected_rows(scan: Scan) -> int:
-    files = scan.files.value
-    chosen = files[:: len(files) // _FILES_LOOKED_AT + 1]
+def estimated_rows(files: Sequence[DataFile], format: str, columns: int) -> int:
+    """Estimate the rows from Parquet's footers, or else from the files' sizes. Return 0 if a file is unreadable."""
+    sample = files[:: len(files) // _MAX_SAMPLED_FILES + 1]
     try:
-        stamps = list(filter(None, listing.local_stamps(chosen)))
-        if scan.format == "parquet":
-            rows = sum(map(_rows_in_parquet, stamps))
+        present = list(filter(None, listing.local_stamps(sample)))
+        if format == "parquet":
+            rows = sum(map(_rows_in_parquet, present))
         else:
-            rows = sum(stamp.size for stamp in stamps) // (_BYTES_PER_FIELD * max(len(scan.schema), 1))
+            rows = sum(file.size for file in present) // (_BYTES_PER_FIELD * max(columns, 1))
     except (OSError, PySparkException, pa.ArrowException):
         # The query itself will say what is wrong with the file.
         return 0
-    return rows * len(files) // max(len(chosen), 1)
+    return rows * len(files) // max(len(sample), 1)
 
 
 @lru_cache(maxsize=4096)

@@ -16,7 +16,7 @@ from typing import Any
 from urllib.parse import quote
 
 from acorn_db.errors import IllegalArgumentException, QueryExecutionException, unsupported
-from acorn_db.ir.plan import ObjectVersion
+from acorn_db.sources.files.data_file import ObjectVersion
 from acorn_db.sources.files.options import Options
 from acorn_db.sources.files.scratch import Scratch
 

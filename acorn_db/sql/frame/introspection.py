@@ -10,6 +10,7 @@ from acorn_db.ir.plan import Plan, Values
 from acorn_db.optimizer.canonicalize import canonical
 from acorn_db.sources.files import listing
 from acorn_db.sources.files.file_index import with_latest_files
+from acorn_db.sources.files.source import files_of
 
 if TYPE_CHECKING:
     from acorn_db.sql.dataframe import DataFrame
@@ -39,4 +40,4 @@ def is_local(df: DataFrame) -> bool:
 def input_files(df: DataFrame) -> list[str]:
     """The URIs of the files that were listed for this frame, whatever its filters."""
     scans = with_latest_files(df._relation.plan).scans
-    return sorted({listing.uri(file) for scan in scans for file in scan.files.value})
+    return sorted({listing.uri(file) for file in files_of(scans)})

@@ -10,18 +10,20 @@ from typing import TYPE_CHECKING, cast
 from acorn_db.backends.duckdb.io.protocol import Format, Read, Settings
 from acorn_db.backends.duckdb.io.write import write_folder
 from acorn_db.datatypes.classes import StructType
-from acorn_db.errors import AnalysisException, SparkRuntimeException, unsupported
+from acorn_db.errors import AnalysisException, unsupported
 from acorn_db.ir.expr import EvalMode
-from acorn_db.ir.plan import DataFile, Numbered, Scan
+from acorn_db.ir.plan import Numbered, Scan
 from acorn_db.sources.files import action_settings, listing, option_tables, partitions, schemas
+from acorn_db.sources.files.data_file import DataFile, missing_file
 from acorn_db.sources.files.options import Options
+from acorn_db.sources.files.source import FileSource, checked_format, file_source_of, keyed
 from acorn_db.sources.files.write.target import Target
 from acorn_db.sqlgen.duckdb import literal
 
 if TYPE_CHECKING:
     from acorn_db.backends.duckdb.connection import Connection
 
-FORMATS = {
+_MODULES = {
     "parquet": "acorn_db.backends.duckdb.io.parquet",
     "csv": "acorn_db.backends.duckdb.io.csv.scan",
     "json": "acorn_db.backends.duckdb.io.json.scan",
@@ -64,7 +66,7 @@ def describe(
         )
     schemas.check_names(schema)
     schemas.check_names(partition_schema)
-    scan = Scan(format.lower(), listing.payload(files), schema.toNullable(), partition_schema)
+    scan = Scan(FileSource(format.lower(), keyed(files), schema.toNullable(), partition_schema))
     return action_settings.with_settings(scan, settings)
 
 
@@ -88,16 +90,17 @@ def scan_sql(database: Connection, scan: Scan, *, in_order: bool, numbered: bool
 
     With `in_order`, the files are read in the order of their list. `numbered` adds a column that rises in that order.
     """
-    settings = dict(scan.options)
+    source = file_source_of(scan)
+    settings = dict(source.options)
     settings["judged"] = _judged_fields(scan, settings)
-    present = _stamps(scan.files.value, settings)
+    present = _stamps(source.files, settings)
     files = [stamp for stamp, _ in present if stamp.size]
     partition_of = {stamp.path: file.partition for stamp, file in present}
 
-    reads = list(_format(scan.format).read(database, files, scan.schema, settings))
+    reads = list(_format(source.format).read(database, files, scan.schema, settings))
     if in_order and len(reads) > 1:
         runs = _consecutive(files, reads)
-        reads = [read for run in runs for read in _format(scan.format).read(database, run, scan.schema, settings)]
+        reads = [read for run in runs for read in _format(source.format).read(database, run, scan.schema, settings)]
     knows_positions = all(read.row_in_file for read in reads)
 
     def select(read: Read, files_before: int) -> str:
@@ -153,9 +156,7 @@ def _check_file_system(paths: Sequence[str], options: Options) -> None:
 
 
 def _format(name: str) -> Format:
-    if name.lower() not in FORMATS:
-        raise unsupported(f"the format {name}", f"It reads and writes {', '.join(FORMATS)}.")
-    return cast(Format, importlib.import_module(FORMATS[name.lower()]))
+    return cast(Format, importlib.import_module(_MODULES[checked_format(name)]))
 
 
 def _stamps(files: Sequence[DataFile], settings: Settings) -> list[tuple[listing.LocalFile, DataFile]]:
@@ -165,10 +166,7 @@ def _stamps(files: Sequence[DataFile], settings: Settings) -> list[tuple[listing
         if stamp is not None:
             present.append((stamp, file))
         elif not settings.get("ignoreMissingFiles"):
-            raise SparkRuntimeException(
-                f"{file.path} has gone since the DataFrame was made. Read the path again to see what is there now.",
-                "FAILED_READ_FILE.FILE_NOT_EXIST",
-            )
+            raise missing_file(file.path)
     return present
 
 
