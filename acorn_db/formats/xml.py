@@ -14,9 +14,9 @@ from xml.parsers import expat
 
 from acorn_db.datatypes import classes as t
 from acorn_db.datatypes.convert.pickle import rounded
+from acorn_db.datatypes.digits import in_ascii_digits
 from acorn_db.errors import ArithmeticException, unsupported
 from acorn_db.formats.options import Options
-from acorn_db.jvm.digits import in_ascii_digits
 
 _WHOLE = re.compile(r"[+-]?[0-9]+")
 _REAL = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")

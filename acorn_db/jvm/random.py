@@ -20,6 +20,37 @@ _FIRST_BLOCK, _LARGEST_BLOCK = 4, 1 << 16
 _SCALA_ARRAY_SEED = 0x3C074A61
 
 
+def signed(number: int, bits: int) -> int:
+    """The low `bits` bits of `number`, read as a two's complement integer."""
+    half = 1 << (bits - 1)
+    return (number + half) % (2 * half) - half
+
+
+class JavaRandom:
+    """`java.util.Random`, a linear congruential generator of 48 bits."""
+
+    _MULTIPLIER = 0x5DEECE66D
+
+    def __init__(self, seed: int) -> None:
+        self._state = seed ^ self._MULTIPLIER
+
+    def next_long(self) -> int:
+        """`nextLong()`."""
+        high = signed(self._next(32), 32)
+        low = signed(self._next(32), 32)
+        return signed((high << 32) + low, 64)
+
+    def next_int_below_max(self) -> int:
+        """`nextInt(Integer.MAX_VALUE)`."""
+        while True:
+            if (value := self._next(31)) != 2**31 - 1:
+                return value
+
+    def _next(self, bits: int) -> int:
+        self._state = (self._state * self._MULTIPLIER + 11) % 2**48
+        return self._state >> (48 - bits)
+
+
 class Tape:
     """Reads a stream by position. Blocks that lie behind are dropped, until a read is seen to go back."""
 

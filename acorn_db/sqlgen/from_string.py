@@ -6,7 +6,7 @@ DuckDB's own casts accept more than Spark's do, so they only ever see text that 
 from __future__ import annotations
 
 from acorn_db.datatypes import classes as t
-from acorn_db.jvm.digits import foreign_digits
+from acorn_db.datatypes.digits import foreign_digits
 from acorn_db.sqlgen.duckdb import let, quote, type_name
 from acorn_db.sqlgen.time_zones import from_local, from_local_in, to_local
 

@@ -6,7 +6,6 @@
 from __future__ import annotations
 
 import struct
-import sys
 from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -46,7 +45,7 @@ _FIXED_WIDTH: dict[pa.DataType, tuple[type, str, Callable[[Any], Any]]] = {
 
 def arrow_array(values: Sequence[Any], arrow: pa.DataType) -> pa.Array:
     """`pa.array(values, arrow)`, without importing pandas for plain values of that very type."""
-    if "pandas" not in sys.modules and len(values) < _MANY and (packed := pack(values, arrow)) is not None:
+    if len(values) < _MANY and (packed := pack(values, arrow)) is not None:
         return packed
     array = pa.array(values, arrow)
     if arrow in (pa.string(), pa.binary()):

@@ -16,11 +16,11 @@ from functools import reduce
 from typing import Any
 
 from acorn_db.datatypes import classes as t
+from acorn_db.datatypes.digits import in_ascii_digits
 from acorn_db.datatypes.value_printing import java_double
+from acorn_db.formats.json.repeated_keys import Repeats, map_of
 from acorn_db.formats.json.tokenizer import LENIENCY_OPTIONS, Leniency, Object, Real, Whole, parse
 from acorn_db.formats.options import Options
-from acorn_db.functions.semistructured.json_repeats import Repeats, map_of
-from acorn_db.jvm.digits import in_ascii_digits
 
 STAGED = (t.DatetimeType, t.AnsiIntervalType)
 SECONDS = "\x01"

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
 import math
-import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -22,7 +19,7 @@ from acorn_db.functions.aggregate.statistics import fractions
 from acorn_db.functions.column import Column, ColumnOrName, as_value, call
 from acorn_db.functions.common.arguments import known
 from acorn_db.functions.common.coercion import cast
-from acorn_db.functions.common.nested_types import array_type, first_type
+from acorn_db.functions.common.nested_types import array_type, first_type, parts
 from acorn_db.functions.common.python_fallback import OnArrow, PartlyInPython
 from acorn_db.functions.registry import (
     DEFINITIONS,
@@ -35,7 +32,8 @@ from acorn_db.functions.registry import (
 )
 from acorn_db.functions.signature import ANY, ARRAY, INTEGRAL, NUMERIC, Invocation, Kind, Many, Optional
 from acorn_db.ir.expr import AggregateCall, Call, EvalMode, Expr, GetField, Literal, Nulls, Trait
-from acorn_db.jvm.xxhash64 import xxhash64
+from acorn_db.jvm.hash_input import SEED, hasher
+from acorn_db.jvm.xxhash64 import load_xxhash64
 from acorn_db.sqlgen import duckdb as duckdb_text
 from acorn_db.sqlgen import spark as spark_text
 
@@ -202,45 +200,10 @@ def approx_percentile(
 # Distinct counts: HyperLogLog++ over the xxHash of each value.
 
 
-def _decimal_bytes(value: Decimal, data_type: t.DecimalType) -> bytes:
-    unscaled = int(f"{value:.{data_type.scale}f}".replace(".", ""))
-    if data_type.precision <= 18:
-        return struct.pack("<q", unscaled)
-    return unscaled.to_bytes(max(unscaled, ~unscaled).bit_length() // 8 + 1, "big", signed=True)
-
-
-def _hashed_bytes(data_type: t.DataType) -> Callable[[Any], bytes]:
-    match data_type:
-        case t.StringType():
-            return str.encode
-        case t.BinaryType():
-            return bytes
-        case t.DecimalType():
-            return lambda value: _decimal_bytes(value, data_type)
-        case t.FloatType() | t.DoubleType():
-            layout = "<f" if data_type == t.FLOAT else "<d"
-            return lambda value: struct.pack(layout, math.nan if math.isnan(value) else value + 0.0)
-        case t.LongType() | t.TimestampType() | t.TimestampNTZType() | t.DayTimeIntervalType():
-            return lambda value: struct.pack("<q", data_type.toInternal(value))
-        case t.IntegralType() | t.BooleanType() | t.DateType() | t.NullType():
-            return lambda value: struct.pack("<i", data_type.toInternal(value))
-    raise unsupported(f"approx_count_distinct() of {data_type.simpleString()}", "Use count_distinct().")
-
-
-def _hasher(data_type: t.DataType) -> Callable[[Any, int], int]:
-    """A function from a value and a seed to a hash. Each part's hash seeds the next, and NULL changes nothing."""
-    if isinstance(data_type, t.ArrayType | t.StructType):
-        parts = [data_type.elementType] if isinstance(data_type, t.ArrayType) else [f.dataType for f in data_type]
-        hashers = [_hasher(part) for part in parts]
-
-        def chained(value: Any, seed: int) -> int:
-            for part, hasher in zip(value or (), itertools.cycle(hashers)):
-                seed = hasher(part, seed)
-            return seed
-
-        return chained
-    encode = _hashed_bytes(data_type)
-    return lambda value, seed: seed if value is None else xxhash64(encode(value), seed)
+_COUNTABLE = (
+    t.NumericType, t.StringType, t.BinaryType, t.BooleanType, t.DateType, t.TimestampType, t.TimestampNTZType,
+    t.DayTimeIntervalType, t.NullType, t.ArrayType, t.StructType,
+)  # fmt: skip
 
 
 def _alpha(bits: int) -> float:
@@ -248,13 +211,17 @@ def _alpha(bits: int) -> float:
 
 
 def _distinct_estimator(data_type: t.DataType) -> Callable[[list[Any], int], int]:
-    hashed = _hasher(data_type)
+    """A function from a group's distinct values, and the bits of a register's index, to Spark's estimate."""
+    for part in parts(data_type):
+        if not isinstance(part, _COUNTABLE):
+            raise unsupported(f"approx_count_distinct() of {part.simpleString()}", "Use count_distinct().")
+    hashed, group_type = hasher(data_type, load_xxhash64()), t.ArrayType(data_type)
 
     def estimate(values: list[Any], bits: int) -> int:
         size, rest = 1 << bits, 64 - bits
         registers: dict[int, int] = {}
-        for value in values:
-            index, tail = divmod(hashed(value, 42), 1 << rest)
+        for value in group_type.toInternal(values):
+            index, tail = divmod(hashed(value, SEED), 1 << rest)
             registers[index] = max(registers.get(index, 0), rest + 1 - tail.bit_length())
         empty = size - len(registers)
         raw = _alpha(bits) * size * size / (empty + sum(2.0**-zeros for zeros in registers.values()))

@@ -11,6 +11,7 @@ from itertools import islice
 from acorn_db.datatypes import classes as t
 from acorn_db.functions.registry import InPython, same_python, scalar
 from acorn_db.ir.expr import Trait
+from acorn_db.jvm.random import JavaRandom, signed
 
 MAX_MEAN = 40
 """From here on Spark draws by another method."""
@@ -20,24 +21,18 @@ _POOL = 624
 _AT_ONCE = 256
 
 
-def _signed(word: int) -> int:
-    return word - (word >> 31 << 32)
-
-
 def _seed_of(partition: int, seed: int) -> int:
     """Partitions take their seeds in turn from `java.util.Random(seed).nextLong()`."""
-    factor = 0x5DEECE66D
-    first = second = seed ^ factor
-    for _ in range(partition + 1):
-        first = (second * factor + 11) % 2**48
-        second = (first * factor + 11) % 2**48
-    return (_signed(first >> 16) << 32) + _signed(second >> 16)
+    random = JavaRandom(seed)
+    for _ in range(partition):
+        random.next_long()
+    return random.next_long()
 
 
 def _well_words(seed: int) -> Iterator[int]:
     pool = [seed >> 32 & _WORD, seed & _WORD]
     for at in range(2, _POOL):
-        earlier = _signed(pool[at - 2])
+        earlier = signed(pool[at - 2], 32)
         pool.append(1812433253 * (earlier ^ earlier >> 30) + at & _WORD)
     at = 0
     while True:

@@ -11,6 +11,7 @@ from acorn_db.datatypes import printing as type_text
 from acorn_db.errors import SparkRuntimeException, unsupported
 from acorn_db.formats.json.parse_sql import finished, lost
 from acorn_db.formats.json.print_sql import as_json
+from acorn_db.formats.json.repeated_keys import Repeats
 from acorn_db.formats.json.tokenizer import BadJson, Leniency, Object, is_blank, parse
 from acorn_db.formats.json.values import Conversion, Misfit, Rules, compact, rules_of, settled, staged, type_of
 from acorn_db.formats.options import Options
@@ -32,7 +33,6 @@ from acorn_db.functions.semistructured.common import (
     sample_in,
     schema_in,
 )
-from acorn_db.functions.semistructured.json_repeats import Repeats
 from acorn_db.functions.signature import ANY, Invocation, Kind, Optional
 from acorn_db.ir.expr import Call, Expr, Literal, Nulls, Trait
 from acorn_db.sqlgen.duckdb import let

@@ -6,19 +6,13 @@ dict, the last value is all that shows. Any other use of a map with a repeat is 
 
 from __future__ import annotations
 
-import enum
-from collections.abc import Sequence
-from typing import Any
-
 from acorn_db.datatypes import classes as t
-from acorn_db.errors import unsupported
+from acorn_db.formats.json.repeated_keys import MARK, Repeats
 from acorn_db.functions.common.nested_types import holds_map
 from acorn_db.functions.registry import Definition
 from acorn_db.ir.expr import Call, Expr, GetField, IsNull, Literal, Trait
 
-_MARK = "\ufdd0"
-"""A code point that Unicode keeps for a program's own use."""
-_KEY = f"split_part(e.key, chr({ord(_MARK)}), 1)"
+_KEY = f"split_part(e.key, chr({ord(MARK)}), 1)"
 _PICKS_A_PART = frozenset({"map_item", "array_item", "array_element", "array_fields", "map_values"})
 _SHOWS_KEYS = {
     "map_keys": f"list_transform(map_entries($1), lambda e: {_KEY})",
@@ -28,29 +22,6 @@ _TAKES_APART = frozenset({*_PICKS_A_PART, *_SHOWS_KEYS, "size", "map_contains_ke
 
 for _name, _form in _SHOWS_KEYS.items():
     Definition(lambda call: call.args[0], scalar_form=_form, spark_form=f"{_name}($1)").register(f"unmarked {_name}")
-
-
-class Repeats(enum.Enum):
-    REFUSED = "refused"
-    MARKED = "marked"
-    LAST_WINS = "last wins"
-
-
-def map_of(entries: Sequence[tuple[str, Any]], repeats: Repeats) -> dict[str, Any]:
-    mapping = dict(entries)
-    if repeats is Repeats.MARKED and _MARK in "".join(mapping):
-        raise unsupported("U+FDD0 in the key of a map from JSON", "Replace it in the text first.")
-    if len(mapping) == len(entries) or repeats is Repeats.LAST_WINS:
-        return mapping
-    if repeats is Repeats.REFUSED:
-        raise unsupported(
-            "keeping a map from a JSON object that repeats a key",
-            "Parse the text with from_json(), and pass that straight to map_entries(), explode() or a look-up.",
-        )
-    mapping = {}
-    for position, (key, value) in enumerate(entries):
-        mapping[f"{key}{_MARK}{position}" if key in mapping else key] = value
-    return mapping
 
 
 def with_repeats(expr: Expr, repeats: Repeats) -> Expr:

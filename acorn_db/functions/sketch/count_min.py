@@ -6,8 +6,7 @@ import math
 import secrets
 import struct
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 
 from acorn_db.datatypes import classes as t
 from acorn_db.functions.column import Column, ColumnOrName, as_value, call
@@ -17,38 +16,25 @@ from acorn_db.functions.signature import ANY, INTEGRAL, Invocation
 from acorn_db.functions.sketch.common import over_all_values
 from acorn_db.ir.expr import Expr
 from acorn_db.jvm.murmur3 import murmur3
+from acorn_db.jvm.random import JavaRandom, signed
 
 _PRIME = 2**31 - 1
-_MULTIPLIER = 0x5DEECE66D
-
-
-def _signed(number: int, bits: int) -> int:
-    half = 1 << bits - 1
-    return (number + half) % (2 * half) - half
-
-
-def _java_random(seed: int) -> Iterator[int]:
-    """What `java.util.Random.nextInt` gives with the greatest bound."""
-    state = seed ^ _MULTIPLIER
-    while True:
-        state = (state * _MULTIPLIER + 11) % 2**48
-        if state >> 17 != _PRIME:
-            yield state >> 17
 
 
 def _hashes(value: int | str | bytes, factors: Sequence[int]) -> list[int]:
     if isinstance(value, int):
-        products = [_signed(factor * value, 64) for factor in factors]
+        products = [signed(factor * value, 64) for factor in factors]
         return [(product + (product >> 32)) & _PRIME for product in products]
     data = value.encode() if isinstance(value, str) else bytes(value)
     first = murmur3(data, 0)
     step = murmur3(data, first)
-    return [abs(_signed(first + row * step, 32)) for row in range(len(factors))]
+    return [abs(signed(first + row * step, 32)) for row in range(len(factors))]
 
 
 def _sketch_of(values: Sequence[int | str | bytes], error: float, confidence: float, seed: int) -> bytes:
     width, depth = math.ceil(2 / error), math.ceil(-math.log1p(-confidence) / math.log(2))
-    factors = list(islice(_java_random(_signed(seed, 32)), depth))
+    random = JavaRandom(signed(seed, 32))
+    factors = [random.next_int_below_max() for _ in range(depth)]
     cells = [0] * (width * depth)
     for value, count in Counter(values).items():
         for row, hashed in enumerate(_hashes(value, factors)):

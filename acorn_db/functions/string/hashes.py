@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import math
-import struct
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,38 +17,11 @@ from acorn_db.functions.common.python_fallback import OnArrow
 from acorn_db.functions.registry import Definition, scalar
 from acorn_db.functions.signature import ANY, Invocation, Many, fitted
 from acorn_db.ir.expr import Call, Expr, Nulls
+from acorn_db.jvm.hash_input import SEED, hasher, integer_size
 from acorn_db.jvm.murmur3 import murmur3, murmur3_of_words
-from acorn_db.jvm.xxhash64 import xxhash64 as xxhash_of_bytes
-from acorn_db.jvm.xxhash64 import xxhash64_of_word
+from acorn_db.jvm.xxhash64 import Words, load_xxhash64, xxhash64_of_words
 
-_SEED = 42
 _HELD_AS_INTEGERS = (t.IntegralType, t.DatetimeType, t.AnsiIntervalType)
-_EIGHT_BYTES = (t.LongType, t.TimestampType, t.TimestampNTZType, t.DayTimeIntervalType)
-_DIGITS_IN_A_LONG = 18
-
-
-def _pieces(value: Any, data_type: t.DataType) -> list[bytes]:
-    if value is None:
-        return []
-    match data_type:
-        case t.StringType():
-            return [value.encode()]
-        case t.BinaryType():
-            return [value]
-        case t.ArrayType(element):
-            return [piece for part in value for piece in _pieces(part, element)]
-        case t.StructType(fields):
-            return [piece for part, f in zip(value, fields, strict=True) for piece in _pieces(part, f.dataType)]
-        case t.FloatType() | t.DoubleType():
-            # All NaNs hash alike, and so do both zeros.
-            return [struct.pack("<f" if data_type == t.FLOAT else "<d", math.nan if value != value else value + 0.0)]
-        case t.DecimalType(precision, scale):
-            numerator, denominator = value.as_integer_ratio()
-            unscaled = numerator * 10**scale // denominator
-            if precision <= _DIGITS_IN_A_LONG:
-                return [struct.pack("<q", unscaled)]
-            return [unscaled.to_bytes(max(unscaled, ~unscaled).bit_length() // 8 + 1, signed=True)]
-    return [struct.pack("<q" if isinstance(data_type, _EIGHT_BYTES) else "<i", value)]
 
 
 def _hashable(call: Invocation) -> tuple[Expr, ...]:
@@ -65,22 +35,23 @@ def _hashable(call: Invocation) -> tuple[Expr, ...]:
 
 
 def _hashing(
-    returns: t.DataType, of_bytes: Callable[[bytes, int], int], of_word: Callable[[Any, int, Any], Any]
+    returns: t.DataType,
+    load_hash: Callable[[], Callable[[bytes, int], int]],
+    of_words: Callable[[Words, int, Words], Words],
 ) -> Definition:
-    def folded_in(states: Any, column: pa.Array, data_type: t.DataType) -> Any:
+    """Define a hash of rows. `load_hash` returns the hash of bytes, and `of_words` hashes a column of integers."""
+
+    def folded_in(states: Words, column: pa.Array, data_type: t.DataType) -> Words:
         if isinstance(data_type, _HELD_AS_INTEGERS):
-            column, size = from_public(column, data_type), 8 if isinstance(data_type, _EIGHT_BYTES) else 4
-            hashed = of_word(integers(column).astype(f"u{size}").astype("u8"), size, states)
+            column, size = from_public(column, data_type), integer_size(data_type)
+            hashed = of_words(integers(column).astype(f"u{size}").astype("u8"), size, states)
             return np.where(integers(column.is_valid().cast(pa.int8())), hashed, states)
-        hashes = states.tolist()
-        for row, value in enumerate(to_internal(column, data_type)):
-            for piece in _pieces(value, data_type):
-                hashes[row] = of_bytes(piece, hashes[row])
-        return np.array(hashes, "u8")
+        hash_value = hasher(data_type, load_hash())
+        return np.array(list(map(hash_value, to_internal(column, data_type), states.tolist())), "u8")
 
     def form(call: Call) -> OnArrow:
         def compute(*columns: pa.Array) -> pa.Array:
-            states = np.full(len(columns[0]), _SEED, "u8")
+            states = np.full(len(columns[0]), SEED, "u8")
             for column, arg in zip(columns, call.args, strict=True):
                 states = folded_in(states, column, arg.type)
             return from_numpy(states.astype("i4" if returns == t.INT else "i8"))
@@ -90,17 +61,18 @@ def _hashing(
     return scalar(takes=_hashable, returns=returns, duckdb=form, nulls=Nulls.NEVER)
 
 
-def _murmur3_of_word(word: Any, size: int, state: Any) -> Any:
-    return murmur3_of_words([word & 0xFFFFFFFF, word >> 32][: size // 4], size, state)
+def _murmur3_of_words(words: Words, size: int, states: Words) -> Words:
+    halves = [words & 0xFFFFFFFF, words >> 32] if size == 8 else [words]
+    return np.asarray(murmur3_of_words(halves, size, states))
 
 
-@_hashing(t.INT, murmur3, _murmur3_of_word)
+@_hashing(t.INT, lambda: murmur3, _murmur3_of_words)
 def hash(*cols: ColumnOrName) -> Column:
     """The 32-bit MurmurHash3 of the values. NULLs are skipped."""
     return call("hash", *spread(cols))
 
 
-@_hashing(t.LONG, xxhash_of_bytes, xxhash64_of_word)
+@_hashing(t.LONG, load_xxhash64, xxhash64_of_words)
 def xxhash64(*cols: ColumnOrName) -> Column:
     """The 64-bit xxHash of the values. NULLs are skipped."""
     return call("xxhash64", *spread(cols))

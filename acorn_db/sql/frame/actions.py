@@ -15,8 +15,9 @@ from acorn_db.datatypes.convert.python import to_public, to_rows
 from acorn_db.datatypes.row import Row
 from acorn_db.engine.redaction import redacted_text
 from acorn_db.errors import PySparkTypeError
+from acorn_db.formats.json.repeated_keys import Repeats
 from acorn_db.functions.registry import apply
-from acorn_db.functions.semistructured.json_repeats import Repeats, with_repeats
+from acorn_db.functions.semistructured.json_repeats import with_repeats
 from acorn_db.ir.expr import AggregateCall, Literal, Trait
 from acorn_db.ir.plan import Aggregate, Limit, Select, in_own_order, project
 from acorn_db.reports.explain import explanation

@@ -1,4 +1,4 @@
-"""The digits of scripts other than ASCII. Java reads those that fit in one UTF-16 unit, except in a double."""
+"""The digits of scripts other than ASCII. Spark parses those that fit in one UTF-16 unit, except in a double."""
 
 from __future__ import annotations
 
@@ -13,4 +13,5 @@ def foreign_digits() -> tuple[str, str]:
 
 
 def in_ascii_digits(text: str) -> str:
+    """`text` with each such digit replaced by its ASCII digit."""
     return text if text.isascii() else text.translate(str.maketrans(*foreign_digits()))
