@@ -1,4 +1,4 @@
-"""A UDF's arguments as Python sees them, and its result as Spark's rules turn it into the declared type."""
+"""Models the conversions at a UDF's boundary: SQL arguments to Python values, and the result to its declared type."""
 
 from __future__ import annotations
 
@@ -61,6 +61,10 @@ _PLAIN = (bool, int, float, str)
 
 
 def argument_value(path: Path, argument: Argument) -> Value:
+    """The symbolic Python value that the function receives for an argument.
+
+    A type that does not translate becomes a `Marker`, so that only the paths that use the value go to Python.
+    """
     none = is_none(argument)
     try:
         shape = _shape(argument.type, path.zone == "UTC" or argument.type == t.TIMESTAMP).or_none(False)
@@ -84,7 +88,10 @@ def argument_value(path: Path, argument: Argument) -> Value:
 
 
 def _shape(data_type: t.DataType, timestamps: bool) -> Shape:
-    """Any part may be None: a schema can be wrong about what is inside a UDF's result."""
+    """The Python shape of a SQL type. A TIMESTAMP is accepted only if `timestamps` is true.
+
+    Any part may be None, because a schema can be wrong about what is inside another UDF's result.
+    """
     match data_type:
         case t.DecimalType():
             return Shape(Decimal, optional=True, held_as=data_type)
@@ -102,24 +109,29 @@ def _shape(data_type: t.DataType, timestamps: bool) -> Shape:
 
 
 def result_terms(path: Path, result: Value, returns: t.DataType, convention: Convention) -> tuple[Term, Term]:
-    """Where the UDF's result is NULL, and its value elsewhere."""
+    """Convert the function's result by Spark's rules. Returns a term for when it is NULL, and a term for its value."""
     if convention is Convention.TRUTH:
         return NO, path.truth(result)
-    # Spark's own complaints about a result are no exceptions that the function could have caught.
+    # Spark raises these errors after the function has returned, so the function cannot catch them.
     with path.raising_goes_to_python():
-        return _Delivery(path, convention is Convention.ARROW).terms(result, returns)
+        return _ResultConverter(path, convention is Convention.ARROW).terms(result, returns)
 
 
-class _Delivery:
+class _ResultConverter:
+    """Converts a symbolic result to its declared type, by Spark's Arrow rules or its pickle rules."""
+
     def __init__(self, path: Path, by_arrow: bool) -> None:
         self._path = path
         self._by_arrow = by_arrow
         self._class_of_booleans: type | None = None
 
     def terms(self, result: Value, returns: t.DataType, nullable: bool = True) -> tuple[Term, Term]:
+        """A term for when the converted `result` is NULL, and a term for its value."""
         return pack(self._value(result, returns, nullable), Shape(object, held_as=returns))
 
     def _value(self, result: Value, returns: t.DataType, nullable: bool) -> Value:
+        """Convert each case of `result`. A case that gives NULL for a type that is not `nullable` ends its path."""
+
         def convert(value: Value) -> Value:
             term = None if value.cls is NoneType else self._converted(value, returns)
             if term is None and not nullable:
@@ -129,6 +141,7 @@ class _Delivery:
         return self._path.each_case([result], convert)
 
     def _converted(self, value: Value, returns: t.DataType) -> Term | None:
+        """The term for a value of one class as the type `returns`, or None where Spark makes it NULL."""
         path, cls, by_arrow = self._path, value.cls, self._by_arrow
         if by_arrow and cls.__module__ in ("numpy", "calendar") and _is_left_to_arrow(returns):
             return self._converted(_of_declared_kind(path, path.operate("arrow", value), returns), returns)
@@ -173,7 +186,7 @@ class _Delivery:
                     return struct_of([self.terms(v, field.dataType, field.nullable) for v, field in pairs], returns)
         detail = f"it returns a {cls.__name__} as {returns.simpleString()}"
         if by_arrow and _is_unchecked(returns):
-            # Arrow may take a batch of these alone and refuse a mixed one, so no guard may sort them out.
+            # Arrow may take a batch of these alone and refuse a mixed one, so a guard must not split the rows.
             path.refuse(detail, Reason.RESULT_TYPE)
         raise Untranslatable(detail, Reason.RESULT_TYPE)
 
@@ -181,7 +194,7 @@ class _Delivery:
         element = returns.elementType
         if isinstance(value, Symbolic) and not returns.containsNull:
             self._path.require(negation(has_none(value)))
-        if isinstance(value, Symbolic) and _is_delivered_as(value.shape.parts[0], element):
+        if isinstance(value, Symbolic) and _needs_no_conversion(value.shape.parts[0], element):
             return value.term
         if isinstance(value, Symbolic) and value.shape.parts[0].cls is int and isinstance(element, t.IntegralType):
             narrow = f"TRY_CAST($1 AS {type_name(returns)})"
@@ -197,7 +210,7 @@ class _Delivery:
     def _map(self, value: Value, returns: t.MapType) -> Term:
         types = (returns.keyType, returns.valueType)
         if isinstance(value, Symbolic) and returns.valueContainsNull:
-            if all(map(_is_delivered_as, value.shape.parts, types)):
+            if all(map(_needs_no_conversion, value.shape.parts, types)):
                 return value.term
         views = (self._path.call(Known(list), self._path.call(Method(value, name))) for name in ("keys", "values"))
         sides = t.ArrayType(returns.keyType), t.ArrayType(returns.valueType, returns.valueContainsNull)
@@ -207,7 +220,7 @@ class _Delivery:
 
 
 def _is_unchecked(declared: t.DataType) -> bool:
-    """Whether PySpark has nothing to check or convert in such results. Only then may an array be a tuple."""
+    """Whether PySpark has nothing to check or convert in results of this type. Only then may an array be a tuple."""
     if isinstance(declared, t.ArrayType):
         return declared.containsNull and _is_unchecked(declared.elementType)
     unchecked = t.BooleanType | t.IntegralType | t.FloatType | t.DoubleType | t.DateType | t.DayTimeIntervalType
@@ -215,7 +228,10 @@ def _is_unchecked(declared: t.DataType) -> bool:
 
 
 def _of_declared_kind(path: Path, value: Value, declared: t.DataType) -> Value:
-    """Arrow converts NumPy's numbers to another kind by rules of its own."""
+    """Return a NumPy `value` if it is already of the declared kind, and otherwise refuse the function.
+
+    Arrow converts NumPy's numbers to another kind by rules of its own.
+    """
     shape = shape_of(value)
     if shape.parts and isinstance(declared, t.ArrayType):
         shape, declared = shape.parts[0], declared.elementType
@@ -224,12 +240,16 @@ def _of_declared_kind(path: Path, value: Value, declared: t.DataType) -> Value:
     return value
 
 
-def _is_delivered_as(shape: Shape, declared: t.DataType) -> bool:
+def _needs_no_conversion(shape: Shape, declared: t.DataType) -> bool:
+    """Whether values of this shape are already stored as the declared type."""
     return shape.cls in (*_PLAIN, bytes, dt.date) and shape.type == declared
 
 
 def _members(record: Items, returns: t.StructType) -> tuple[Value, ...] | None:
-    """A dict fills a struct by name, and a tuple or a `Row` by position."""
+    """The values for a struct's fields, or None if `record` does not fit.
+
+    A dict fills a struct by name, and a tuple or a `Row` by position.
+    """
     if record.kind is dict:
         given = dict(zip(record.names or (), record.values, strict=True))
         return tuple(given.get(name, NONE) for name in returns.fieldNames())
@@ -238,6 +258,7 @@ def _members(record: Items, returns: t.StructType) -> tuple[Value, ...] | None:
 
 
 def _narrowed(number: Term, returns: t.IntegralType) -> Term:
+    """An int as the integer type `returns`."""
     low, high = t.int_range(returns)
     if isinstance(number, Constant) and low <= number.value <= high:
         return Constant(number.value, returns)
@@ -245,13 +266,14 @@ def _narrowed(number: Term, returns: t.IntegralType) -> Term:
 
 
 def _decimal(rounded: Value, returns: t.DecimalType) -> Term:
+    """The term for a rounded `Decimal`. A constant zero loses its sign."""
     if isinstance(rounded, Known) and rounded.obj.is_finite():
         return Constant(rounded.obj if rounded.obj else rounded.obj.copy_abs(), returns)
     return term_of(rounded)
 
 
 def _is_left_to_arrow(declared: t.DataType) -> bool:
-    """Whether PySpark hands such results to Arrow unseen, which also reads NumPy's."""
+    """Whether PySpark passes results of this type straight to Arrow, which also accepts NumPy's values."""
     if isinstance(declared, t.ArrayType):
         return declared.containsNull and _is_left_to_arrow(declared.elementType)
     return isinstance(declared, t.BooleanType | t.IntegralType | t.DoubleType | t.FloatType)

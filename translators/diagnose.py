@@ -1,4 +1,4 @@
-"""Whether a function would translate, and all that stands in its way. Nothing is proved, so Z3 is not loaded."""
+"""Predicts whether a function would translate, and lists what blocks it. Nothing is proved, so Z3 is not loaded."""
 
 from __future__ import annotations
 
@@ -15,21 +15,25 @@ from acorn_db.translators.refusal import Blocker, Reason, Refused
 
 @dataclass(frozen=True)
 class Prospects:
+    """Whether a function has a SQL form, and what sends its paths to Python."""
+
     translatable: bool
     first_blockers: tuple[Blocker, ...]
-    """What ends each path that does not translate."""
+    """The first obstacle on each path that does not translate."""
     later_blockers: tuple[Blocker, ...]
-    """Calls that the code makes beyond those."""
+    """The other calls in the code that have no SQL form."""
     is_idle: bool = False
-    """It gives a constant, or raises unless an argument is None, empty or zero."""
+    """Whether it does no real work: it gives a constant, or raises unless an argument is None, empty or zero."""
 
     @property
     def blockers(self) -> tuple[Blocker, ...]:
+        """All the obstacles, with those that end a path first."""
         return self.first_blockers + self.later_blockers
 
 
 @lru_cache(maxsize=512)
 def prospects(udf: Udf, arguments: tuple[Argument, ...], keywords: tuple[str, ...] = ()) -> Prospects:
+    """Execute `udf` symbolically and generate its SQL, without a proof, and report what happened."""
     translatable = is_idle = False
     try:
         execution = execute(udf, arguments, keywords)

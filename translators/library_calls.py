@@ -1,6 +1,6 @@
-"""The library calls in a function and its helpers that have no SQL form, read off the bytecode.
+"""Finds the library calls that have no SQL form in a function and its helpers, by reading their bytecode.
 
-Execution stops at the first such call of a path, as it knows nothing of the result. This finds the others.
+Symbolic execution stops at the first such call on a path, as it knows nothing of the result. This finds the others.
 """
 
 from __future__ import annotations
@@ -28,6 +28,7 @@ _UNKNOWN: Any = object()
 
 
 def calls_without_sql(root: object) -> Iterator[Blocker]:
+    """Yield a blocker for each such call in `root`, and in the user's functions that it refers to."""
     functions = _users_functions(root)
     for function in functions:
         names = vars(builtins) | function.__globals__ | _closed_over(function)
@@ -39,6 +40,7 @@ def calls_without_sql(root: object) -> Iterator[Blocker]:
 
 
 def _users_functions(obj: object) -> list[FunctionType]:
+    """The user's functions that calling `obj` runs, looking through partials, methods and wrappers."""
     if isinstance(obj, functools.partial):
         return _users_functions(obj.func)
     if isinstance(obj, MethodType):
@@ -48,6 +50,7 @@ def _users_functions(obj: object) -> list[FunctionType]:
 
 
 def _closed_over(function: FunctionType) -> dict[str, Any]:
+    """The values of a function's closure variables, by name. Empty cells are left out."""
     found = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):
@@ -56,13 +59,15 @@ def _closed_over(function: FunctionType) -> dict[str, Any]:
 
 
 def _with_inner(code: CodeType) -> Iterator[CodeType]:
+    """Yield `code` and every code object nested in it."""
     yield code
     for constant in code.co_consts:
-        yield from _with_inner(constant) if isinstance(constant, CodeType) else ()
+        if isinstance(constant, CodeType):
+            yield from _with_inner(constant)
 
 
 def _references(code: Sequence[Instruction], names: Mapping[str, Any]) -> Iterator[tuple[Any, str | None, int, bool]]:
-    """Each object that a chain such as `a.b.c` names, with that name, its line and whether it is called."""
+    """Yield each object that a chain such as `a.b.c` names, with that name, its line and whether it is called."""
     imported: dict[str, Any] = {}
     module = None
     for at, instruction in enumerate(code):
@@ -91,6 +96,7 @@ def _references(code: Sequence[Instruction], names: Mapping[str, Any]) -> Iterat
 
 
 def _member(owner: Any, written: str | None, name: str) -> tuple[Any, str | None]:
+    """The attribute `name` of `owner`, or `_UNKNOWN`, with its dotted name if `owner` is a module or a class."""
     if isinstance(owner, ModuleType | type):
         prefix = written or (owner.__name__ if isinstance(owner, ModuleType) else qualified_name(owner))
         return getattr(owner, name, _UNKNOWN), f"{prefix}.{name}"
@@ -104,13 +110,13 @@ def _is_text_method_without_sql(name: str) -> bool:
 
 
 def _lacks_sql(obj: Any) -> bool:
+    """Whether calling `obj` would send a path to Python."""
     if obj is _UNKNOWN:
         return True
     if not callable(obj) or _users_functions(obj) or inspect.ismethoddescriptor(obj):
         return False
-    if (isinstance(obj, type) and (is_user_code(obj) or issubclass(obj, BaseException))) or (
-        type(obj),
-        "__call__",
-    ) in METHODS:
+    if isinstance(obj, type) and (is_user_code(obj) or issubclass(obj, BaseException)):
+        return False
+    if (type(obj), "__call__") in METHODS:
         return False
     return intrinsic_for(obj) is None

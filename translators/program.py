@@ -1,4 +1,4 @@
-"""From a function and the types of its arguments to a `Program`."""
+"""The translator's entry point: executes a function symbolically, for given argument types, to make a `Program`."""
 
 from __future__ import annotations
 
@@ -21,16 +21,21 @@ from acorn_db.translators.symbolic.values import Items, Known, Place, Symbolic, 
 
 @dataclass(frozen=True)
 class Execution:
+    """The result of executing a function symbolically."""
+
     program: Program
     blockers: tuple[Blocker, ...]
     """What sends whole paths to Python."""
     primitives: tuple[object, ...]
     only_raises: bool
-    """It raises or goes to Python unless an argument is None, empty or zero."""
+    """Whether the function raises or goes to Python unless an argument is None, empty or zero."""
 
 
 def execute(udf: Udf, arguments: Sequence[Argument], keywords: Sequence[str] = ()) -> Execution:
-    """Raises `Refused` if no path worth having is native."""
+    """Execute `udf` on symbolic `arguments`, of which the last are passed by the names in `keywords`.
+
+    Raises `Refused` if no path translates, or if only trivial paths do.
+    """
     forget_classes()
     # A UDF does not run in its caller's context, which holds the settings of `decimal` and of NumPy.
     return contextvars.Context().run(_execute, udf, arguments, keywords)
@@ -59,7 +64,7 @@ def _execute(udf: Udf, arguments: Sequence[Argument], keywords: Sequence[str]) -
     except RecursionError:
         path.refuse("its calls or values nest too deeply", Reason.TOO_LARGE)
     returns = both(path.condition, *path.requirements)
-    # A row that runs in a stateful function may change what the others read.
+    # If the function is stateful, a row that runs in Python may change what the other rows read.
     if path.blockers and (udf.stateful or _only_trivial_rows(returns, values, initial)):
         raise Refused(*path.blockers)
     raises = both(either(*(exception.condition for exception in path.raised)), *path.requirements)
@@ -69,7 +74,7 @@ def _execute(udf: Udf, arguments: Sequence[Argument], keywords: Sequence[str]) -
 
 
 def _only_trivial_rows(returns: Term, values: Sequence[Value], heap: Heap, *, zero_is_trivial: bool = False) -> bool:
-    """Whether all that is native is the `if not x: return None` before the real work."""
+    """Whether `returns` holds only when an argument is None or empty, as in an opening `if not x: return None`."""
     ordinary = []
     for value in values:
         for when, held in cases_of(value):

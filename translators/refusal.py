@@ -1,4 +1,4 @@
-"""Why a path, or a whole function, stays in Python."""
+"""The records and exceptions that say why a path, or a whole function, stays in Python."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from acorn_db.ir.udf import Location
 
 
 class Reason(enum.Enum):
-    """Each with the way out."""
+    """The kinds of obstacle. Each value is the hint that the user is shown."""
 
     UNKNOWN_CALL = "use a Spark function for this part, or keep it in a UDF of its own so that the rest translates"
     UNSUPPORTED = "write this part another way, or leave it as a Python UDF"
@@ -26,6 +26,8 @@ class Reason(enum.Enum):
 
 @dataclass(frozen=True)
 class Blocker:
+    """One obstacle to translation: its kind, a description, and where it is in the user's code."""
+
     reason: Reason
     detail: str
     call: str | None = None
@@ -37,7 +39,7 @@ class Blocker:
 
 
 class Untranslatable(Exception):
-    """The rows that get here go to Python. The executor adds the place."""
+    """Raised to send the rows on the current path to Python. The executor adds the source location."""
 
     def __init__(self, detail: str, reason: Reason = Reason.UNSUPPORTED, *, call: str | None = None) -> None:
         super().__init__(detail)
@@ -45,7 +47,7 @@ class Untranslatable(Exception):
 
 
 class Refused(Exception):
-    """The whole function stays in Python."""
+    """Raised to leave the whole function in Python."""
 
     def __init__(self, *blockers: Blocker) -> None:
         super().__init__(str(blockers[0]))

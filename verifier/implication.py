@@ -15,7 +15,7 @@ SECONDS = 0.1
 
 @lru_cache(maxsize=4096)
 def z3_implies(premises: tuple[Expr, ...], conclusion: Expr) -> bool:
-    """Whether it is proved that `conclusion` is TRUE on each row where all `premises` are, errors aside."""
+    """Whether Z3 proves that `conclusion` is TRUE on each row where all `premises` are. Errors are ignored."""
     try:
         with smt.conversation(SECONDS) as prover:
             model = DetailedPlanModel(prover)

@@ -1,4 +1,4 @@
-"""The proof that a translation's twin, in ordinary expressions, is its function too."""
+"""Proves that a translation's match form, which is made of ordinary plan expressions, is equivalent to its function."""
 
 from __future__ import annotations
 
@@ -16,15 +16,18 @@ SECONDS = 0.25
 
 
 def proved_match_form(program: Program, guard: Expr, value: Expr) -> MatchForm | None:
-    """A twin, if it never raises and agrees with Python under `guard`, and Python raises on every other row."""
+    """The match form with this `guard` and `value`, or None if Z3 cannot prove it.
+
+    It must never raise, it must agree with Python where `guard` holds, and Python must raise on every other row.
+    """
     try:
         with smt.conversation(SECONDS) as prover:
             python = PythonModel(prover)
             plan = PlanModel(prover, lambda c: Nullable(python[a := program.arguments[c.index]], python.is_none(a)))
             holds, result = plan[guard].is_true, plan[value]
             agrees = all_(python[program.returns], same_result(python, program, result))
-            faults = any_(plan[guard].error, result.error, not_(smt.ite(holds, agrees, python[program.raises])))
-            if prover.satisfiable(faults, "Can the twin differ?") is not SolverResult.UNSAT:
+            failure = any_(plan[guard].error, result.error, not_(smt.ite(holds, agrees, python[program.raises])))
+            if prover.satisfiable(failure, "Can the match form differ?") is not SolverResult.UNSAT:
                 return None
             total = guard is TRUE or prover.satisfiable(not_(holds), "Can Python raise?") is SolverResult.UNSAT
             return MatchForm(TRUE if total else guard, value)

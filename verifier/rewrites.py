@@ -1,7 +1,7 @@
-"""The proof that a user's own Spark SQL is their function.
+"""Proves that Spark SQL which a user wrote is equivalent to their function, for `acorn_db.verify`.
 
-For all arguments of the declared types, NULL included: wherever the function returns a value that fits its declared
-type, the SQL does not raise and has that value.
+The claim is for all arguments of the declared types, NULL included. Wherever the function returns a value that fits its
+declared type, the SQL does not raise and has that value.
 """
 
 from __future__ import annotations
@@ -22,12 +22,12 @@ from acorn_db.verifier.smt import BOOL, TRUE, NoModel, Prover, SolverResult, all
 
 SECONDS = 5.0
 LONGEST_TEXT = 2**24
-"""Spark counts characters in an INT, so without a limit no sum of lengths would be right."""
+"""The assumed limit on a string argument. Spark counts characters in an INT, so any sum of lengths could overflow."""
 PARTLY_MODELLED = Unknown("some paths of the function are not modelled")
 
 
 def check_rewrite(program: Program, rewrite: Expr) -> Verdict:
-    """In `rewrite`, column n is argument n."""
+    """Try to prove that `rewrite` is equivalent to `program`. In `rewrite`, column n is argument n."""
     try:
         with smt.conversation(SECONDS) as prover:
             return _check(prover, program, rewrite)
@@ -36,6 +36,7 @@ def check_rewrite(program: Program, rewrite: Expr) -> Verdict:
 
 
 def constants_of(program: Program | None, rewrite: Expr) -> list[Constant | Literal]:
+    """All the constants in the function and in the rewrite."""
     terms = subterms([program.returns, program.is_none, program.value] if program else [])
     return [part for part in (*terms, *subexpressions([rewrite])) if isinstance(part, Constant | Literal)]
 
@@ -44,34 +45,37 @@ def _check(prover: Prover, program: Program, rewrite: Expr) -> Verdict:
     python = PythonModel(prover, detailed=True)
     plan = DetailedPlanModel(prover, lambda c: Nullable(python[a := program.arguments[c.index]], python.is_none(a)))
     result = plan[rewrite]
-    delivers = all_(python[program.returns], any_(python[program.is_none], _fits(prover, python, program.value)))
-    fault = all_(delivers, any_(result.error, not_(same_result(python, program, result))))
+    returns_valid = all_(python[program.returns], any_(python[program.is_none], _fits(prover, python, program.value)))
+    failure = all_(returns_valid, any_(result.error, not_(same_result(python, program, result))))
     modelled = any_(python[program.returns], python[program.raises])
     _assume_ieee(prover, constants_of(program, rewrite))
     texts = [python[argument] for argument in program.arguments if argument.type == t.STRING]
     for text in texts:
         prover.assume(f"(<= (str.len {text}) {LONGEST_TEXT})")
 
-    verdict = counterexample(prover, python, program.arguments, fault)
+    verdict = counterexample(prover, python, program.arguments, failure)
     if verdict and enc.define_substrings(prover):
         # Left to itself, Z3 may spend all its time building a huge string.
-        short = all_(fault, *(f"(<= (str.len {text}) 8)" for text in texts))
+        short = all_(failure, *(f"(<= (str.len {text}) 8)" for text in texts))
         if isinstance(found := counterexample(prover, python, program.arguments, short), Refuted):
             return found
-        found = counterexample(prover, python, program.arguments, fault)
+        found = counterexample(prover, python, program.arguments, failure)
         verdict = verdict if isinstance(found, Unknown) else found
     if verdict:
         return verdict
-    if (answer := prover.satisfiable(not_(modelled), "Can Python do something else?")) is not SolverResult.UNSAT:
-        return PARTLY_MODELLED if answer is SolverResult.SAT else GAVE_UP
-    if (answer := prover.satisfiable(delivers, "Can Python return?")) is not SolverResult.SAT:
-        return Unknown("the function never returns a value of that type") if answer is SolverResult.UNSAT else GAVE_UP
+    if (outcome := prover.satisfiable(not_(modelled), "Can Python do something else?")) is not SolverResult.UNSAT:
+        return PARTLY_MODELLED if outcome is SolverResult.SAT else GAVE_UP
+    if (outcome := prover.satisfiable(returns_valid, "Can Python return?")) is not SolverResult.SAT:
+        return Unknown("the function never returns a value of that type") if outcome is SolverResult.UNSAT else GAVE_UP
     limits = [f"no string argument has over {LONGEST_TEXT:,} characters"] if texts else []
     return Proved((*python.assumed, *limits), True, prover.script)
 
 
 def _fits(prover: Prover, python: PythonModel, value: Term) -> str:
-    """Where Spark accepts the result. A Python int may be too large for its type, or for a double to hold exactly."""
+    """The formula for "Spark accepts this result".
+
+    A Python int may be too large for its type, or for a double to hold exactly.
+    """
     if isinstance(value.type, t.IntegralType):
         return between(python[value], *t.int_range(value.type))
     fits: dict[Term, str] = {}
@@ -87,17 +91,20 @@ def _fits(prover: Prover, python: PythonModel, value: Term) -> str:
 
 
 def _assume_ieee(prover: Prover, constants: list[Constant | Literal]) -> None:
-    """What a translation never needs to know of doubles, as it does the same operations in the same order."""
+    """Tell Z3 that `+` and `*` on doubles commute, and that converting an int keeps its order against `constants`.
+
+    A translation never needs these facts, as it does the same operations in the same order. A user's rewrite may.
+    """
     numbers = {c.value for c in constants if isinstance(c.type, t.IntegralType) or c.type == t.DOUBLE} - {None}
-    landmarks = sorted({0.0, *(float(number) + 0.0 for number in numbers if abs(number) < EXACT_IN_A_DOUBLE[1])})
+    thresholds = sorted({0.0, *(float(number) + 0.0 for number in numbers if abs(number) < EXACT_IN_A_DOUBLE[1])})
     for term, (meaning, _, args) in list(prover.applied.items()):
         match meaning.removeprefix("ieee "), args:
             case "+" | "*" as operation, (a, b):
                 prover.assume(equal(term, enc.ieee(prover, operation, b, a)))
             case "from int", (number,):
                 prover.assume(f"(distinct {term} {enc.NAN} {smt.number(enc.float_key(-0.0))})")
-                # Rounding keeps order, and the integers on either side of a landmark are doubles themselves.
-                for landmark in landmarks:
-                    key = smt.number(enc.float_key(landmark))
-                    prover.assume(f"(= (> {term} {key}) (> {number} {smt.number(math.floor(landmark))}))")
-                    prover.assume(f"(= (< {term} {key}) (< {number} {smt.number(math.ceil(landmark))}))")
+                # Rounding keeps order, and the integers on either side of a threshold are doubles themselves.
+                for threshold in thresholds:
+                    key = smt.number(enc.float_key(threshold))
+                    prover.assume(f"(= (> {term} {key}) (> {number} {smt.number(math.floor(threshold))}))")
+                    prover.assume(f"(= (< {term} {key}) (< {number} {smt.number(math.ceil(threshold))}))")

@@ -1,4 +1,7 @@
-"""A conversation with Z3, in SMT-LIB text. The text is all that Z3 sees, so the `z3` program can re-check it."""
+"""The interface to Z3, and helpers that build SMT-LIB text.
+
+Z3 is given only text, so the `z3` program can re-check a proof from the same script.
+"""
 
 from __future__ import annotations
 
@@ -14,24 +17,28 @@ from typing import Any, NamedTuple
 BOOL, INT, STRING = "Bool", "Int", "String"
 TRUE, FALSE = "true", "false"
 RESOURCE_LIMIT = 2_000_000
-"""Z3's own count of work for one question. Unlike time, it is the same on every machine."""
-_MOST_REPEATS = 100_000
+"""The limit on Z3's own count of work, for one question. Unlike time, it is the same on every machine."""
+_MAX_REPEATS = 100_000
 
 # A Z3 context is not thread-safe, and making one takes longer than most proofs.
-_locked = threading.Lock()
+_lock = threading.Lock()
 
 
 class NoModel(Exception):
-    """The verifier does not know what something means."""
+    """Raised for an operation or a piece of syntax whose meaning the verifier does not know."""
 
 
 class SolverResult(enum.Enum):
+    """Z3's answer to whether a formula can hold."""
+
     SAT = "sat"
     UNSAT = "unsat"
     UNKNOWN = "unknown"
 
 
 class Application(NamedTuple):
+    """One use of an uninterpreted function: its description, its result's sort and its arguments."""
+
     meaning: str
     sort: str
     args: tuple[str, ...]
@@ -43,6 +50,7 @@ class _Interrupted(Exception):
 
 @cache
 def _context() -> Any:
+    """The Z3 context that all proofs share. Z3 is imported here, at first use, because it is slow to load."""
     import z3
 
     # Left to itself, Z3 takes Ctrl-C for a request to give up one question, and the query goes on.
@@ -51,6 +59,7 @@ def _context() -> Any:
 
 
 def _ask(text: str) -> str:
+    """Run SMT-LIB commands and return what Z3 prints."""
     import z3
 
     try:
@@ -63,7 +72,8 @@ def _ask(text: str) -> str:
 
 @contextmanager
 def conversation(seconds: float) -> Iterator[Prover]:
-    with _locked:
+    """Open a solver scope whose questions may take `seconds` in all. Only one scope is open at a time."""
+    with _lock:
         _ask("(push)")
         prover = Prover(time.monotonic() + seconds)
         try:
@@ -71,16 +81,19 @@ def conversation(seconds: float) -> Iterator[Prover]:
         finally:
             # The limits are global to the process, where others may use Z3 too.
             _ask("(set-option :rlimit 0) (set-option :timeout 4294967295)")
-            if prover.in_order:
+            if prover.is_usable:
                 _ask("(pop)")
             else:
                 _context.cache_clear()
 
 
 class Prover:
+    """Collects the definitions and assumptions of one proof, and puts questions to Z3. Terms are SMT-LIB text."""
+
     def __init__(self, deadline: float) -> None:
         self._deadline = deadline
-        self.in_order = True
+        self.is_usable = True
+        """False once a question was interrupted, which leaves Z3's state unknown."""
         self._lines: list[str] = []
         self._sent = 0
         self._names: dict[object, str] = {}
@@ -89,10 +102,11 @@ class Prover:
 
     @property
     def script(self) -> str:
+        """The proof so far as SMT-LIB text, with each question and its answer in comments."""
         return "\n".join(self._lines) + "\n"
 
     def define(self, sort: str, text: str) -> str:
-        """A name for a term, so that text grows with the DAG and not with the tree."""
+        """Give a term a name, and return the name. The script then grows with the DAG and not with the tree."""
         if " " not in text:
             return text
         if text not in self._names:
@@ -101,7 +115,10 @@ class Prover:
         return self._names[text]
 
     def unknown(self, meaning: str, sort: str, args: Sequence[tuple[str, str]] = ()) -> str:
-        """A function of which nothing is known but that it is one, applied to terms, each given with its sort."""
+        """Apply an uninterpreted function to `args`, which are (term, sort) pairs. Without `args` it is a constant.
+
+        Calls with the same `meaning` and sorts use the same function.
+        """
         sorts = " ".join(arg_sort for _, arg_sort in args)
         key = (meaning, sorts, sort)
         if key not in self._names:
@@ -113,43 +130,46 @@ class Prover:
         return applied
 
     def assume(self, formula: str) -> None:
+        """Assert `formula` for all later questions."""
         if formula != TRUE and ("assumed", formula) not in self._names:
             self._names["assumed", formula] = formula
             self._lines.append(f"(assert {formula})")
 
-    def hurry(self, seconds: float) -> None:
-        """Allow the remaining questions no more than this."""
+    def limit_time(self, seconds: float) -> None:
+        """Allow the remaining questions at most `seconds` in all."""
         self._deadline = min(self._deadline, time.monotonic() + seconds)
 
     def satisfiable(self, formula: str, question: str) -> SolverResult:
+        """Ask whether `formula` can hold. `question` becomes a comment in the script."""
         return self.example(formula, question, ())[0]
 
     def example(self, formula: str, question: str, wanted: Sequence[str]) -> tuple[SolverResult, list[Any]]:
-        """Whether `formula` can hold and, if so, values of the `wanted` terms that make it."""
-        left = int((self._deadline - time.monotonic()) * 1000)
-        if left <= 0 or not self.in_order:
+        """Ask whether `formula` can hold. If it can, also return values of the `wanted` terms that make it hold."""
+        milliseconds = int((self._deadline - time.monotonic()) * 1000)
+        if milliseconds <= 0 or not self.is_usable:
             return SolverResult.UNKNOWN, []
         self._lines += [f"; {question}", f"(push) (assert {formula}) (check-sat)"]
         pending, self._sent = "\n".join(self._lines[self._sent :]), len(self._lines)
-        self.in_order = False
+        self.is_usable = False
         try:
-            answer = SolverResult(
-                _ask(f"(set-option :rlimit {RESOURCE_LIMIT}) (set-option :timeout {left})\n{pending}")
+            result = SolverResult(
+                _ask(f"(set-option :rlimit {RESOURCE_LIMIT}) (set-option :timeout {milliseconds})\n{pending}")
             )
-            values = [_value(term) for term in wanted] if answer is SolverResult.SAT else []
+            values = [_value(term) for term in wanted] if result is SolverResult.SAT else []
             _ask("(pop)")
         except _Interrupted:
             return SolverResult.UNKNOWN, []
-        self.in_order = True
-        self._lines[-1] += f" (pop) ; {answer.value}"
-        if answer is SolverResult.UNKNOWN:
-            # Nothing rests on it, and a Z3 without our limits might never get past it.
+        self.is_usable = True
+        self._lines[-1] += f" (pop) ; {result.value}"
+        if result is SolverResult.UNKNOWN:
+            # Drop the question from the script. No proof depends on it, and a Z3 without our limits might hang on it.
             del self._lines[-2:]
             self._sent -= 2
-        return answer, values
+        return result, values
 
 
 def _value(term: str) -> Any:
+    """The value of `term` in Z3's current model, as a str, a bool or an int."""
     text = _ask(f"(eval {term} :completion true)")
     if '"' in text:
         return _string_value(text)
@@ -157,44 +177,58 @@ def _value(term: str) -> Any:
 
 
 def _string_value(text: str) -> str:
-    """Z3 writes a long string as literals, joined and repeated. A huge one is cut short: it is only an example."""
+    """Parse a string from Z3's model. Z3 writes a long one as literals that are joined and repeated.
+
+    A huge string is cut short, as it is only an example.
+    """
     pieces = []
     for literal, times in re.findall(r'"((?:[^"]|"")*)"\s*([0-9]*)', text):
         piece = re.sub(r"\\u\{(\w+)\}", lambda escape: chr(int(escape[1], 16)), literal.replace('""', '"'))
-        pieces.append(piece * min(int(times or 1), _MOST_REPEATS))
+        pieces.append(piece * min(int(times or 1), _MAX_REPEATS))
     return "".join(pieces)
 
 
 def number(value: int) -> str:
+    """An integer literal."""
     return str(value) if value >= 0 else f"(- {-value})"
 
 
 def string(text: str) -> str:
+    """A string literal. Raises `NoModel` for a character that Z3 cannot represent."""
     if any(ord(character) > 0x2FFFF for character in text):
         raise NoModel("a character beyond Z3's alphabet")
     return '"' + "".join(c if c.isascii() and c.isalnum() else f"\\u{{{ord(c):x}}}" for c in text) + '"'
 
 
 def all_(*formulas: str) -> str:
+    """The conjunction of `formulas`, with constants and repeats simplified away."""
     return _junction("and", TRUE, FALSE, formulas)
 
 
 def any_(*formulas: str) -> str:
+    """The disjunction of `formulas`, with constants and repeats simplified away."""
     return _junction("or", FALSE, TRUE, formulas)
 
 
 def _junction(word: str, neutral: str, decisive: str, formulas: Sequence[str]) -> str:
+    """Join formulas with `word`. A `neutral` formula is dropped, and a `decisive` one is the result."""
     rest = [formula for formula in dict.fromkeys(formulas) if formula != neutral]
     if decisive in rest:
         return decisive
-    return f"({word} {' '.join(rest)})" if len(rest) > 1 else rest[0] if rest else neutral
+    if not rest:
+        return neutral
+    return rest[0] if len(rest) == 1 else f"({word} {' '.join(rest)})"
 
 
 def not_(formula: str) -> str:
-    return FALSE if formula == TRUE else TRUE if formula == FALSE else f"(not {formula})"
+    """The negation of `formula`, with a constant folded."""
+    if formula == TRUE:
+        return FALSE
+    return TRUE if formula == FALSE else f"(not {formula})"
 
 
 def ite(condition: str, then: str, otherwise: str) -> str:
+    """An if-then-else term, simplified where an operand is constant."""
     if condition == TRUE or then == otherwise:
         return then
     if otherwise == FALSE:
@@ -203,10 +237,14 @@ def ite(condition: str, then: str, otherwise: str) -> str:
 
 
 def equal(one: str, other: str) -> str:
-    return TRUE if one == other else FALSE if one.isdigit() and other.isdigit() else f"(= {one} {other})"
+    """The formula `one = other`, folded where the text alone decides it."""
+    if one == other:
+        return TRUE
+    return FALSE if one.isdigit() and other.isdigit() else f"(= {one} {other})"
 
 
 def between(term: str, low: int, high: int) -> str:
+    """The formula `low <= term <= high`, folded for a literal that is not negative."""
     if term.isdigit():
         return TRUE if low <= int(term) <= high else FALSE
     return f"(<= {number(low)} {term} {number(high)})"

@@ -1,1 +1,1 @@
-"""Copies and fingerprints a function, and judges whether it is pure."""
+"""Copies and fingerprints a function, and decides whether it is pure."""

@@ -1,4 +1,4 @@
-"""Take a user's function as Spark does: a private copy, with a key for all that the copy can reach."""
+"""Captures a user's function as Spark does: makes a private copy, and a key for all that the copy can reach."""
 
 from __future__ import annotations
 
@@ -13,13 +13,15 @@ from acorn_db.ir.udf import Location
 from acorn_db.translators.capture.copying import copy_by_value, copy_like_spark
 from acorn_db.translators.capture.fingerprint import survey
 from acorn_db.translators.capture.origin import is_user_code, pure
-from acorn_db.translators.capture.purity import judge
+from acorn_db.translators.capture.purity import find_impurity
 
 __all__ = ["Captured", "capture", "is_user_code", "pure"]
 
 
 @dataclass(frozen=True)
 class Captured:
+    """A snapshot of a user's function, with what is known about its purity."""
+
     function: Callable[..., Any]
     """A private copy: it sees no later change to what it captured, and the caller sees none of its own."""
     key: str
@@ -34,7 +36,7 @@ class Captured:
 
 
 def capture(function: Callable[..., Any]) -> Captured:
-    """Freeze `function` as it is now. Raises PySparkPicklingError where Spark would."""
+    """Take a snapshot of `function` as it is now. Raises PySparkPicklingError where Spark would."""
     reach = survey(function)
     copy = copy_by_value(function, reach)
     if copy is None:
@@ -43,7 +45,7 @@ def capture(function: Callable[..., Any]) -> Captured:
     elif reach.has_instances:
         # An instance decides how it is pickled, so its copy may hold other state than it does.
         reach = survey(copy)
-    impurity = judge(reach)
+    impurity = find_impurity(reach)
     interchangeable = impurity is None or not impurity.stateful
     return Captured(
         function=copy,
@@ -57,7 +59,7 @@ def capture(function: Callable[..., Any]) -> Captured:
 
 
 def _locate(function: object) -> Location | None:
-    """The innermost `def` of the user's, under any partials, decorators, bound methods and callable objects."""
+    """Where the user's innermost `def` is, under any partials, decorators, bound methods and callable objects."""
     location = None
     seen = set()
     while function is not None and id(function) not in seen:
@@ -69,6 +71,7 @@ def _locate(function: object) -> Location | None:
 
 
 def _unwrap(function: object) -> object:
+    """The callable that `function` wraps, or None."""
     if isinstance(function, functools.partial):
         return function.func
     if isinstance(function, MethodType):

@@ -1,4 +1,4 @@
-"""Private copies of functions, made by a round trip through cloudpickle as on the way to a Spark worker."""
+"""Makes private copies of functions by a round trip through cloudpickle, as on the way to a Spark worker."""
 
 from __future__ import annotations
 
@@ -19,15 +19,15 @@ from acorn_db.errors import PySparkPicklingError
 from acorn_db.translators.capture.fingerprint import MEMOISED, Reach
 from acorn_db.translators.capture.origin import as_shared, is_shared, is_user_code
 
-# A copy of the first would not be recognised. Copies of the second, behind `from random import choice`, would all
-# draw the same numbers.
+# Objects that are never copied. A copy of `MISSING` would not be recognised. Copies of the generator behind
+# `from random import choice` would all draw the same numbers.
 _SINGLETONS = frozenset({id(dataclasses.MISSING), id(random.seed.__self__)})  # type: ignore[attr-defined]
 
 
 def copy_by_value(function: Callable[..., Any], reach: Reach) -> Callable[..., Any] | None:
-    """A copy that is also cut off from the user's importable modules, or None if there can be none.
+    """Copy `function` together with what it uses from the user's importable modules. Returns None if that fails.
 
-    A Spark worker imports those afresh. Here they are the caller's own, and may change under a cached result.
+    A Spark worker imports those modules afresh. Here they are the caller's own, and may change under a cached result.
     """
     if reach.reads_namespace:
         return None
@@ -38,7 +38,10 @@ def copy_by_value(function: Callable[..., Any], reach: Reach) -> Callable[..., A
 
 
 def copy_like_spark(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A copy that refers to importable functions by name."""
+    """Copy `function` as Spark does, referring to importable functions by name.
+
+    Raises PySparkPicklingError if it cannot be pickled.
+    """
     try:
         _SparkPickler(io.BytesIO()).dump(function)
         return _Copier().copy(function)
@@ -48,13 +51,15 @@ def copy_like_spark(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class _SparkPickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Fails on what Spark could not send. Its output is never loaded."""
+    """A pickler that only checks that Spark could send an object. Its output is never loaded."""
 
     def reducer_override(self, obj: Any) -> Any:
         return (object, ()) if is_shared(obj) else super().reducer_override(obj)
 
 
 class _Copier(cloudpickle.Pickler):  # type: ignore[misc]
+    """Copies a function by pickling and loading it. Shared objects, code and the user's classes are not copied."""
+
     def __init__(self) -> None:
         self._stream = io.BytesIO()
         self._kept: list[object] = []
@@ -77,11 +82,14 @@ class _Copier(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(obj)
 
     def _keep(self, obj: object) -> tuple[Any, ...]:
+        """A pickle recipe that loads as `obj` itself and not as a copy."""
         self._kept.append(obj)
         return _Kept, (len(self._kept) - 1,)
 
 
 class _DetachingCopier(_Copier):
+    """A `_Copier` that also copies the user's importable functions, classes and modules."""
+
     def __init__(self, reach: Reach) -> None:
         super().__init__()
         self._reach = reach
@@ -99,7 +107,7 @@ class _DetachingCopier(_Copier):
             if "__dict__" in self._reach.attributes:
                 return self._keep(obj)
             names = sorted((self._reach.attributes | {"__getattr__"}).intersection(vars(obj)))
-            return _stand_in, (_Original(obj),), {name: vars(obj)[name] for name in names}
+            return _empty_module_copy, (_Original(obj),), {name: vars(obj)[name] for name in names}
         # Code that is not copied would not recognise instances of a copied class.
         if self._reach.meets_originals:
             return self._keep(obj)
@@ -116,7 +124,10 @@ def _attributes_of(member: enum.Enum) -> dict[str, Any]:
 
 
 def _fill_enum(cls: type[enum.Enum], parts: tuple[Any, Any, dict[str, dict[str, Any]]]) -> None:
-    """cloudpickle drops what an enum's `__init__` gave its members, which a worker that imports the class has."""
+    """Restore an enum's state, and the attributes that its `__init__` gave its members.
+
+    cloudpickle drops those attributes, though a worker that imports the class has them.
+    """
     fill, state, members = parts
     fill(cls, state)
     for name, attributes in members.items():
@@ -124,17 +135,19 @@ def _fill_enum(cls: type[enum.Enum], parts: tuple[Any, Any, dict[str, dict[str, 
 
 
 class _Kept:
-    """Names, in a pickle, the look-up of an object that is passed by identity."""
+    """A placeholder in a pickle. `_Loader` replaces it with the look-up of an object that was not copied."""
 
 
 @dataclasses.dataclass(frozen=True)
 class _Original:
-    """Is loaded as the module itself, which is otherwise replaced by its stand-in."""
+    """Wraps a module so that it loads as the module itself, and not as a copy."""
 
     module: ModuleType
 
 
 class _Loader(pickle.Unpickler):
+    """Loads a `_Copier`'s pickle, and puts back the objects that were not copied."""
+
     def __init__(self, stream: io.BytesIO, kept: list[object]) -> None:
         super().__init__(stream)
         self._kept = kept
@@ -144,15 +157,15 @@ class _Loader(pickle.Unpickler):
         return self._kept.__getitem__ if found is _Kept else found
 
 
-def _stand_in(module: ModuleType) -> ModuleType:
-    """An empty twin of `module`, to hold copies. A name that no code spelt out is looked up in the original."""
-    twin = ModuleType(module.__name__)
-    vars(twin).update(__file__=vars(module).get("__file__"), __getattr__=functools.partial(getattr, module))
-    return twin
+def _empty_module_copy(module: ModuleType) -> ModuleType:
+    """An empty module to hold copies of `module`'s members. Any other name is looked up in the original."""
+    copy = ModuleType(module.__name__)
+    vars(copy).update(__file__=vars(module).get("__file__"), __getattr__=functools.partial(getattr, module))
+    return copy
 
 
 def _memoise(parameters: dict[str, Any]) -> Any:
-    """An empty `lru_cache`. It is told its function afterwards, because a recursive one refers to the cache."""
+    """Make an empty `lru_cache`. Its function is set afterwards, because a recursive function refers to the cache."""
     memoised: Any = functools.lru_cache(**parameters)(lambda *args, **kwargs: memoised.__wrapped__(*args, **kwargs))
     return memoised
 

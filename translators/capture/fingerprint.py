@@ -1,7 +1,7 @@
-"""One walk over all that a function can reach. It yields a digest, and an inventory for `purity` to judge.
+"""Walks all that a function can reach, to make a digest of it and an inventory that `purity` checks.
 
-Attributes are followed by name: a module that is passed around gives up every attribute that any reachable code spells
-out. So it does not matter through which alias, argument or container the module gets to that code.
+Attributes are followed by name. If a module is passed around, each of its attributes that any reachable code names is
+visited. So it does not matter through which alias, argument or container the module gets to that code.
 """
 
 from __future__ import annotations
@@ -54,17 +54,20 @@ _CLASS_BOOKKEEPING = frozenset(
     | {"__annotations__", "__annotate_func__", "__annotations_cache__", "__orig_bases__", "__parameters__"}
     | {"__annotate__", "__classdictcell__", "__dataclass_params__", "_value2member_map_", "_hashable_values_"}
 )
-_QUIET_PACKAGES = (sys.stdlib_module_names - {"antigravity", "idlelib", "this"}) | {"numpy"}
+_SAFE_TO_IMPORT = (sys.stdlib_module_names - {"antigravity", "idlelib", "this"}) | {"numpy"}
 _CLASS_BUILDERS = frozenset({"collections", "dataclasses", "enum", "functools", "typing"})
 
 
 @dataclass
 class Reach:
-    """What a function can get at. The three lists leave out what it gets at only through `@pure` functions."""
+    """An inventory of what a function can reach.
+
+    `functions`, `foreign` and `members` leave out what it reaches only through `@pure` functions.
+    """
 
     digest: str | None = None
     functions: list[tuple[FunctionType, Uses]] = field(default_factory=list)
-    """The user's own."""
+    """The user's own functions, each with what its bytecode uses."""
     foreign: list[Any] = field(default_factory=list)
     """Libraries' functions, classes and instances."""
     members: list[tuple[str, str | None]] = field(default_factory=list)
@@ -78,7 +81,7 @@ class Reach:
     """Data that callees and methods may read from modules and classes."""
     has_instances: bool = False
     has_unknowns: bool = False
-    """Something could not be taken apart."""
+    """Whether some object could not be examined."""
     meets_originals: bool = False
     """Some of the user's code runs as it is and not as a copy: a broadcast's class, or an import in a body."""
     reads_namespace: bool = False
@@ -86,7 +89,10 @@ class Reach:
 
 
 def survey(function: object, *, detached: bool = True) -> Reach:
-    """Walk from `function`. It is not `detached` if it refers to the user's importable functions by name."""
+    """Walk all that `function` can reach.
+
+    Pass `detached=False` if it refers to the user's importable functions by name.
+    """
     walk = _Walk(copied=function if detached else None)
     walk.reach.meets_originals = not detached
     walk.run(function)
@@ -104,7 +110,7 @@ def home_of(obj: Any) -> tuple[str, str]:
 
 
 def is_published(obj: Any) -> bool:
-    """Whether a library's callable is found under its own name, so that the name says all there is to say."""
+    """Whether a library's callable is found under its own name, so that the name alone identifies it."""
     try:
         module, name = home_of(obj)
         return functools.reduce(getattr, name.split("."), sys.modules[module]) is obj
@@ -118,6 +124,11 @@ def library_base(cls: type) -> type:
 
 
 class _Walk:
+    """One traversal of the object graph. It feeds a hash and fills in `reach`.
+
+    `_trusted` is true below a `@pure` function, and `_in_shared` below a shared object such as a broadcast.
+    """
+
     def __init__(self, copied: object) -> None:
         self.reach = Reach()
         self._copied = copied
@@ -134,6 +145,7 @@ class _Walk:
         self._constructs = False
 
     def run(self, root: object) -> None:
+        """Visit `root`, then the members that the visited code names, until no new ones appear."""
         self._visit(root)
         followed: set[tuple[int, bool, str]] = set()
         while pending := [use for use in self._named_members() if (id(use[0]), *use[1:]) not in followed]:
@@ -149,7 +161,7 @@ class _Walk:
         self.reach.digest = self._hash.hexdigest() if self._complete else None
 
     def _named_members(self) -> Iterable[tuple[Any, bool, str]]:
-        """The members that count only once some code names them, or can make an instance."""
+        """Yield the module members that the visited code names, and the constructors that it may run."""
         for (_, trusted, _), module in sorted(self._modules.items()):
             names = self.reach.attributes if trusted else self._untrusted_attributes
             for name in sorted(names):
@@ -170,17 +182,19 @@ class _Walk:
             value = getattr(owner, name, None)
             if not isinstance(value, ModuleType):
                 self._note(self.reach.members, (owner.__name__, name))
-            # A library's data is its own affair, and may be as large as `sys.modules`.
+            # A library's data is not followed, as it may be as large as `sys.modules`.
             if callable(value) or isinstance(value, ModuleType) or type(value) in _ATOMS:
                 self._visit(value)
             elif isinstance(value, list | dict | set):
                 self.reach.state.add(type(value))
 
     def _write(self, *atoms: Any) -> None:
+        """Add plain values to the digest."""
         # This version of the format has no back references, so the bytes depend on types and values alone.
         self._hash.update(marshal.dumps(atoms, 2))
 
     def _note(self, inventory: list[Any], entry: object) -> None:
+        """Add `entry` to an inventory, unless it was reached through a `@pure` function."""
         if not self._trusted:
             inventory.append(entry)
 
@@ -197,6 +211,7 @@ class _Walk:
             self._visit_once(obj)
 
     def _visit_once(self, obj: Any) -> None:
+        """Visit an object that has an identity. On a later visit, only its number goes into the digest."""
         identity = id(obj), self._trusted, self._in_shared
         if identity in self._seen:
             self._write("seen", self._seen[identity][0])
@@ -310,13 +325,16 @@ class _Walk:
             self._visit_import(importlib.util.resolve_name(name, function.__globals__.get("__package__")))
 
     def _visit_import(self, name: str) -> None:
-        """Follow `import a.b` into `a` and `a.b`. Few packages are safe to import ahead of the user."""
+        """Follow `import a.b` into `a` and `a.b`.
+
+        Only packages that are known to import without side effects are imported here, before the user's code does so.
+        """
         if package := name.rpartition(".")[0]:
             self._visit_import(package)
         if name in sys.modules:
             self.reach.meets_originals |= is_user_code(sys.modules[name])
             self._visit(sys.modules[name])
-        elif name.partition(".")[0] in _QUIET_PACKAGES:
+        elif name.partition(".")[0] in _SAFE_TO_IMPORT:
             self._visit(importlib.import_module(name))
         else:
             self._complete = False
@@ -329,6 +347,7 @@ class _Walk:
         self._visit_binding(name, value)
 
     def _visit_binding(self, name: str, value: Any) -> None:
+        """Visit a named value, and record the name if it holds a callable other than the library's of that name."""
         if callable(value) and not (is_published(value) and not is_user_code(value) and value.__name__ == name):
             self.reach.rebound.add(name)
         self._visit(value)
@@ -398,6 +417,7 @@ class _Walk:
             self._visit_pickled(obj)
 
     def _visit_foreign(self, obj: Any) -> None:
+        """Visit a library's method, callable or instance."""
         if isinstance(obj, UNBOUND_METHODS):
             self._write("method", obj.__name__)
             self._note(self.reach.foreign, obj)
@@ -415,6 +435,7 @@ class _Walk:
             self._visit_pickled(obj)
 
     def _visit_name(self, obj: Any) -> None:
+        """Record a library's function or class by its name and its library's version, without looking inside it."""
         module, name = home_of(obj)
         self._write("library", module, name, _version_of(module))
         self._note(self.reach.foreign, obj)
@@ -422,7 +443,10 @@ class _Walk:
         self.reach.reads_namespace |= any(obj is reader for reader in _NAMESPACE_READERS)
 
     def _visit_pickled(self, obj: Any) -> None:
-        """Take an object apart as pickle would. How it would be put together again is never run by the function."""
+        """Visit the parts that pickle would save of `obj`.
+
+        The code that rebuilds it is skipped: the function never runs it.
+        """
         reducer: Any = copyreg.dispatch_table.get(type(obj))
         recipe = reducer(obj) if reducer else obj.__reduce_ex__(4)
         if isinstance(recipe, str):
@@ -434,7 +458,10 @@ class _Walk:
 
 
 def _parts_of_wrapper(obj: Any) -> tuple[Any, ...] | None:
-    """What a wrapper that adds no behaviour of its own is made of."""
+    """The parts of a wrapper that adds no behaviour of its own, such as a partial.
+
+    Returns None for any other object.
+    """
     kind = type(obj)
     if kind is functools.partial:
         return obj.func, obj.args, tuple(obj.keywords.items())
@@ -454,7 +481,7 @@ def _is_library_function(memoised: Any) -> bool:
 
 
 def _is_generated(name: str, member: Any) -> bool:
-    """Whether Python wrote this member of a class, from fields that are fingerprinted anyway."""
+    """Whether Python generated this member of a class, from fields that are fingerprinted anyway."""
     if isinstance(member, GetSetDescriptorType | MemberDescriptorType) or type(member).__name__ == "_tuplegetter":
         return True
     if not (name.startswith("_") and isinstance(member, FunctionType | staticmethod | classmethod)):
@@ -467,7 +494,7 @@ def _is_generated(name: str, member: Any) -> bool:
 
 
 def _version_of(module: str) -> str:
-    """What tells one installation of a library from another, whether or not it states a version."""
+    """A text that tells one installation of a library from another, whether or not the library states a version."""
     package = module.partition(".")[0]
     namespace = getattr(sys.modules.get(package), "__dict__", {})
     file = None if package in sys.stdlib_module_names else namespace.get("__file__")
@@ -476,7 +503,7 @@ def _version_of(module: str) -> str:
 
 @functools.cache
 def _installed_at(file: str) -> int:
-    """Asked once, as the module that was imported does not change with its file."""
+    """When a library's file last changed. It is cached, because an imported module does not change with its file."""
     try:
         return os.stat(file).st_ctime_ns
     except OSError:

@@ -1,4 +1,4 @@
-"""Whose code an object is, and what its author has promised about it."""
+"""Tells the user's code from libraries' code, and records which functions are declared pure."""
 
 from __future__ import annotations
 
@@ -60,12 +60,12 @@ def _is_user_file(file: str) -> bool:
 
 
 def is_shared(obj: object) -> bool:
-    """Whether UDFs are handed this very object, as they are a broadcast variable, and not a copy."""
+    """Whether UDFs get this object itself and not a pickled copy, as they do a broadcast variable."""
     return bool(getattr(type(obj), "_shared_with_udfs", False))
 
 
 def as_shared(obj: Any) -> Any:
-    """What UDFs get for a shared object: a twin that the caller cannot change, if it has one."""
+    """The object that UDFs get for a shared one: its private copy, which the caller cannot change, if it has one."""
     return getattr(obj, "_copy_for_udfs", obj)
 
 
@@ -88,10 +88,14 @@ def pure(function: F) -> F:
 
 
 def is_declared_pure(obj: object) -> bool:
+    """Whether `obj` itself was marked with `pure`."""
     namespace = getattr(obj, "__dict__", ())
     return _PURE_MARK in namespace and vars(obj)[_PURE_MARK] == _mark_for(obj)
 
 
 def _mark_for(obj: object) -> object:
-    """`functools.wraps` copies attributes to a wrapper that promised nothing, so a mark says whom it is for."""
+    """The value that marks `obj` as pure.
+
+    It identifies `obj`, because `functools.wraps` copies attributes to a wrapper that was never declared pure.
+    """
     return obj.__code__ if isinstance(obj, FunctionType) else type(obj).__name__

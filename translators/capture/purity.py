@@ -1,4 +1,4 @@
-"""Decide whether a function gives the same result for the same arguments. What is not known to be pure is not."""
+"""Decides whether a function gives the same result for the same arguments. Anything unknown counts as impure."""
 
 from __future__ import annotations
 
@@ -121,15 +121,17 @@ _REPORTING = re.compile(r"it (uses|captured a) (print|logging|warnings|`\.(debug
 
 @dataclass(frozen=True)
 class Impurity:
+    """Why a function is not known to be pure."""
+
     reason: str
     stateful: bool
-    """Whether two copies that start alike may drift apart."""
+    """Whether calls may change its state, so that two copies that start equal come to differ."""
     only_reports: bool = False
-    """All that it does beside computing is to print or log, which changes nothing that it reads."""
+    """Whether its only side effect is to print or log, which changes nothing that it reads."""
 
 
-def judge(reach: Reach) -> Impurity | None:
-    """The first reason to doubt a function, if there is one."""
+def find_impurity(reach: Reach) -> Impurity | None:
+    """The first reason why a function may be impure, or None if it is known to be pure."""
     if reason := next(_changes_to_state(reach), None):
         return Impurity(reason, stateful=True)
     if reasons := list(_unknowns(reach)):
@@ -140,6 +142,7 @@ def judge(reach: Reach) -> Impurity | None:
 
 
 def _changes_to_state(reach: Reach) -> Iterator[str]:
+    """Yield a description of each way in which the function may change, or see a change in, what it captured."""
     containers = sorted(reach.state, key=lambda kind: kind.__name__)
     for function, uses in reach.functions:
         yield from (f"it {effect}" for effect in uses.effects)
@@ -189,6 +192,7 @@ def _has_output_argument(uses: Uses, reach: Reach) -> bool:
 
 
 def _position_of_output(function: Any) -> int | None:
+    """The position of a NumPy function's `out` parameter, or None."""
     try:
         return getattr(function, "nin", None) or list(inspect.signature(function).parameters).index("out")
     except (TypeError, ValueError):
@@ -196,43 +200,48 @@ def _position_of_output(function: Any) -> int | None:
 
 
 def _unknowns(reach: Reach) -> Iterator[str]:
+    """Yield a description of each thing that the function uses and that is not known to be pure."""
     uses_numpy = any(name.startswith("numpy") for name, _ in reach.members) or any(
         home_of(obj)[0].startswith("numpy") for obj in reach.foreign if _is_named(obj)
     )
     for _, uses in reach.functions:
         for name in sorted(uses.attributes):
-            yield from _doubt_attribute(name)
+            yield from _attribute_impurities(name)
         if uses_numpy and uses.strings & {"now", "today"}:
             yield "it may ask NumPy for the time"
     for module, member in sorted(reach.members, key=lambda entry: entry[1] is None):
         if not is_pure_member(module, member):
             yield f"it uses {module}{f'.{member}' if member else ''}, which is not known to be pure"
     for obj in reach.foreign:
-        yield from _doubt_foreign(obj)
+        yield from _foreign_impurities(obj)
     if reach.has_unknowns:
         yield "it reaches something that cannot be examined"
 
 
-def _doubt_attribute(name: str) -> Iterator[str]:
+def _attribute_impurities(name: str) -> Iterator[str]:
+    """Yield the reason, if there is one, why using an attribute of this name is impure."""
     if name in _IMPURE_ATTRIBUTES:
         yield f"it uses `.{name}`, which {_IMPURE_ATTRIBUTES[name]}"
     elif name.startswith("__") and name.endswith("__") and name not in _PLAIN_DUNDERS:
         yield f"it uses `.{name}`, which looks inside the interpreter"
 
 
-def _doubt_foreign(obj: Any) -> Iterator[str]:
+def _foreign_impurities(obj: Any) -> Iterator[str]:
+    """Yield the reasons why a library's function, class or instance is not known to be pure."""
     if _is_named(obj):
         module, name = home_of(obj)
         if not is_pure_member(module, name) or not (isinstance(obj, type) or is_published(obj)):
             yield f"it uses {f'{module}.'.removeprefix('builtins.')}{name}, which is not known to be pure"
-        yield from _doubt_attribute(obj.__name__) if "." in name else ()
-    elif _is_method(obj):  # Its object or class is judged separately.
-        yield from _doubt_attribute(obj.__name__)
+        if "." in name:
+            yield from _attribute_impurities(obj.__name__)
+    elif _is_method(obj):  # Its object or class is checked separately.
+        yield from _attribute_impurities(obj.__name__)
     elif not _is_value(obj):
         yield f"it captured a {'.'.join(home_of(type(obj)))}, which is not known to be pure"
 
 
 def _is_named(obj: Any) -> bool:
+    """Whether `obj` is a class, a function, or another callable that its library publishes by name."""
     return isinstance(obj, type | FunctionType) or (callable(obj) and is_published(obj))
 
 
@@ -247,6 +256,7 @@ def _is_mutating_method(obj: Any) -> bool:
 
 
 def _is_value(obj: Any) -> bool:
+    """Whether `obj` is a library's instance that reading does not change."""
     module, name = home_of(library_base(type(obj)))
     if f"{module}.{name}" in _VALUE_TYPES or isinstance(obj, enum.Enum) or _is_row(module, name):
         return True
@@ -259,7 +269,7 @@ def _is_row(module: str, name: str) -> bool:
 
 
 def is_pure_member(module: str, name: str | None) -> bool:
-    """Whether `name` is pure in `module`. Without a name: whether anything is."""
+    """Whether `name` is pure in `module`. With no name, whether any member of the module is."""
     if name is None:
         return module in _PURE_MODULES or module in _PURE_MEMBERS or module.partition(".")[0] == "acorn_db"
     if module in _PURE_MEMBERS:
@@ -268,5 +278,5 @@ def is_pure_member(module: str, name: str | None) -> bool:
 
 
 def _listed(table: dict[str, frozenset[str]], module: str, name: str) -> bool:
-    """Look a member up under its public package: `_heapq` is `heapq`."""
+    """Whether `table` lists a member. It is looked up under its public package: `_heapq` counts as `heapq`."""
     return name in table.get(module.partition(".")[0].lstrip("_"), ())

@@ -1,4 +1,4 @@
-"""The Gregorian calendar in integer arithmetic. A date is its days since 1970."""
+"""A model of the Gregorian calendar in integer arithmetic. A date is its number of days since 1970."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ _DAYS_BEFORE_MONTH = [0, *accumulate([31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30
 
 
 class Date:
+    """A symbolic date. Its year and month are unknowns, constrained so that the date falls in that month."""
+
     def __init__(self, prover: Prover, days: str) -> None:
         self._prover, self._days = prover, days
         self._year, self._month = (prover.unknown(part, INT, [(days, INT)]) for part in ("year of", "month of"))
@@ -17,6 +19,7 @@ class Date:
         prover.assume(f"(<= {self._first_of(self._month)} {days} (- {self._first_of(f'(+ {self._month} 1)')} 1))")
 
     def part(self, name: str) -> str | None:
+        """The term for Spark's date function `name`, such as "quarter", or None if it has no model."""
         match name:
             case "year":
                 return self._year
@@ -35,6 +38,7 @@ class Date:
         return None
 
     def start_of(self, unit: object) -> str | None:
+        """The first day of the date's month, quarter or year. Returns None for any other `unit`."""
         months = {"month": self._month, "quarter": f"(- {self._month} (mod (- {self._month} 1) 3))", "year": "1"}
         return self._first_of(months[unit]) if isinstance(unit, str) and unit in months else None
 

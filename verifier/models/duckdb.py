@@ -1,4 +1,4 @@
-"""What DuckDB's SQL means, where it differs from Spark's."""
+"""The model of DuckDB's SQL, for the parts in which it differs from Spark's."""
 
 from __future__ import annotations
 
@@ -34,6 +34,8 @@ _BY_NAME: dict[str, t.DataType] = {
 
 
 class DuckDBModel(SqlModel):
+    """DuckDB's types, literals and date constructors, on top of the shared rules."""
+
     language = "duckdb"
 
     def parse(self, texts: Sequence[str]) -> list[Sql]:
@@ -56,7 +58,7 @@ class DuckDBModel(SqlModel):
                 return t.StructType([t.StructField(f"f{at}", self.named_type(f)) for at, f in enumerate(fields)])
         raise NoModel(f"DuckDB's type {written.detail}")
 
-    def own_constant(self, sql: Sql) -> Typed | None:
+    def engine_constant(self, sql: Sql) -> Typed | None:
         match sql:
             case Sql("INTEGER", text):
                 return self.constant(int(text), literal_type(int(text)))
@@ -72,10 +74,10 @@ class DuckDBModel(SqlModel):
         is_binding = (sql.kind, sql.detail) == ("FUNCTION", "invoke") and sql.children[0].kind == "LAMBDA"
         return (sql.children[0], sql.children[1:]) if is_binding else None
 
-    def own_operation(self, sql: Sql, operands: Sequence[Typed]) -> Typed | None:
+    def engine_operation(self, sql: Sql, operands: Sequence[Typed]) -> Typed | None:
         has_literal = any(child.kind == "INTEGER" for child in sql.children)
         match sql.kind, operands:
-            # Such a literal takes the narrow type, in which the result overflows sooner.
+            # Beside a narrow integer, a literal takes the narrow type, in which the result overflows sooner.
             case "FUNCTION" | "CASE_EXPR", _ if has_literal and any(o.type in (t.BYTE, t.SHORT) for o in operands):
                 raise NoModel("an integer literal beside a narrow integer")
             case "FUNCTION", [_, Typed(days, t.IntegerType())] if matches(self.parse_one(_DATE), sql, {}):

@@ -1,4 +1,4 @@
-"""What a plan's expressions mean, as Spark defines them. What it has no rule for is an unknown function."""
+"""The model of a plan's expressions, as Spark defines them. An operation with no rule is an uninterpreted function."""
 
 from __future__ import annotations
 
@@ -21,17 +21,22 @@ _TEXT_TESTS = {
 
 
 class PlanModel:
+    """Gives each expression its Z3 value, as `model[expr]`. It covers logic, comparisons and basic arithmetic.
+
+    `column` gives the value of a column reference. By default a column may hold any value of its type.
+    """
+
     def __init__(self, prover: Prover, column: Callable[[e.Ref], Nullable] | None = None) -> None:
         self._prover = prover
         self._column = column or self._any_column
         self._values: dict[Expr, Nullable] = {}
         self._ranked: dict[str, str] = {}
         self.guessed: dict[str, None] = {}
-        """The functions that were taken as unknown."""
+        """The names of the functions that had no rule, and were left uninterpreted."""
 
     def __getitem__(self, root: Expr) -> Nullable:
         def operands(expr: Expr) -> Sequence[Expr]:
-            return () if expr in self._values or _is_atom(expr) else expr.children
+            return () if expr in self._values or _is_opaque(expr) else expr.children
 
         for expr in postorder([root], operands):
             if expr not in self._values:
@@ -43,10 +48,11 @@ class PlanModel:
         return Nullable(enc.any_stored_value(self._prover, f"column {column.index}", column.type), null)
 
     def _meaning(self, expr: Expr) -> Nullable:
+        """The value of `expr`, whose children already have theirs."""
         if expr.traits & (Trait.POSITIONAL | Trait.UNREPEATABLE):
             raise NoModel("a value that is no function of its row")
-        if _is_atom(expr):
-            return self._unknown(expr, expr.digest, [])
+        if _is_opaque(expr):
+            return self._uninterpreted(expr, expr.digest, [])
         args = [self._values[child] for child in expr.children]
         match expr:
             case e.Ref():
@@ -54,7 +60,7 @@ class PlanModel:
             case e.Literal(value, data_type):
                 return Nullable(enc.encoded(self._prover, value, data_type), TRUE if value is None else FALSE)
             case e.And() | e.Or():
-                return self._lazy(args, decisive=isinstance(expr, e.Or))
+                return self._short_circuit(args, decisive=isinstance(expr, e.Or))
             case e.Not():
                 return enc.negation(args[0])
             case e.IsNull():
@@ -70,15 +76,18 @@ class PlanModel:
                     result = result.named(self._prover, sort_of(expr.type))
                 return result
             case e.Cast():
-                return self._cast(expr, args[0]) or self._unknown(
-                    expr, f"cast {expr.type} {expr.mode} {expr.zone}", args
-                )
+                if modelled := self._cast(expr, args[0]):
+                    return modelled
+                return self._uninterpreted(expr, f"cast {expr.type} {expr.mode} {expr.zone}", args)
             case e.Call():
-                return self._call(expr, args) or self._unknown(expr, f"{expr.name} {expr.type} {expr.eval_mode}", args)
+                if modelled := self._call(expr, args):
+                    return modelled
+                return self._uninterpreted(expr, f"{expr.name} {expr.type} {expr.eval_mode}", args)
         raise NoModel(type(expr).__name__)
 
     @staticmethod
-    def _lazy(terms: Sequence[Nullable], *, decisive: bool) -> Nullable:
+    def _short_circuit(terms: Sequence[Nullable], *, decisive: bool) -> Nullable:
+        """AND, or OR if `decisive` is true. A term cannot raise once an earlier one has decided the result."""
         result = enc.disjunction(terms) if decisive else enc.conjunction(terms)
         error = FALSE
         for term in reversed(terms):
@@ -102,7 +111,7 @@ class PlanModel:
         return strict(f"({relation} {x} {y})", [a, b])
 
     def _rank(self, text: Expr) -> str:
-        """A string's place in the order of all strings. Z3's own order of strings is too slow."""
+        """A real number for a string's position in the order of all strings. Z3's own order of strings is too slow."""
         rank = self._prover.unknown("rank", "Real", [(self._values[text].term, sort_of(t.STRING))])
         if isinstance(text, e.Literal) and text.value is not None and text.value not in self._ranked:
             for other, other_rank in self._ranked.items():
@@ -111,6 +120,7 @@ class PlanModel:
         return rank
 
     def _cast(self, cast: e.Cast, value: Nullable) -> Nullable | None:
+        """The value of a cast, or None if there is no rule for it."""
         source, target = cast.child.type, cast.type
         if (
             isinstance(source, t.IntegralType)
@@ -129,6 +139,7 @@ class PlanModel:
         return None
 
     def _call(self, call: e.Call, args: Sequence[Nullable]) -> Nullable | None:
+        """The value of a function call, or None if there is no rule for it."""
         terms = [arg.term for arg in args]
         uniform = all(arg.type == call.type for arg in call.args)
         if isinstance(call.type, t.IntegralType) and uniform and call.eval_mode.ansi:
@@ -159,19 +170,23 @@ class PlanModel:
                 return strict(_TEXT_TESTS[name].format(a, b), args)
         return None
 
-    def _extreme(self, beats: str, rivals: Sequence[Nullable], data_type: t.DataType) -> Nullable:
-        """NULL is left out, and the first of equals wins."""
+    def _extreme(self, beats: str, candidates: Sequence[Nullable], data_type: t.DataType) -> Nullable:
+        """The greatest or least of `candidates`, by the relation `beats`.
+
+        NULLs are skipped, and the first of equals wins.
+        """
         rank = enc.float_rank if enc.is_float(data_type) else str
-        best = rivals[0]
-        for rival in rivals[1:]:
-            wins = all_(not_(rival.null), any_(best.null, f"({beats} {rank(rival.term)} {rank(best.term)})"))
+        best = candidates[0]
+        for candidate in candidates[1:]:
+            wins = all_(not_(candidate.null), any_(best.null, f"({beats} {rank(candidate.term)} {rank(best.term)})"))
             best = Nullable(
-                ite(wins, rival.term, best.term), all_(best.null, rival.null), any_(best.error, rival.error)
+                ite(wins, candidate.term, best.term), all_(best.null, candidate.null), any_(best.error, candidate.error)
             )
             best = best.named(self._prover, INT)
         return best
 
-    def _unknown(self, expr: Expr, meaning: str, args: Sequence[Nullable]) -> Nullable:
+    def _uninterpreted(self, expr: Expr, meaning: str, args: Sequence[Nullable]) -> Nullable:
+        """Model `expr` as an uninterpreted function of `args`. When it is NULL and when it raises are unknown too."""
         self.guessed[meaning.split()[0]] = None
         known = []
         for arg, child in zip(args, expr.children, strict=False):
@@ -189,15 +204,15 @@ class PlanModel:
         return Nullable(term, null, any_(error, *(arg.error for arg in args)))
 
 
-def _is_atom(expr: Expr) -> bool:
-    """Whether nothing is known of it but that it equals itself."""
+def _is_opaque(expr: Expr) -> bool:
+    """Whether the model does not look inside `expr`, and knows only that it equals itself."""
     if isinstance(expr, e.Call):
         return any(isinstance(arg, e.Lambda) for arg in expr.args)
     return not isinstance(expr, e.Ref | e.Literal | e.Predicate | e.Case | e.Cast)
 
 
 def _integer_operation(name: str, terms: Sequence[str]) -> tuple[str, str] | None:
-    """The unbounded result, and where there is none."""
+    """The unbounded result of an integer function and the formula for when it is undefined, or None without a rule."""
     match name, terms:
         case "+" | "-" | "*", [a, b]:
             return f"({name} {a} {b})", FALSE
@@ -209,7 +224,6 @@ def _integer_operation(name: str, terms: Sequence[str]) -> tuple[str, str] | Non
             return enc.truncated_quotient(a, b), equal(b, "0")
         case "pmod", [a, b]:
             remainder = enc.truncated_remainder(a, b)
-            return ite(f"(< {remainder} 0)", enc.truncated_remainder(f"(+ {remainder} {b})", b), remainder), equal(
-                b, "0"
-            )
+            shifted = enc.truncated_remainder(f"(+ {remainder} {b})", b)
+            return ite(f"(< {remainder} 0)", shifted, remainder), equal(b, "0")
     return None

@@ -1,4 +1,4 @@
-"""Spark's text functions, rounding, decimals and date parts, on top of its logic and integers."""
+"""Models of Spark's text functions, rounding, decimals and date parts."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ _AFFIXES = {"startswith": "prefix", "endswith": "suffix"}
 
 
 class DetailedPlanModel(PlanModel):
+    """A `PlanModel` with rules for more functions and casts. A method returns None where it has no rule."""
+
     def _call(self, call: e.Call, args: Sequence[Nullable]) -> Nullable | None:
         known = None
         match call.args:
@@ -29,7 +31,7 @@ class DetailedPlanModel(PlanModel):
             case (first, *_) if first.type == t.DATE:
                 known = self._date(call, args)
             case (number,) if call.name in ("floor", "ceil"):
-                known = self._whole(call.name, number, call) if call.eval_mode.ansi else None
+                known = self._to_integer(call.name, number, call) if call.eval_mode.ansi else None
             case (left, _) if isinstance(left.type, t.DecimalType) and call.eval_mode.ansi:
                 known = self._decimal(call, args)
         return known or super()._call(call, args)
@@ -43,10 +45,11 @@ class DetailedPlanModel(PlanModel):
         elif cast.type == t.DATE and isinstance(cast.child.type, _TIMES) and cast.zone in (None, "UTC"):
             known = strict(f"(div {value.term} {_MICROS_IN_A_DAY})", [value])
         elif isinstance(cast.type, t.IntegralType) and cast.mode in (e.CastMode.ANSI, e.CastMode.TOTAL):
-            known = self._whole("trunc", cast.child, cast)
+            known = self._to_integer("trunc", cast.child, cast)
         return known or super()._cast(cast, value)
 
     def _text(self, call: e.Call, args: Sequence[Nullable]) -> Nullable | None:
+        """The value of a call whose first argument is a string."""
         match call.name, [arg.term for arg in args], call.args:
             case "length", [text], _:
                 length = enc.length(self._prover, text)
@@ -71,6 +74,7 @@ class DetailedPlanModel(PlanModel):
         return None
 
     def _date(self, call: e.Call, args: Sequence[Nullable]) -> Nullable | None:
+        """The value of a call whose first argument is a date."""
         match call.name, call.args:
             case "datediff", _:
                 term: str | None = f"(- {args[0].term} {args[1].term})"
@@ -82,7 +86,8 @@ class DetailedPlanModel(PlanModel):
                 return None
         return strict(term, args) if term else None
 
-    def _whole(self, rounding: str, number: e.Expr, result: e.Expr) -> Nullable | None:
+    def _to_integer(self, rounding: str, number: e.Expr, result: e.Expr) -> Nullable | None:
+        """The value of `result`, which rounds `number` to an integer by "floor", "ceil" or "trunc"."""
         value = self[number]
         if isinstance(number.type, t.IntegralType | t.DecimalType):
             whole = self._prover.define(INT, _rounded(rounding, value.term, str(10 ** _scale(number.type))))
@@ -92,7 +97,7 @@ class DetailedPlanModel(PlanModel):
         whole, finite = enc.to_int(self._prover, rounding, value.term), enc.is_finite(value.term)
         match number:
             # With both sides exact, a quotient is rounded by less than 1 / b, so never onto or past an integer.
-            case e.Call("/", (left, right)) if (a := self._integer(left)) and (b := self._integer(right)):
+            case e.Call("/", (left, right)) if (a := self._source_integer(left)) and (b := self._source_integer(right)):
                 exact = all_(not_(equal(b, "0")), *(between(side, *enc.EXACT_IN_A_DOUBLE) for side in (a, b)))
                 self._prover.assume(any_(not_(exact), all_(finite, equal(whole, _rounded(rounding, a, b)))))
         # `floor` and `ceil` make 0 of NaN, where a cast raises.
@@ -100,8 +105,8 @@ class DetailedPlanModel(PlanModel):
         fails = all_(not_(zero), any_(not_(finite), _overflows(whole, result.type)))
         return strict(ite(zero, "0", whole), [value], fails)
 
-    def _integer(self, double: e.Expr) -> str | None:
-        """The integer that a double was made from."""
+    def _source_integer(self, double: e.Expr) -> str | None:
+        """The integer that a double was cast from, or that a literal double equals."""
         match double:
             case e.Cast(child, t.DoubleType()) if isinstance(child.type, t.IntegralType):
                 return self[child].term
@@ -110,6 +115,7 @@ class DetailedPlanModel(PlanModel):
         return None
 
     def _decimal(self, call: e.Call, args: Sequence[Nullable]) -> Nullable | None:
+        """The value of `+`, `-`, `*` or `/` on decimals."""
         if not isinstance(call.type, t.DecimalType):
             return None
         (a, b), (left, right), scale = (arg.term for arg in args), (_scale(a.type) for a in call.args), call.type.scale
@@ -131,6 +137,7 @@ class DetailedPlanModel(PlanModel):
 
 
 def _rounded(rounding: str, top: str, bottom: str) -> str:
+    """The quotient `top / bottom`, rounded by "floor", "ceil" or "trunc"."""
     if rounding == "ceil":
         return f"(- {enc.floored_quotient(f'(- {top})', bottom)})"
     return enc.floored_quotient(top, bottom) if rounding == "floor" else enc.truncated_quotient(top, bottom)
@@ -141,6 +148,7 @@ def _scale(data_type: t.DataType) -> int:
 
 
 def _overflows(digits: str, data_type: t.DataType) -> str:
+    """The formula for "this integer, or this unscaled decimal, does not fit its type"."""
     if isinstance(data_type, t.DecimalType):
         return not_(between(digits, 1 - 10**data_type.precision, 10**data_type.precision - 1))
     return not_(between(digits, *t.int_range(data_type)))

@@ -1,4 +1,4 @@
-"""What CPython's operations mean. It knows nothing of SQL."""
+"""The model of CPython's operations. It is independent of any SQL."""
 
 from __future__ import annotations
 
@@ -14,13 +14,18 @@ _RELATIONS = {"eq": "=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
 
 class PythonModel:
+    """Gives each term of a `Program` its Z3 term, as `model[term]`."""
+
     def __init__(self, prover: Prover, *, detailed: bool = False) -> None:
-        """With `detailed`, a paired operation that names a meaning has it. Only rewrites are worth that time."""
+        """With `detailed`, a paired operation that declares a `meaning` is modelled by it and not left uninterpreted.
+
+        That is slower, so only the proofs of users' rewrites ask for it.
+        """
         self._prover = prover
         self._detailed = detailed
         self._terms: dict[Term, str] = {}
         self.assumed: dict[str, None] = {}
-        """The paired operations that were met, of which only the pairing is known."""
+        """The names of the paired operations that were left uninterpreted. The proof assumes their pairings."""
 
     def __getitem__(self, root: Term) -> str:
         if root not in self._terms:
@@ -30,17 +35,20 @@ class PythonModel:
         return self._terms[root]
 
     def is_none(self, slot: Argument | LoopVariable) -> str:
+        """The formula for "this argument or loop variable is None"."""
         return self._prover.unknown(f"{_slot_name(slot)} is none", BOOL) if slot.nullable else FALSE
 
     def result_of(self, operation: Operation, args: Sequence[str]) -> str:
-        """A paired operation's result for any operands. Nothing is known of it where its SQL would be NULL."""
+        """A paired operation's result for the operands `args`. Nothing is known of it where its SQL would be NULL."""
         self.assumed[operation.name] = None
-        return enc.any_value(self._prover, _identity(operation), operation.type, _sorted(operation, args))
+        return enc.any_value(self._prover, _identity(operation), operation.type, _with_sorts(operation, args))
 
     def property_of(self, operation: Operation, args: Sequence[str], name: str) -> str:
-        return self._prover.unknown(f"{name} {_identity(operation)}", BOOL, _sorted(operation, args))
+        """An uninterpreted predicate called `name`, such as "completes", of a paired operation's operands."""
+        return self._prover.unknown(f"{name} {_identity(operation)}", BOOL, _with_sorts(operation, args))
 
     def _meaning(self, term: Term) -> str:
+        """The Z3 term for `term`, whose children already have theirs."""
         match term:
             case Constant(value, data_type):
                 return enc.encoded(self._prover, value, data_type)
@@ -64,6 +72,7 @@ class PythonModel:
         return self._operation(term.name, args)
 
     def _completes(self, operation: Operation) -> str:
+        """The formula for "Python computes this operation without raising"."""
         args = [self._terms[arg] for arg in operation.args]
         if operation.pairing is not None:
             return TRUE if is_total(operation) else self.property_of(operation, args, "completes")
@@ -72,6 +81,7 @@ class PythonModel:
         return any_(small, self.property_of(operation, args, "completes"))
 
     def _float_comparison(self, relation: str, left: Term, right: Term) -> str:
+        """Compare floats as Python does: false with NaN, and exactly where one side is an int."""
         keys, exact = [], []
         for side, other in ((left, right), (right, left)):
             match side:
@@ -91,6 +101,7 @@ class PythonModel:
         return all_(f"(distinct {a} {NAN})", f"(distinct {b} {NAN})", ordered)
 
     def _operation(self, name: str, args: Sequence[str]) -> str:
+        """The term for a built-in operation, such as "int.add". Raises `NoModel` for any other."""
         prover = self._prover
         match name.split("."), args:
             case ["and"], _:
@@ -159,12 +170,12 @@ class PythonModel:
 
 
 def _position(text: str, index: str) -> str:
-    """An index as counted from the start."""
+    """A Python index, which may be negative, as an offset from the start of `text`."""
     return index if index.isdigit() else f"(ite (>= {index} 0) {index} (+ (str.len {text}) {index}))"
 
 
 def is_total(operation: Operation) -> bool:
-    """Whether a paired operation's SQL is NULL only if an operand is. Any turn of a loop may give up."""
+    """Whether a paired operation's SQL is NULL only if an operand is. A loop is not: any iteration may give NULL."""
     assert operation.pairing is not None
     return operation.pairing.total and not any(isinstance(arg, LoopBody) for arg in operation.args)
 
@@ -174,11 +185,15 @@ def _slot_name(slot: Argument | LoopVariable) -> str:
 
 
 def _identity(operation: Operation) -> str:
-    """Operations are the same function if they differ only in their operands, a loop's body apart."""
+    """The name of the uninterpreted function for an operation.
+
+    Operations share it if they differ only in their operands. A loop's body is part of the function, not an operand.
+    """
     bodies = [arg.digest for arg in operation.args if isinstance(arg, LoopBody)]
     return f"{operation.name} {operation.pairing} {[arg.type for arg in operation.args]} {bodies}"
 
 
-def _sorted(operation: Operation, args: Sequence[str]) -> list[tuple[str, str]]:
+def _with_sorts(operation: Operation, args: Sequence[str]) -> list[tuple[str, str]]:
+    """Pair each operand with its SMT-LIB sort, leaving out loop bodies."""
     pairs = zip(args, operation.args, strict=True)
     return [(text, sort_of(arg.type)) for text, arg in pairs if not isinstance(arg, LoopBody)]

@@ -1,4 +1,4 @@
-"""What Spark SQL means, where it differs from DuckDB's.
+"""The model of Spark SQL, for the parts in which it differs from DuckDB's.
 
 This is Spark with ANSI mode on. SQL that never raises there gives the same values with it off.
 """
@@ -27,6 +27,8 @@ _TIME = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(\.\d{6})?)?")
 
 
 class SparkModel(SqlModel):
+    """Spark's types, literals, division and function names, on top of the shared rules."""
+
     language = "spark"
 
     def parse(self, texts: Sequence[str]) -> list[Sql]:
@@ -41,7 +43,7 @@ class SparkModel(SqlModel):
         except PySparkException:
             raise NoModel(f"Spark's type {written.detail}") from None
 
-    def own_constant(self, sql: Sql) -> Typed | None:
+    def engine_constant(self, sql: Sql) -> Typed | None:
         text = sql.detail
         match sql.kind:
             case "NUMBER" if text.endswith("D") and not text.endswith("BD") and abs(float(text[:-1])) < 1e300:
@@ -69,7 +71,7 @@ class SparkModel(SqlModel):
                 return body, [value]
         return None
 
-    def own_operation(self, sql: Sql, operands: Sequence[Typed]) -> Typed | None:
+    def engine_operation(self, sql: Sql, operands: Sequence[Typed]) -> Typed | None:
         if sql.kind != "FUNCTION":
             return None
         values, kinds = [operand.value for operand in operands], [operand.type for operand in operands]
@@ -97,10 +99,12 @@ class SparkModel(SqlModel):
         return None
 
     def from_int(self, number: str) -> str:
+        """The double that an integer is cast to. It is assumed to be zero exactly when the integer is."""
         double = super().from_int(number)
         self.prover.assume(equal(equal(number, "0"), equal(enc.float_rank(double), "0")))
         return double
 
 
 def _null_where(condition: str, value: Nullable) -> Nullable:
+    """`value`, but also NULL where `condition` holds."""
     return Nullable(value.term, any_(value.null, condition), value.error)

@@ -1,4 +1,7 @@
-"""What SQL means on both engines. It knows nothing of how the SQL was made, and refuses all that it has no rule for."""
+"""The model of the SQL that both engines share.
+
+It sees only the parsed text, and not how that was generated. It raises `NoModel` for anything that it has no rule for.
+"""
 
 from __future__ import annotations
 
@@ -40,6 +43,8 @@ _TEXT_TESTS = {
 
 @dataclass(frozen=True)
 class Typed:
+    """A SQL value with its type."""
+
     value: Nullable
     type: t.DataType
 
@@ -48,7 +53,10 @@ Scope = Mapping[str, Typed]
 
 
 class SqlModel(ABC):
-    """SQL that has the form of a paired operation gets the meaning that its pairing assumes."""
+    """Evaluates parsed SQL to Z3 terms. A subclass adds what is particular to one engine.
+
+    SQL that matches the template of a paired operation gets the meaning that the pairing assumes.
+    """
 
     language: ClassVar[Language]
 
@@ -59,10 +67,10 @@ class SqlModel(ABC):
         self._python = python
         self._loops = loops
         self._patterns: dict[tuple[str, str], dict[object, tuple[Sql, Operation]]] = {}
-        self._turning = 0
+        self._bound_variables = 0
         """Bit n is set inside a lambda that binds loop variable n."""
         self.loop_faults: list[str] = []
-        """For each lambda: an element on which it raises, or gives a value that the loop's body does not."""
+        """For each lambda, the formula for "on some element it raises, or differs from the loop's body in Python"."""
         for operation in paired:
             assert operation.pairing is not None
             pattern = self.parse_one(operation.pairing.sql(self.language) or "")
@@ -73,37 +81,46 @@ class SqlModel(ABC):
             )
 
     @abstractmethod
-    def parse(self, texts: Sequence[str]) -> list[Sql]: ...
+    def parse(self, texts: Sequence[str]) -> list[Sql]:
+        """Parse several expressions in the engine's syntax."""
 
     @abstractmethod
-    def parse_one(self, text: str) -> Sql: ...
+    def parse_one(self, text: str) -> Sql:
+        """Parse one expression in the engine's syntax."""
 
     @abstractmethod
-    def named_type(self, written: Sql) -> t.DataType: ...
+    def named_type(self, written: Sql) -> t.DataType:
+        """The type that a cast names."""
 
     @abstractmethod
-    def own_constant(self, sql: Sql) -> Typed | None: ...
+    def engine_constant(self, sql: Sql) -> Typed | None:
+        """The value of `sql` if it is a literal in the engine's own syntax, and otherwise None."""
 
     @abstractmethod
     def bindings(self, sql: Sql) -> tuple[Sql, Sequence[Sql]] | None:
-        """If `sql` only gives names to values: the lambda that takes them, and the values."""
+        """If `sql` only binds names to values, return the lambda that takes them and the values.
+
+        Otherwise return None.
+        """
 
     @abstractmethod
-    def own_operation(self, sql: Sql, operands: Sequence[Typed]) -> Typed | None:
-        """None if the shared rules hold for it."""
+    def engine_operation(self, sql: Sql, operands: Sequence[Typed]) -> Typed | None:
+        """The value of an operation that the engine defines in its own way, or None if the shared rules apply."""
 
     def evaluate(self, sql: Sql, scope: Scope) -> Typed:
-        """`scope` holds `$1` under "1", and a lambda's parameter under its name."""
+        """The value of `sql`. `scope` holds `$1` under "1", and a lambda's parameter under its name."""
         return _Evaluation(self, scope).of(sql)
 
     def constant(self, value: object, data_type: t.DataType) -> Typed:
+        """The value of a literal that is not NULL."""
         return Typed(Nullable(enc.encoded(self.prover, value, data_type)), data_type)
 
     def from_int(self, number: str) -> str:
+        """The double that an integer is cast to."""
         return enc.from_int(self.prover, number)
 
     def coerced(self, operand: Typed, target: t.DataType) -> Nullable:
-        """An operand after the implicit cast to the type that it shares with others."""
+        """The value of `operand` after an implicit cast to `target`."""
         value = operand.value
         if operand.type == t.NULL:
             return Nullable(enc.encoded(self.prover, None, target), TRUE, value.error)
@@ -112,12 +129,13 @@ class SqlModel(ABC):
         return value
 
     def all_of(self, wanted: t.DataType, operands: Sequence[Typed]) -> list[Nullable]:
+        """The values of `operands`, implicitly cast to `wanted`. Raises `NoModel` if SQL would choose another type."""
         if shared_type([wanted, *(operand.type for operand in operands)]) != wanted:
             raise NoModel("an implicit cast")
         return [self.coerced(operand, wanted) for operand in operands]
 
     def function(self, name: str, operands: Sequence[Typed]) -> Typed:
-        """One that both engines have, by DuckDB's name for it."""
+        """The value of a call of a function that both engines have. `name` is DuckDB's name for it."""
         shared = shared_type(operand.type for operand in operands)
         values = self.all_of(shared, operands)
         terms = [value.term for value in values]
@@ -141,20 +159,25 @@ class SqlModel(ABC):
         raise NoModel(f"SQL's {name} on {shared.simpleString()}")
 
     def paired(self, sql: Sql, evaluation: _Evaluation) -> Typed | None:
-        readings = []
+        """The value of `sql` if it matches the template of a paired operation, and otherwise None.
+
+        If it matches several that have the same type, they are assumed to agree wherever none raises.
+        """
+        interpretations = []
         for pattern, operation in self._patterns.get((sql.kind, sql.detail), {}).values():
             holes: dict[str, Sql] = {}
-            if matches(pattern, sql, holes) and (reading := self._read_as(operation, holes, evaluation)):
-                readings.append(reading)
-        for other in readings[1:]:
-            if not alike(other.type, readings[0].type):
+            if matches(pattern, sql, holes) and (interpretation := self._read_as(operation, holes, evaluation)):
+                interpretations.append(interpretation)
+        for other in interpretations[1:]:
+            if not alike(other.type, interpretations[0].type):
                 continue
-            a, b = readings[0].value, other.value
+            a, b = interpretations[0].value, other.value
             same = all_(equal(a.null, b.null), any_(a.null, equal(a.term, b.term)))
             self.prover.assume(any_(a.error, b.error, same))
-        return readings[0] if readings else None
+        return interpretations[0] if interpretations else None
 
     def _read_as(self, operation: Operation, holes: Mapping[str, Sql], evaluation: _Evaluation) -> Typed | None:
+        """The value of `operation` with `holes` as its SQL operands, or None if they do not fit it."""
         assert operation.pairing is not None
         operands, lambdas = [], []
         for position, arg in enumerate(operation.args, 1):
@@ -174,13 +197,13 @@ class SqlModel(ABC):
             if operand.type != t.NULL and not alike(operand.type, arg.type):
                 return None
             operands.append(self.coerced(operand, arg.type) if operand.type == t.NULL else operand.value)
-        turns_give_up = [self._check_loop(written, body, evaluation.scope) for written, body in lambdas]
+        null_iterations = [self._check_loop(written, body, evaluation.scope) for written, body in lambdas]
         args = [operand.term for operand in operands]
         result = strict(self._python.result_of(operation, args), operands)
         null = result.null
         if not (is_total(operation) and operation.pairing.is_total(self.language)):
-            # Two lambdas for one body may give up on different elements.
-            needed = ("completes", f"exact {turns_give_up}")
+            # Two lambdas for one body may be NULL on different elements.
+            needed = ("completes", f"exact {null_iterations}")
             null = any_(null, not_(all_(*(self._python.property_of(operation, args, name) for name in needed))))
         # Where the SQL has no value, Python's may be any int: 2 ** n does not stop at 2^53.
         for bounds in filter(None, (operation.pairing.bounds, RANGES.get(operation.type))):
@@ -188,9 +211,12 @@ class SqlModel(ABC):
         return Typed(Nullable(result.term, null, result.error), operation.type)
 
     def _check_loop(self, written: Sql, body: LoopBody, scope: Scope) -> str:
-        """Note where the lambda is wrong, and return where it is NULL."""
+        """Add to `loop_faults` the formula for where a loop's lambda is wrong.
+
+        Returns the formula for where it is NULL.
+        """
         variables = sum(variable.free for variable in body.variables)
-        if variables & self._turning:
+        if variables & self._bound_variables:
             # Z3 has one symbol for both elements, and could not tell which of them the SQL reads.
             raise NoModel("a loop inside another with the same variable")
         python = self._python
@@ -198,11 +224,11 @@ class SqlModel(ABC):
         elements = {
             name: Typed(Nullable(python[variable], python.is_none(variable)), variable.type) for name, variable in pairs
         }
-        self._turning ^= variables
+        self._bound_variables ^= variables
         try:
             step = self.evaluate(written.children[1], {**scope, **elements})
         finally:
-            self._turning ^= variables
+            self._bound_variables ^= variables
         result = self.coerced(step, body.type) if step.type == t.NULL else step.value
         if step.type != t.NULL and not alike(step.type, body.type):
             raise NoModel("a lambda of the wrong type")
@@ -212,6 +238,10 @@ class SqlModel(ABC):
 
 
 def matches(pattern: Sql, sql: Sql, holes: dict[str, Sql], bound: frozenset[str] = frozenset()) -> bool:
+    """Whether `sql` is an instance of `pattern`. It fills `holes` with what each `$n` of the pattern matched.
+
+    `bound` holds the parameters of the pattern's enclosing lambdas, which an operand must not read.
+    """
     if pattern.kind == "PARAMETER":
         # An operand is evaluated outside the pattern, where the parameters of its lambdas would mean something else.
         return holes.setdefault(pattern.detail, sql) == sql and not (bound and _reads_any(sql, bound))
@@ -223,17 +253,20 @@ def matches(pattern: Sql, sql: Sql, holes: dict[str, Sql], bound: frozenset[str]
 
 
 def _reads_any(sql: Sql, names: frozenset[str]) -> bool:
+    """Whether any of `names` is a free variable of `sql`."""
     if sql.kind == "LAMBDA":
         return _reads_any(sql.children[1], names.difference(_names(sql)))
     return (sql.kind == "COLUMN_REF" and sql.detail in names) or any(_reads_any(part, names) for part in sql.children)
 
 
 def _names(function: Sql) -> list[str]:
+    """The names of a lambda's parameters."""
     names = function.children[0]
     return [name.detail for name in names.children or [names]]
 
 
 def _parameters(function: Sql, count: int) -> list[str]:
+    """The names of a lambda's parameters, of which there must be `count` distinct ones."""
     names = _names(function)
     if not len(names) == len(set(names)) == count:
         raise NoModel("a lambda with the wrong parameters")
@@ -241,6 +274,8 @@ def _parameters(function: Sql, count: int) -> list[str]:
 
 
 class _Evaluation:
+    """Evaluates expressions in one scope, and remembers each node's value."""
+
     def __init__(self, model: SqlModel, scope: Scope) -> None:
         self._model = model
         self._prover = model.prover
@@ -248,14 +283,17 @@ class _Evaluation:
         self._done: dict[int, Typed] = {}
 
     def of(self, sql: Sql) -> Typed:
+        """The value of `sql`, as a paired operation if it matches one, and otherwise by the built-in rules."""
         if id(sql) not in self._done:
-            typed = self._model.paired(sql, self) or self._built_in(sql)
+            typed = self._model.paired(sql, self)
+            if typed is None:
+                typed = self._built_in(sql)
             self._done[id(sql)] = Typed(typed.value.named(self._prover, sort_of(typed.type)), typed.type)
         return self._done[id(sql)]
 
     def _built_in(self, sql: Sql) -> Typed:
         kind, children = sql.kind, sql.children
-        if constant := self._model.own_constant(sql):
+        if constant := self._model.engine_constant(sql):
             return constant
         if not children:
             return self._leaf(sql)
@@ -268,7 +306,7 @@ class _Evaluation:
             errors = any_(body.value.error, *(arg.value.error for arg in bound.values()))
             return Typed(Nullable(body.value.term, body.value.null, errors), body.type)
         operands = [self.of(child) for child in children]
-        if own := self._model.own_operation(sql, operands):
+        if own := self._model.engine_operation(sql, operands):
             return own
         match kind, operands:
             case "CONJUNCTION_AND", _:
@@ -313,7 +351,7 @@ class _Evaluation:
             return Typed(self._model.coerced(operand, target), target)
         if target == t.DOUBLE and child.kind == "STRING" and DOUBLE_TEXT.fullmatch(child.detail):
             return self._model.constant(float(child.detail), target)
-        if isinstance(target, t.DecimalType) and child.kind == "STRING" and _spells(child.detail, target):
+        if isinstance(target, t.DecimalType) and child.kind == "STRING" and _is_exact_decimal(child.detail, target):
             return self._model.constant(Decimal(child.detail), target)
         if alike(target, operand.type) or (
             target == t.DOUBLE and (operand.type == t.FLOAT or becomes_double(operand.type))
@@ -346,8 +384,8 @@ class _Evaluation:
         raise NoModel(f"SQL's order of {shared.simpleString()}")
 
 
-def _spells(text: str, kind: t.DecimalType) -> bool:
-    """Whether `text` is a value of `kind`, with no rounding."""
+def _is_exact_decimal(text: str, kind: t.DecimalType) -> bool:
+    """Whether `text` is a value of the decimal type `kind`, with no rounding."""
     found = re.fullmatch(r"-?([0-9]+)(?:\.([0-9]+))?", text)
     if not found:
         return False
@@ -355,7 +393,7 @@ def _spells(text: str, kind: t.DecimalType) -> bool:
 
 
 def _integer_operation(name: str, terms: Sequence[str]) -> tuple[str, str]:
-    """The unbounded result, and where there is none."""
+    """The unbounded result of an integer operator, and the formula for when it is undefined."""
     match name, terms:
         case ("+" | "-" | "*", [_, _]) | ("-" | "abs", [_]):
             return f"({name} {' '.join(terms)})", FALSE

@@ -1,4 +1,6 @@
-"""Reads the part of Spark SQL that translations are written in, with Spark's precedence, and refuses the rest.
+"""Parses the subset of Spark SQL that translations are written in, with Spark's precedence.
+
+The rest raises `NoModel`.
 
 Spark's own parser needs a JVM, and sqlglot rewrites calls as it reads them.
 """
@@ -30,12 +32,14 @@ _COMPARISONS = {
     ">=": "COMPARE_GREATERTHANOREQUALTO",
     "<=>": "COMPARE_NOT_DISTINCT_FROM",
 }
-_LOOSEST_FIRST = [tuple(_COMPARISONS), ("|",), ("^",), ("&",), ("+", "-", "||"), ("*", "/", "%", "div")]
+# From the loosest binding to the tightest.
+_PRECEDENCE_LEVELS = [tuple(_COMPARISONS), ("|",), ("^",), ("&",), ("+", "-", "||"), ("*", "/", "%", "div")]
 _RESERVED = frozenset("and as between case div else end in is not or then when".split())
 
 
 @lru_cache(maxsize=4096)
 def parse_one(text: str) -> Sql:
+    """Parse one expression. Results are cached."""
     parser = _Parser(text)
     expression = parser.expression()
     parser.expect("")
@@ -43,10 +47,13 @@ def parse_one(text: str) -> Sql:
 
 
 def parse(texts: Sequence[str]) -> list[Sql]:
+    """Parse each of several expressions."""
     return list(map(parse_one, texts))
 
 
 class _Parser:
+    """A recursive-descent parser for one expression. A token is a pair of its kind and its text."""
+
     def __init__(self, text: str) -> None:
         self._tokens: list[tuple[str, str]] = []
         self._at = position = 0
@@ -65,9 +72,11 @@ class _Parser:
         return self._peek(-1)
 
     def _take(self, *spellings: str) -> str | None:
+        """Consume and return the next token's text if it is one of `spellings`. Otherwise return None."""
         return self._next()[1] if self._peek()[1] in spellings else None
 
     def expect(self, spelling: str) -> None:
+        """Consume the next token, which must be `spelling`. The empty string stands for the end of the text."""
         if self._take(spelling) is None:
             self._refuse()
 
@@ -75,18 +84,21 @@ class _Parser:
         raise NoModel(f"Spark SQL with {self._peek()[1] or 'its end'!r} there")
 
     def _several(self, one: Callable[[], Sql], separator: str) -> list[Sql]:
+        """Parse one or more items with `separator` between them."""
         found = [one()]
         while self._take(separator):
             found.append(one())
         return found
 
     def expression(self) -> Sql:
+        """Parse a whole expression: terms joined by AND and OR."""
         return _junction("OR", self._several(lambda: _junction("AND", self._several(self._negation, "and")), "or"))
 
     def _negation(self) -> Sql:
         return _not(self._negation()) if self._take("not") else self._predicate()
 
     def _predicate(self) -> Sql:
+        """Parse a value, with any IS NULL, BETWEEN or IN after it."""
         value = self._value()
         if self._take("is"):
             kind = "OPERATOR_IS_NOT_NULL" if self._take("not") else "OPERATOR_IS_NULL"
@@ -105,8 +117,11 @@ class _Parser:
         return _not(value) if is_negated else value
 
     def _value(self, loosest: int = 0) -> Sql:
+        """Parse binary operators of the precedence level `loosest` and tighter."""
         left = self._unary()
-        while levels := [at for at, signs in enumerate(_LOOSEST_FIRST) if at >= loosest and self._peek()[1] in signs]:
+        while levels := [
+            at for at, signs in enumerate(_PRECEDENCE_LEVELS) if at >= loosest and self._peek()[1] in signs
+        ]:
             sign = self._next()[1]
             operands = left, self._value(levels[0] + 1)
             left = Sql(_COMPARISONS[sign], "", operands) if sign in _COMPARISONS else Sql("FUNCTION", sign, operands)
@@ -146,6 +161,7 @@ class _Parser:
         return self._next()[1]
 
     def _named(self, name: str) -> Sql:
+        """Parse what begins with the word `name`: a literal, a column, a call or a cast."""
         if name in ("true", "false", "null"):
             return Sql("NULL_LITERAL" if name == "null" else "BOOLEAN", name, ())
         if name in ("date", "timestamp_ntz") and self._peek()[0] == "STRING":
@@ -159,7 +175,7 @@ class _Parser:
         return Sql(name.upper(), "", (operand, self._type()))
 
     def _type(self) -> Sql:
-        """All up to the bracket that closes the cast."""
+        """Parse a cast's type, as the text up to the bracket that closes the cast."""
         words, depth = [], 0
         while depth or not self._take(")"):
             if self._peek()[0] not in ("WORD", "NUMBER", "SIGN"):
@@ -176,6 +192,7 @@ class _Parser:
         return tuple(arguments)
 
     def _argument(self) -> Sql:
+        """Parse a function's argument, which may be a lambda."""
         start, is_bracketed, names = self._at, self._take("("), []
         while self._peek()[0] == "WORD":
             names.append(Sql("COLUMN_REF", self._next()[1], ()))

@@ -1,4 +1,4 @@
-"""An SQL expression, as the parser of either engine's text gives it."""
+"""The syntax tree of a SQL expression, which the parsers of both engines produce."""
 
 from __future__ import annotations
 
@@ -7,7 +7,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Sql:
-    """`kind` is DuckDB's name for such a node, and `detail` a function's name, a constant's text or the like."""
+    """A node of the tree.
+
+    `kind` is DuckDB's name for such a node. `detail` is a function's name, a constant's text or the like.
+    """
 
     kind: str
     detail: str

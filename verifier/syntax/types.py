@@ -1,4 +1,4 @@
-"""SQL's types, and how both engines make several of them one."""
+"""SQL types in the verifier: integer ranges, equality of types, and the implicit casts that both engines share."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ _NESTED = (t.ArrayType, t.MapType, t.StructType)
 
 
 def literal_type(number: int) -> t.DataType:
+    """The type of an integer literal: the narrowest of INT, BIGINT and HUGEINT that holds it."""
     for kind in (t.INT, t.LONG, HUGEINT):
         if RANGES[kind][0] <= number <= RANGES[kind][1]:
             return kind
@@ -27,18 +28,19 @@ def literal_type(number: int) -> t.DataType:
 
 
 def alike(one: t.DataType, other: t.DataType) -> bool:
-    return _held(one) == _held(other) if isinstance(one, _NESTED) else one == other
+    """Whether two types are the same in SQL. In nested types, nullability and the names of fields are ignored."""
+    return _storage_type(one) == _storage_type(other) if isinstance(one, _NESTED) else one == other
 
 
-def _held(data_type: t.DataType) -> object:
-    """All that SQL knows of a part of a nested value."""
+def _storage_type(data_type: t.DataType) -> object:
+    """A comparable description of how SQL stores a type that is, or is inside, a nested type."""
     match data_type:
         case t.ArrayType(element):
-            return "list", _held(element)
+            return "list", _storage_type(element)
         case t.MapType(key, value):
-            return "map", _held(key), _held(value)
+            return "map", _storage_type(key), _storage_type(value)
         case t.StructType(fields):
-            return "struct", *(_held(field.dataType) for field in fields)
+            return "struct", *(_storage_type(field.dataType) for field in fields)
         case t.NullType():
             return t.INT
         case t.DayTimeIntervalType():
@@ -47,11 +49,12 @@ def _held(data_type: t.DataType) -> object:
 
 
 def becomes_double(data_type: t.DataType) -> bool:
-    """Whether its cast to DOUBLE rounds as IEEE says. A HUGEINT is rounded twice."""
+    """Whether the type's cast to DOUBLE rounds as IEEE says. A HUGEINT does not, as it is rounded twice."""
     return data_type == t.DOUBLE or isinstance(data_type, t.IntegralType)
 
 
 def shared_type(types: Iterable[t.DataType]) -> t.DataType:
+    """The type that operands of these `types` are implicitly cast to. Raises `NoModel` for a cast with no model."""
     kinds = [kind for kind in types if kind != t.NULL] or [t.NULL]
     if all(alike(kind, kinds[0]) for kind in kinds[1:]):
         return kinds[0]
