@@ -1,1 +1,1 @@
-"""The engines that run plans, and the files that they read."""
+"""The back ends, which write plans as SQL and run them on DuckDB or on Spark."""

@@ -1,6 +1,6 @@
-"""A progress bar for long actions, on the terminal's last line.
+"""Draws a progress bar for long actions on the terminal's last line.
 
-That line is taken out of the scrolling region, so what a UDF prints, by whatever route, never meets the bar.
+That line is taken out of the scrolling region, so nothing that a UDF prints, by whatever route, overwrites the bar.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ _MAKE_ROOM_BELOW = "\x1bD\x1b[A"
 
 
 def terminal() -> int | None:
-    """Standard error, if it is a terminal and this is the main thread of its foreground job."""
+    """Return the descriptor of standard error, if it is a terminal and this is its foreground job's main thread."""
     if threading.current_thread() is threading.main_thread():
         with suppress(AttributeError, OSError, ValueError):
             if sys.stderr.isatty() and os.environ.get("TERM", "dumb") != "dumb":
@@ -34,7 +34,10 @@ def _in_foreground(stream: int) -> bool:
 
 
 class Progress:
-    """One thread watches a run of actions and ends when it finds none, so a short action hardly pays for it."""
+    """The progress bar of one connection.
+
+    One thread watches a series of actions and ends when none is running, so a short action hardly pays for it.
+    """
 
     def __init__(self, stream: int, percent: Callable[[], float]) -> None:
         """`percent` is that of the running statement, or negative if it is not known."""
@@ -43,13 +46,15 @@ class Progress:
         self._started: float | None = None
         self._is_watched = False
         self._row = 0
-        """Where the bar is, if it is drawn."""
+        """The terminal's row that holds the bar, or 0 if it is not drawn."""
 
     @contextmanager
     def shown(self) -> Iterator[None]:
+        """Show the bar while the block runs, once it has taken `DELAY` seconds."""
         with self._lock:
             is_outermost = self._started is None
-            self._started = self._started or time.monotonic()
+            if is_outermost:
+                self._started = time.monotonic()
             if not self._is_watched:
                 with suppress(RuntimeError):  # no thread starts while the interpreter exits
                     threading.Thread(target=self._watch, name="acorn-db-progress", daemon=True).start()
@@ -63,6 +68,7 @@ class Progress:
                     self._erase()
 
     def _watch(self) -> None:
+        """Redraw the bar at each tick, until no action is running."""
         while True:
             time.sleep(_TICK)
             with self._lock:
@@ -92,6 +98,7 @@ class Progress:
 
 
 def _bar(percent: float, seconds: float, columns: int) -> str:
+    """Return the bar's line of text, for a terminal that is `columns` wide."""
     from rich.console import Console
     from rich.progress_bar import ProgressBar
 

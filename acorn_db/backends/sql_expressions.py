@@ -1,4 +1,7 @@
-"""Expressions in the SQL that both engines share. Every piece of text can stand anywhere without further brackets."""
+"""Writes the expressions whose SQL is the same on both engines.
+
+Each piece of text can stand anywhere without further brackets.
+"""
 
 from __future__ import annotations
 
@@ -16,11 +19,13 @@ Texts = Mapping[Expr, str]
 
 
 class Nesting(Protocol):
-    """The statement that an expression is part of."""
+    """What an expression needs from the query that it is part of."""
 
-    def parameter(self, index: int) -> str: ...
+    def parameter(self, index: int) -> str:
+        """Return the SQL of a value that the enclosing query passes to this subquery."""
 
-    def subquery(self, query: e.Subquery, args: Sequence[str]) -> str: ...
+    def subquery(self, query: e.Subquery, args: Sequence[str]) -> str:
+        """Return the SQL of a subquery, given that of the values passed to it."""
 
 
 def texts_of(
@@ -30,13 +35,19 @@ def texts_of(
     sql: Callable[[Expr, Texts], str],
     parts_of: Callable[[Expr], Sequence[Expr]] = attrgetter("children"),
 ) -> list[str]:
-    """`sql` writes one expression, given the texts of its parts."""
+    """Return the SQL of each of `exprs`, written bottom up.
+
+    `columns` has the SQL of the input's columns, and `computed` that of the expressions that already have a column.
+    `sql` writes one expression, given the texts of its parts.
+    """
     texts: dict[Expr, str] = {}
 
     def operands(expr: Expr) -> Sequence[Expr]:
         if expr in computed:
             return ()
-        return (*expr.measure.children, *expr.partition, *expr.order) if isinstance(expr, e.Over) else parts_of(expr)
+        if isinstance(expr, e.Over):
+            return (*expr.measure.children, *expr.partition, *expr.order)
+        return parts_of(expr)
 
     for expr in postorder([expr for expr in exprs if type(expr) is not e.Ref], operands):
         if type(expr) is e.Ref:
@@ -47,6 +58,7 @@ def texts_of(
 
 
 def standard_sql(expr: Expr, texts: Texts, around: Nesting) -> str:
+    """Write one expression in standard SQL, given the texts of its children."""
     parts = [texts[child] for child in expr.children]
     match expr:
         case e.Compare(op):
@@ -73,13 +85,18 @@ def standard_sql(expr: Expr, texts: Texts, around: Nesting) -> str:
 
 
 def window_sql(over: e.Over, texts: Texts) -> str:
+    """Write the OVER clause of a window function."""
+
     def bound(offset: int | None, unbounded: str) -> str:
         if offset is None:
             return f"UNBOUNDED {unbounded}"
         return f"{abs(offset)} {'FOLLOWING' if offset > 0 else 'PRECEDING'}" if offset else "CURRENT ROW"
 
-    clauses = [f"PARTITION BY {', '.join(texts[key] for key in over.partition)}"] if over.partition else []
-    clauses += [f"ORDER BY {', '.join(texts[key] for key in over.order)}"] if over.order else []
+    clauses = []
+    if over.partition:
+        clauses.append(f"PARTITION BY {', '.join(texts[key] for key in over.partition)}")
+    if over.order:
+        clauses.append(f"ORDER BY {', '.join(texts[key] for key in over.order)}")
     if frame := over.frame:
         unit = "ROWS" if frame.by_rows else "RANGE"
         clauses.append(f"{unit} BETWEEN {bound(frame.start, 'PRECEDING')} AND {bound(frame.end, 'FOLLOWING')}")

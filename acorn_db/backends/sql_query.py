@@ -1,4 +1,4 @@
-"""A plan as one query: a flat list of CTEs, one for each operator, with columns c0, c1..."""
+"""Writes a plan as one query: a flat list of CTEs, one for each operator, whose columns are c0, c1 and so on."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ from acorn_db.sqlgen.duckdb import fill
 
 
 class Statement(ABC):
-    """The SQL that both engines share."""
+    """Writes one query, in the SQL that both engines share. Each back end has a subclass for the rest.
+
+    A subquery has a writer of its own. Its `parameters` are the SQL of the values that the `outer` query passes in.
+    """
 
     def __init__(self, parameters: Sequence[str], outer: Statement | None) -> None:
         self._parameters = parameters
@@ -25,33 +28,41 @@ class Statement(ABC):
 
     @abstractmethod
     def expressions(self, exprs: Sequence[Expr], columns: Sequence[str], computed: Mapping[Expr, str]) -> list[str]:
-        """The SQL of `exprs`, given that of the input's columns and of the parts that are computed already."""
+        """Return the SQL of `exprs`, given that of the input's columns and of the parts that are computed already."""
 
     @abstractmethod
     def number(self, rows: Rows, exprs: Sequence[Expr]) -> None:
-        """Give a column to each row position that `exprs` need."""
+        """Add a column to `rows` for each row position that `exprs` read."""
 
     @abstractmethod
     def translated(self, call: TranslatedCall, args: Sequence[str], values: Sequence[str], rows: Rows) -> str:
-        """The column that holds the call's result. `values` are its operands, and then its bindings."""
+        """Add a column for a translated UDF's result, and return its name.
+
+        `args` are the arguments as Python gets them. `values` are the translation's operands, and then its bindings.
+        """
 
     @abstractmethod
-    def _leaf(self, leaf: p.Plan) -> str: ...
+    def _leaf(self, leaf: p.Plan) -> str:
+        """Return the table or subquery that holds the rows of an operator without inputs."""
 
     @abstractmethod
-    def _generate(self, plan: p.Generate, rows: Rows) -> str: ...
+    def _generate(self, plan: p.Generate, rows: Rows) -> str:
+        """Return the SELECT that turns the elements of arrays into rows."""
 
     @abstractmethod
-    def _null(self, data_type: t.DataType) -> str: ...
+    def _null(self, data_type: t.DataType) -> str:
+        """Return the SQL of a NULL of this type."""
 
     def operand(self, text: str, data_type: t.DataType) -> str:
-        """An argument as a translation reads it."""
+        """Return an argument's SQL in the form that a translation reads."""
         return text
 
     def _group_key(self, text: str, data_type: t.DataType) -> str:
+        """Return a key's SQL in the form by which rows are grouped."""
         return text
 
     def query(self, plan: p.Plan) -> str:
+        """Return the whole query for `plan`."""
         self._define(plan)
         if not self._inputs(plan):
             return f"SELECT * FROM {self._tables[plan]}"
@@ -60,7 +71,7 @@ class Statement(ABC):
         return f"WITH {definitions}\n{last}" if earlier else last
 
     def _define(self, plan: p.Plan) -> str:
-        """The table with the rows of `plan`. Each operator that has none yet gets one."""
+        """Return the table with the rows of `plan`, after defining one for each operator that has none yet."""
         for operator in postorder([plan], lambda operator: () if operator in self._tables else self._inputs(operator)):
             if operator not in self._tables:
                 is_leaf = not self._inputs(operator)
@@ -68,23 +79,27 @@ class Statement(ABC):
         return self._tables[plan]
 
     def _inputs(self, operator: p.Plan) -> Sequence[p.Plan]:
-        """The inputs that get a table of their own."""
+        """Return the inputs that get a table of their own."""
         return operator.inputs
 
     def name(self, prefix: str) -> str:
+        """Return a name that is unique in the whole statement, subqueries included."""
         return f"{prefix}{next(self._numbers)}"
 
     def cte(self, sql: str) -> str:
+        """Add `sql` as a CTE, and return its name."""
         self._ctes.append((self.name("t"), sql))
         return self._ctes[-1][0]
 
     def parameter(self, index: int) -> str:
+        """Return the SQL of a value that the enclosing query passes to this subquery."""
         return self._parameters[index]
 
     def _rows(self, inputs: Sequence[p.Plan]) -> Rows:
         return Rows(self, [(self._tables[source], len(source.columns)) for source in inputs])
 
     def _operator(self, plan: p.Plan) -> str:
+        """Return the SELECT of one operator, whose inputs already have their tables."""
         match plan:
             case p.Select():
                 return self._select(plan)
@@ -93,16 +108,19 @@ class Statement(ABC):
             case p.Aggregate():
                 return self._aggregate(plan)
             case p.Union(inputs):
-                return " UNION ALL ".join(self._everything(source) for source in inputs)
+                return " UNION ALL ".join(self._select_all(source) for source in inputs)
             case p.SetOperation(intersect, keep_duplicates, left, right):
-                operator = f"{'INTERSECT' if intersect else 'EXCEPT'}{' ALL' * keep_duplicates}"
-                return f"{self._everything(left)} {operator} {self._everything(right)}"
+                operator = "INTERSECT" if intersect else "EXCEPT"
+                if keep_duplicates:
+                    operator += " ALL"
+                return f"{self._select_all(left)} {operator} {self._select_all(right)}"
             case p.Limit(child, count, offset):
-                return (
-                    self._everything(child)
-                    + f" LIMIT {count}" * (count is not None)
-                    + f" OFFSET {offset}" * bool(offset)
-                )
+                sql = self._select_all(child)
+                if count is not None:
+                    sql += f" LIMIT {count}"
+                if offset:
+                    sql += f" OFFSET {offset}"
+                return sql
         rows = self._rows(plan.inputs)
         if isinstance(plan, p.Window):
             # DuckDB refuses a key that can call error().
@@ -115,20 +133,21 @@ class Statement(ABC):
             return f"{rows.select(rows.columns)} ORDER BY {', '.join(texts)}"
         return rows.select([*rows.columns, *texts])
 
-    def _everything(self, source: p.Plan) -> str:
+    def _select_all(self, source: p.Plan) -> str:
         return f"SELECT {'*' if source.columns else 'true AS nothing'} FROM {self._tables[source]}"
 
     def _select(self, plan: p.Select) -> str:
         return self._filtered(plan, self._rows(plan.inputs))
 
     def _filtered(self, plan: p.Select, rows: Rows) -> str:
+        """Return the SELECT that applies the predicates and the outputs of `plan` to `rows`."""
         self.number(rows, plan.expressions)
         for predicate in plan.predicates:
             rows.keep(predicate)
         return rows.select(rows.sql(plan.outputs))
 
     def _join(self, plan: p.Join) -> str:
-        # A UDF over one side is computed on that side, where its translation has room for its bindings.
+        # A UDF over one side is computed on that side, where its translation's bindings can have columns.
         width = len(plan.left.columns)
         left, right = self._rows([plan.left]), self._right_side(plan)
         computed: dict[Expr, tuple[Rows, Expr]] = {}
@@ -156,7 +175,8 @@ class Statement(ABC):
             keys = rows.add(keys)
         outputs = [*keys, *rows.sql(plan.measures)]
         if not plan.sets:
-            return rows.select(outputs or ["count(*)"]) + (f" GROUP BY {', '.join(keys)}" if keys else "")
+            select = rows.select(outputs or ["count(*)"])
+            return f"{select} GROUP BY {', '.join(keys)}" if keys else select
         sets = ", ".join(f"({', '.join(keys[at] for at in chosen)})" for chosen in plan.sets)
         grouped = {at for chosen in plan.sets for at in chosen}
         bits = [
@@ -168,14 +188,20 @@ class Statement(ABC):
             for at, text in enumerate(outputs)
         ]
         select = rows.select([*outputs, f"CAST({' + '.join(bits) or 0} AS BIGINT)"])
-        return f"{select} GROUP BY GROUPING SETS ({sets})" + " HAVING count(*) > 0" * bool(keys)
+        sql = f"{select} GROUP BY GROUPING SETS ({sets})"
+        if keys:
+            sql += " HAVING count(*) > 0"
+        return sql
 
 
 class Rows:
-    """The FROM and WHERE of an operator. A value that must be computed once wraps them in a further projection."""
+    """The FROM and WHERE clauses of one operator, while they are being built.
+
+    A value that must be computed only once gets a column. That wraps the clauses in a further CTE, called a layer.
+    """
 
     def __init__(self, statement: Statement, tables: Sequence[tuple[str, int]], order: Sequence[int] = ()) -> None:
-        """`tables` have their widths, and are written in `order` if there is one."""
+        """Start from `tables`, each a name and a number of columns. They are written in `order`, if it is given."""
         self._statement = statement
         aliases = [statement.name("r") for _ in tables]
         self.source = ", ".join(f"{tables[at][0]} AS {aliases[at]}" for at in order or range(len(tables)))
@@ -188,10 +214,13 @@ class Rows:
         self._is_layer = False
 
     def select(self, outputs: Sequence[str]) -> str:
+        """Return the SELECT of `outputs` over these rows, with its columns named c0, c1 and so on."""
         return self._select(_numbered(outputs))
 
     def keep(self, predicate: Expr) -> None:
-        # Beside a subquery, a join's conditions would wait for it, and a later predicate would not.
+        """Add `predicate` to the WHERE clause."""
+        # A predicate with a subquery gets a WHERE of its own. In a shared one, a join's conditions would wait for the
+        # subquery, and a later predicate would not.
         if self._where and (predicate.traits | self._last_traits) & Trait.SUBQUERY:
             self.add([])
         self._last_traits = predicate.traits
@@ -199,6 +228,7 @@ class Rows:
         self._where.append(text)
 
     def has(self, expr: Expr) -> bool:
+        """Whether `expr` already has a column."""
         return expr in self._computed
 
     def define(self, expr: Expr, sql: str) -> None:
@@ -207,13 +237,12 @@ class Rows:
 
     def name(self, exprs: Sequence[Expr]) -> None:
         """Give each of `exprs` a column."""
-        if unnamed := [
-            expr for expr in dict.fromkeys(exprs) if not isinstance(expr, Ref) and expr not in self._computed
-        ]:
+        unnamed = [expr for expr in dict.fromkeys(exprs) if not isinstance(expr, Ref) and expr not in self._computed]
+        if unnamed:
             self._computed |= zip(unnamed, self.add(self.sql(unnamed)), strict=True)
 
     def sql(self, exprs: Sequence[Expr]) -> list[str]:
-        """The text of `exprs`, once each UDF in them has been given a column."""
+        """Return the SQL of `exprs`, after giving a column to each row position and UDF call in them."""
         self._statement.number(self, exprs)
         calls = calls_in(exprs)
         self._translate(
@@ -227,7 +256,7 @@ class Rows:
         return self._texts(exprs)
 
     def add(self, values: Sequence[str]) -> list[str]:
-        """Compute `values` for each row that has passed so far, and name them."""
+        """Add a layer that computes `values` for each row that has passed so far, and return their columns' names."""
         names = [self._statement.name("v") for _ in values]
         carried = ["*"]
         if not self._is_layer:
@@ -240,14 +269,21 @@ class Rows:
         return names
 
     def _select(self, outputs: str) -> str:
-        return f"SELECT {outputs} FROM {self.source}" + (f" WHERE {' AND '.join(self._where)}" if self._where else "")
+        sql = f"SELECT {outputs} FROM {self.source}"
+        if self._where:
+            sql += f" WHERE {' AND '.join(self._where)}"
+        return sql
 
     def _texts(self, exprs: Sequence[Expr]) -> list[str]:
         return self._statement.expressions(exprs, self.columns, self._computed)
 
     def _translate(self, calls: Sequence[TranslatedCall]) -> None:
-        """Calls that do not read each other share the layers of their bindings, as each layer takes time to plan."""
-        if not (calls := [call for call in calls if call not in self._computed]):
+        """Give a column to each of these translated calls, none of which reads another.
+
+        They share the layers of their bindings, as each layer takes time to plan.
+        """
+        calls = [call for call in calls if call not in self._computed]
+        if not calls:
             return
         self.name([arg for call in calls for arg in call.args])
         if not self._is_layer:
@@ -264,5 +300,6 @@ class Rows:
 
 
 def _numbered(outputs: Sequence[str]) -> str:
+    """Return a select list that names `outputs` c0, c1 and so on."""
     # SQL has no table without columns.
     return ", ".join([f"{text} AS c{at}" for at, text in enumerate(outputs)]) or "true AS nothing"

@@ -1,1 +1,1 @@
-"""Calls users' Python functions."""
+"""Calls users' Python functions. The layers above reach them through `runner.UdfRunner`."""

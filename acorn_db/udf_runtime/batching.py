@@ -1,4 +1,4 @@
-"""Feeds user-defined operators, such as `applyInPandas`, a bounded piece of their input at a time."""
+"""Cuts the input and the output of user-defined operators, such as `applyInPandas`, into pieces of bounded size."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ _SMALL_BYTES = 1 << 16
 
 
 def in_groups(rows: Plan, keys: Sequence[int]) -> Plan:
-    """`rows` group by group, each in its own order. A last column numbers the groups, so the engine judges equality."""
+    """Return a plan that sorts `rows` by group, keeping their order within each group.
+
+    An added last column numbers the groups, so the engine decides which keys are equal, and Python does not.
+    """
     numbered = project(rows, (*rows.columns, RowPosition()))
     rank = apply("dense_rank", EvalMode())
     assert isinstance(rank, AggregateCall)
@@ -36,12 +39,13 @@ def _ascending(keys: Iterable[Expr]) -> tuple[SortKey, ...]:
 
 
 def groups(pages: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    """One table for each group of the rows of `in_groups`."""
+    """Yield one table for each group in the result of `in_groups`. A group may span several pages."""
     for _, runs in groupby(chain.from_iterable(map(_runs, pages)), key=itemgetter(0)):
         yield pa.concat_tables([rows for _, rows in runs])
 
 
 def _runs(page: pa.Table) -> Iterator[tuple[int, pa.Table]]:
+    """Yield the number and the rows of each group in one page, without the column of numbers."""
     last = page.num_columns - 1
     numbers, starts = np.unique(integers(page.column(last).combine_chunks()), return_index=True)
     rows = page.remove_column(last)
@@ -50,7 +54,7 @@ def _runs(page: pa.Table) -> Iterator[tuple[int, pa.Table]]:
 
 
 def in_pages(results: Iterator[pa.Table], name: str, rows: int) -> Iterator[pa.Table]:
-    """What a user's operator yields, gathered into tables of about `rows` rows."""
+    """Run a user's operator by reading `results`, and gather them into tables of about `rows` rows."""
     context = contextvars.Context()  # not the caller's, which holds the settings of `decimal` and of NumPy
     while True:
         gathered, count, size = [], 0, 0
@@ -66,7 +70,10 @@ def in_pages(results: Iterator[pa.Table], name: str, rows: int) -> Iterator[pa.T
 
 
 def _detached(table: pa.Table) -> pa.Table:
-    """A slice, as `head(1)` gives, keeps alive all that it was cut from. A copy does not."""
+    """Return `table`, or a copy if it is a small slice of large buffers.
+
+    A slice, such as `head(1)` gives, keeps alive all that it was cut from.
+    """
     held = table.get_total_buffer_size()
     if held < _SMALL_BYTES or held < 2 * table.nbytes:
         return table

@@ -1,4 +1,4 @@
-"""Ctrl-C during a query, and waiting while users' functions run on an engine's threads."""
+"""Lets Ctrl-C stop a running query, and tracks which threads are inside users' functions."""
 
 from __future__ import annotations
 
@@ -22,9 +22,9 @@ in_user_code: dict[int, frozenset[threading.Thread]] = {}
 
 
 class Sidecar:
-    """Runs an engine's blocking calls for the main thread, which so stays free to meet Ctrl-C.
+    """A helper thread that makes an engine's blocking calls, so that the main thread stays free to handle Ctrl-C.
 
-    It is no executor, as those refuse work once the interpreter exits, and users run queries in `atexit`.
+    It is not a `ThreadPoolExecutor`: those refuse work once the interpreter exits, and users run queries in `atexit`.
     """
 
     def __init__(self) -> None:
@@ -39,9 +39,12 @@ class Sidecar:
         self.close.atexit = False
 
     def run(self, work: Callable[[], T], cancel: Callable[[], object] | None) -> T:
-        """Work that cannot be cancelled runs on the caller's thread."""
+        """Return the result of `work`. On Ctrl-C, call `cancel` until the work has ended, and then raise.
+
+        The work runs on the caller's own thread if `cancel` is None, or if that is not the main thread.
+        """
         if os.getpid() != self._process:
-            # A fork copies no threads, neither this one nor the engine's, and would share the files of spilt rows.
+            # A fork copies no threads, neither this one nor the engine's, and would share the spill files.
             raise unsupported(
                 "a session that was made before its process forked",
                 "Make one with SparkSession.builder.create(), or start processes with the method spawn.",
@@ -64,21 +67,27 @@ class Sidecar:
 
 
 def _serve(jobs: _Jobs) -> None:
+    """Run jobs until None arrives."""
     while job := jobs.get():
+        work, outcome = job
         try:
-            job[1].set_result(job[0]())
+            outcome.set_result(work())
         except BaseException as error:
-            job[1].set_exception(error)
-        del job
+            outcome.set_exception(error)
+        # Otherwise the result would stay in memory until the next job.
+        del job, work, outcome
 
 
 def interrupt_thread(ident: int) -> None:
-    """Raise `KeyboardInterrupt` there, once it runs Python code."""
+    """Raise `KeyboardInterrupt` in another thread, as soon as it runs Python code."""
     ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(ident), ctypes.py_object(KeyboardInterrupt))
 
 
 def is_awaited_by_user_code() -> bool:
-    """Whether this thread began during a call of a user's function that now waits for some thread."""
+    """Whether a user's function may be waiting for this thread.
+
+    That is so if this thread began during a call of the function, and the call now waits for some thread.
+    """
     frames, this = sys._current_frames(), threading.current_thread()
     return any(
         this not in older and ident in frames and frames[ident].f_globals is vars(threading)

@@ -1,4 +1,7 @@
-"""What becomes of the values that a Python UDF returns. Spark has one set of rules with Arrow, and one with pickle."""
+"""Converts the values that a Python UDF returns to its declared type.
+
+Spark has one set of rules for UDFs that use Arrow, and another for those that use pickle.
+"""
 
 from __future__ import annotations
 
@@ -34,7 +37,7 @@ _PLAIN = (T.BOOLEAN, T.BYTE, T.SHORT, T.INT, T.LONG, T.DOUBLE, T.STRING)
 
 
 def converter(returns: DataType, *, arrow: bool) -> Callable[[list[Any]], pa.Array]:
-    """A function from a batch of a UDF's results to a storage-form array. It raises where Spark does."""
+    """Return a function from a batch of a UDF's results to an array in storage form. It raises where Spark does."""
     by_rules = partial(_by_arrow_rules if arrow else from_pickled, t=returns)
     if returns not in _PLAIN:
         return by_rules
@@ -48,6 +51,7 @@ def converter(returns: DataType, *, arrow: bool) -> Callable[[list[Any]], pa.Arr
 
 
 def _by_arrow_rules(values: Sequence[Any], t: DataType) -> pa.Array:
+    """Convert results to the type `t`, as Spark does for a UDF that uses Arrow."""
     match t:
         case T.StringType():
             if not _kinds(values) <= {str}:
@@ -88,7 +92,10 @@ def _by_arrow_rules(values: Sequence[Any], t: DataType) -> pa.Array:
 
 
 def _is_left_to_arrow(t: DataType) -> bool:
-    """Whether PySpark hands such values to Arrow unseen. Only then may an array be a tuple, a set or a NumPy array."""
+    """Whether PySpark hands values of this type to Arrow unchecked.
+
+    Only then may an array be given as a tuple, a set or a NumPy array.
+    """
     if isinstance(t, T.ArrayType):
         return t.containsNull and _is_left_to_arrow(t.elementType)
     return isinstance(
@@ -97,6 +104,7 @@ def _is_left_to_arrow(t: DataType) -> bool:
 
 
 def _left_to_arrow(values: Sequence[Any], t: DataType) -> pa.Array:
+    """Let Arrow convert the values. If it refuses, let it infer their type and cast from that."""
     arrow = public_type(t)
     try:
         try:
@@ -109,6 +117,7 @@ def _left_to_arrow(values: Sequence[Any], t: DataType) -> pa.Array:
 
 
 def _check_records(values: Sequence[Any], t: T.StructType) -> None:
+    """Raise if a struct was given as a list, or has None in a field that is not nullable."""
     if any(issubclass(kind, list) for kind in _kinds(values)):
         raise errors.PySparkTypeError(f"A UDF declared {t.simpleString()} returned a list. Return a tuple or a dict.")
     if not all(field.nullable for field in t):
@@ -119,10 +128,12 @@ def _check_records(values: Sequence[Any], t: T.StructType) -> None:
 
 
 def _kinds(values: Sequence[Any]) -> set[type]:
+    """Return the classes of the values that are not None."""
     return set(map(type, values)) - {NoneType}
 
 
 def _require(values: Sequence[Any], t: DataType, *accepted: type) -> None:
+    """Raise unless each value is None or an instance of one of the `accepted` classes."""
     for kind in _kinds(values):
         if not issubclass(kind, accepted):
             raise errors.PySparkTypeError(f"A UDF declared {t.simpleString()} returned a Python {kind.__name__}.")

@@ -30,12 +30,16 @@ _RAISED_BY_THE_JVM = (ArithmeticException, IllegalArgumentException, Unsupported
 
 
 def inside_user_code() -> bool:
+    """Whether this thread is running a user's function."""
     return threading.get_ident() in in_user_code
 
 
 @contextmanager
 def user_code(name: str, unwrapped: tuple[type[Exception], ...] = ()) -> Iterator[None]:
-    """Run a user's function, and raise what it raises as Spark would: a `PythonException` with the traceback."""
+    """Mark the block as a user's code, and raise its errors as Spark does: as a `PythonException` with a traceback.
+
+    Exceptions of the classes in `unwrapped` pass through unchanged.
+    """
     try:
         in_user_code[threading.get_ident()] = frozenset(threading.enumerate())
         yield
@@ -52,11 +56,15 @@ def user_code(name: str, unwrapped: tuple[type[Exception], ...] = ()) -> Iterato
 
 
 def for_one_action(udf: Udf) -> Callable[..., Any]:
-    """Spark unpickles a function for each task, so what it remembers in one action is gone in the next."""
+    """Return the function to call during one action, which is a new copy if it keeps state.
+
+    Spark unpickles a function for each task, so what it remembers in one action is gone in the next.
+    """
     return capture(udf.function.value).function if udf.stateful else udf.function.value
 
 
 def batch_function(udf: Udf, types: Sequence[DataType], keywords: tuple[str, ...]) -> BatchFunction:
+    """Return a function that calls `udf` on a batch of arguments of these types, for one action."""
     function = _positional(for_one_action(udf), keywords)
     if not udf.convention.by_row:
         return user_code(udf.name)(series_function(function, udf, types))
@@ -70,23 +78,27 @@ def batch_function(udf: Udf, types: Sequence[DataType], keywords: tuple[str, ...
             args = [each_python(column, t) for column, t in zip(columns, types, strict=True)]
             results = _each_row(function, args if make_row is None else [map(make_row, *args)], count)
         with user_code(udf.name, unwrapped=_RAISED_BY_THE_JVM if pickled else ()):
-            return column_in_pieces(
-                convert, list(map(bool, results)) if udf.convention is Convention.TRUTH else results
-            )
+            if udf.convention is Convention.TRUTH:
+                results = list(map(bool, results))
+            return column_in_pieces(convert, results)
 
     return on_rows
 
 
 def _each_row(function: Callable[..., Any], args: Sequence[Iterable[Any]], count: int) -> list[Any]:
+    """Call `function` on each of `count` rows. `args` has one iterable for each argument."""
     # Comprehensions, not map(): there a StopIteration from the function would quietly end the batch.
     if len(args) == 1:
         return [function(value) for value in args[0]]
     if len(args) == 2:
         return [function(first, second) for first, second in zip(*args, strict=True)]
-    return [function(*values) for values in (zip(*args, strict=True) if args else [()] * count)]
+    if not args:
+        return [function() for _ in range(count)]
+    return [function(*values) for values in zip(*args, strict=True)]
 
 
 def _positional(function: Callable[..., Any], keywords: tuple[str, ...]) -> Callable[..., Any]:
+    """Return a function that passes its last arguments on to `function` by the names in `keywords`."""
     if not keywords:
         return function
     split = -len(keywords)

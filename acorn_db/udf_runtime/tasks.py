@@ -1,4 +1,7 @@
-"""Holds back what users' functions add to accumulators, so that a task that fails adds nothing, as in Spark."""
+"""Holds back what users' functions add to accumulators until their task succeeds.
+
+As in Spark, a task that fails adds nothing.
+"""
 
 from __future__ import annotations
 
@@ -9,11 +12,13 @@ from typing import Any, Protocol, TypeAlias
 
 
 class Total(Protocol):
+    """The side of an accumulator that users' functions add to."""
+
     def plus(self, so_far: list[Any], term: Any) -> list[Any]:
-        """A total is a list of one value, or an empty one if nothing was added yet."""
+        """Return `so_far` with `term` added. Both lists hold one value, or none if nothing was added yet."""
 
     def settle(self, term: Any) -> None:
-        """Add `term` for good."""
+        """Add `term` to the accumulator itself, where the program can read it."""
 
 
 _Additions: TypeAlias = dict[Total, list[Any]]
@@ -24,6 +29,7 @@ _of_queries: dict[int, _Additions] = {}
 
 
 def add(total: Total, term: Any) -> None:
+    """Add `term` to `total` as part of the running task, or at once if there is none."""
     with _lock:
         # The engine's own threads work for the query that is running.
         held = _of_thread.get(threading.get_ident(), next(reversed(_of_queries.values()), None))
@@ -35,7 +41,10 @@ def add(total: Total, term: Any) -> None:
 
 @contextmanager
 def task(*, is_query: bool = False) -> Iterator[None]:
-    """What is added inside counts only if this ends without an error, and so does any task around it."""
+    """Run the block as a task. Its additions count only if it, and every task around it, ends without an error.
+
+    If `is_query`, the task also takes the additions of threads that have no task of their own.
+    """
     held: _Additions = {}
     thread = threading.get_ident()
     with _lock:

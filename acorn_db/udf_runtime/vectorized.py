@@ -17,10 +17,11 @@ from acorn_db.errors import PySparkRuntimeError, PySparkTypeError
 from acorn_db.ir.udf import Convention, Udf
 
 BatchFunction = Callable[[Sequence[pa.ChunkedArray], int], pa.Array | pa.ChunkedArray]
-"""From argument columns in storage form, and their length, to the result column, chunked only past 2 GiB."""
+"""Takes argument columns in storage form and their length. Returns the result column, chunked only past 2 GiB."""
 
 
 def series_function(function: Callable[..., Any], udf: Udf, types: Sequence[DataType]) -> BatchFunction:
+    """Return a function that calls a pandas or Arrow UDF on one batch, and checks its result."""
     if udf.convention.aggregates:
         return _on_groups(function, udf, types[0])
     streams: dict[int, _Stream] = {}
@@ -32,7 +33,8 @@ def series_function(function: Callable[..., Any], udf: Udf, types: Sequence[Data
             results = [function(*args)]
         else:
             # A stream for each of the engine's threads: what a function opens may be tied to its thread.
-            results = streams.setdefault(threading.get_ident(), _Stream(function)).answer(_one_or_tuple(args), count)
+            stream = streams.setdefault(threading.get_ident(), _Stream(function))
+            results = stream.feed(_one_or_tuple(args), count)
         arrays = [chunk for result in results for chunk in chunks_of(_column(result, udf))]
         if (given := sum(map(len, arrays))) != count:
             raise PySparkRuntimeError(
@@ -46,7 +48,8 @@ def series_function(function: Callable[..., Any], udf: Udf, types: Sequence[Data
 class _Stream:
     """Keeps an iterator UDF suspended between batches, so that it sets itself up only once.
 
-    If it asks for the next batch before it has answered this one, its input ends there, as a partition would.
+    If it asks for the next batch before it has given the results of this one, its input ends there, as a partition
+    would. The next batch then calls it again.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -55,7 +58,8 @@ class _Stream:
         self._results: Iterator[Any] | None = None
         self._input_ended = False
 
-    def answer(self, batch: object, count: int) -> list[Any]:
+    def feed(self, batch: object, count: int) -> list[Any]:
+        """Give the function one batch of `count` rows, and return what it yields for them."""
         self._waiting.append(batch)
         if self._results is None:
             self._input_ended = False
@@ -76,7 +80,10 @@ class _Stream:
 
 
 def _on_groups(function: Callable[..., Any], udf: Udf, gathered: DataType) -> BatchFunction:
-    """Each value of the one argument is a whole group: an array with a struct of arguments for each row."""
+    """Return the batch function of an aggregating UDF.
+
+    Each value of its one argument is a whole group: an array with a struct of arguments for each row.
+    """
     assert isinstance(gathered, ArrayType)
     record = gathered.elementType
     assert isinstance(record, StructType)
@@ -105,11 +112,13 @@ def _one_or_tuple(args: Sequence[object]) -> object:
 
 
 def _to_array(column: pa.Array | pa.ChunkedArray, data_type: DataType, zone: str) -> pa.Array:
+    """Convert a column in storage form to the array that an Arrow UDF takes."""
     schema = StructType().add("value", data_type)
     return to_public(pa.table({"value": column}), schema, zone).column(0).combine_chunks()
 
 
 def _column(result: Any, udf: Udf) -> pa.Array | pa.ChunkedArray:
+    """Check the class of a UDF's result, and convert it to storage form."""
     if udf.in_arrow:
         if not isinstance(result, pa.Array | pa.ChunkedArray):
             raise PySparkTypeError(

@@ -1,4 +1,4 @@
-"""Runs a form whose SQL depends on the value of an argument, such as a pattern that comes from a column."""
+"""Computes a function whose SQL depends on the value of an argument, such as a pattern that comes from a column."""
 
 from __future__ import annotations
 
@@ -13,15 +13,18 @@ from acorn_db.sqlgen.duckdb import fill, quote, type_name
 
 
 def compute_per_value(
-    database: Connection, form: SqlPerValue, call: Expr, columns: Sequence[pa.ChunkedArray]
+    connection: Connection, form: SqlPerValue, call: Expr, columns: Sequence[pa.ChunkedArray]
 ) -> pa.ChunkedArray:
-    """`call` on one batch of arguments. `database` is not the one that runs the query, which is busy."""
+    """Compute `call` on one batch of arguments, with a CASE branch for each distinct value of that argument.
+
+    `connection` must not be the one that runs the query, which is busy.
+    """
     names = [f"c{position}" for position in range(len(columns))]
     values = columns[form.position].unique().drop_null().to_pylist()
     branches = "".join(f" WHEN {quote(value)} THEN {fill(form.function(value), names)}" for value in values)
     result = f"CASE {names[form.position]}{branches} END" if values else "NULL"
     try:
-        batch = database.register_table(pa.table(list(columns), names=names))
-        return database.arrow(f"SELECT CAST({result} AS {type_name(call.type)}) FROM {batch}")[0]
+        batch = connection.register_table(pa.table(list(columns), names=names))
+        return connection.arrow(f"SELECT CAST({result} AS {type_name(call.type)}) FROM {batch}")[0]
     finally:
-        database.unregister_tables()
+        connection.unregister_tables()

@@ -1,4 +1,4 @@
-"""DuckDB's errors, as the classes and conditions that Spark raises."""
+"""Turns DuckDB's errors into the classes and conditions that Spark raises."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _RAISED_BY_US = re.compile(
     r"Invalid Input Error: (?:reading the stream [^\[]*)?\[([A-Z_][A-Z_0-9.]*)\] (.*?)(?:\. Detail: Python .*)?\Z",
     re.DOTALL,
 )
-_LACKING_BY_TEXT = {
+_UNSUPPORTED_BY_TEXT = {
     r"(Conversion|Out of Range) Error: (Timestamp|Date)\b.* out of range": "times over 290,000 years from 1970",
     r"Binder Error: subqueries in lambda": "a subquery as this argument. Give it a column of its own first",
     r"Parser Error: window functions are not allowed in window": "a subquery with a window as the key of a window",
@@ -40,9 +40,10 @@ _CONDITION_BY_TEXT = {
 
 
 def as_spark_error(error: duckdb.Error) -> errors.PySparkException:
+    """Return the error that Spark raises for the same fault, or one that names an unsupported feature."""
     # What follows LINE quotes our SQL, which users did not write.
     text = re.split(r"\n+LINE \d+: ", str(error))[0]
-    for pattern, feature in _LACKING_BY_TEXT.items():
+    for pattern, feature in _UNSUPPORTED_BY_TEXT.items():
         if re.match(pattern, text):
             return errors.unsupported(feature)
     if isinstance(error, duckdb.NotImplementedException):

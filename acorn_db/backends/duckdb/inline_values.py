@@ -1,4 +1,7 @@
-"""A few rows go to DuckDB as SQL, and come back as tuples: Arrow's fixed costs are those of a small query."""
+"""Sends a few rows to DuckDB as SQL text, and reads a few back as tuples.
+
+That avoids Arrow, whose fixed costs are as large as those of a small query.
+"""
 
 from __future__ import annotations
 
@@ -20,15 +23,18 @@ _WRITABLE = (t.BooleanType, t.IntegralType, t.DoubleType, t.StringType)
 
 
 def is_plain(plan: Plan) -> bool:
+    """Whether each column of `plan` has a type that can cross without Arrow."""
     return all(isinstance(column.type, _WRITABLE) for column in plan.columns)
 
 
 def as_table(rows: Sequence[tuple[Any, ...]], plan: Plan) -> pa.Table:
+    """Convert the tuples that DuckDB returned for `plan` to a table in storage form."""
     columns = [column_in_pieces(partial(from_python, t=c.type), [row[c.index] for row in rows]) for c in plan.columns]
     return storage_table(columns, len(rows))
 
 
 def written_out(leaf: Values) -> str | None:
+    """Return local rows as a VALUES subquery, or None if they are empty, too large, or of other types."""
     table = leaf.table.value
     if not 0 < table.num_rows * table.num_columns <= MOST_VALUES or table.nbytes > MOST_BYTES:
         return None

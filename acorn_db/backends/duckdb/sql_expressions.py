@@ -1,4 +1,4 @@
-"""Expressions as DuckDB SQL."""
+"""Writes expressions as DuckDB SQL."""
 
 from __future__ import annotations
 
@@ -26,20 +26,26 @@ _CHEAP_TO_REPEAT = 60
 
 
 class Surroundings(Nesting, Protocol):
-    def python_udf(self, call: UdfCall | TranslatedCall) -> str: ...
+    """What an expression needs from the DuckDB query that it is part of."""
 
-    def python_form(self, form: InPython, call: Expr) -> str: ...
+    def python_udf(self, call: UdfCall | TranslatedCall) -> str:
+        """Return the name of the SQL function that calls a user's function in Python."""
+
+    def python_form(self, form: InPython, call: Expr) -> str:
+        """Return the name of the SQL function that computes one of Spark's own functions in Python."""
 
 
 def expressions_sql(
     exprs: Sequence[Expr], columns: Sequence[str], computed: Mapping[Expr, str], around: Surroundings
 ) -> list[str]:
+    """Return the SQL of `exprs`, given that of the input's columns and of the parts that are computed already."""
     return texts_of(exprs, columns, computed, lambda expr, texts: _sql(expr, texts, around))
 
 
 def _sql(expr: Expr, texts: Mapping[Expr, str], around: Surroundings) -> str:
+    """Write one expression, given the texts of its parts."""
     if isinstance(expr, e.Over):
-        return _measure(expr.measure, texts, over=window_sql(expr, texts))
+        return _aggregate_call(expr.measure, texts, over=window_sql(expr, texts))
     parts = [texts[child] for child in expr.children]
     match expr:
         case e.Literal(value, data_type):
@@ -53,9 +59,9 @@ def _sql(expr: Expr, texts: Mapping[Expr, str], around: Surroundings) -> str:
                 return f"{around.python_form(form, expr)}({', '.join(parts) or 0})"
             return _filled_once(form, expr.children, parts)
         case e.And(terms):
-            return _lazily("AND", "NOT {} THEN false", terms, parts)
+            return _short_circuit("AND", "NOT {} THEN false", terms, parts)
         case e.Or(terms):
-            return _lazily("OR", "{} THEN true", terms, parts)
+            return _short_circuit("OR", "{} THEN true", terms, parts)
         case e.GetField(_, index):
             return f"struct_extract({parts[0]}, 'f{index}')"
         case e.Variable(number):
@@ -63,18 +69,18 @@ def _sql(expr: Expr, texts: Mapping[Expr, str], around: Surroundings) -> str:
         case e.Lambda():
             return f"lambda {', '.join(parts[:-1])}: {parts[-1]}"
         case e.AggregateCall():
-            return _measure(expr, texts)
+            return _aggregate_call(expr, texts)
         case e.SortKey(child, ascending, nulls_first):
             return order_label(order_key(parts[0], child.type), ascending, nulls_first)
         case e.Subquery(e.SubqueryKind.IN, _, args, probes) if args and len(probes) > 1:
-            return _is_among(parts[len(args) :], around.subquery(expr, parts[: len(args)]), expr.nullable)
+            return _row_in_subquery(parts[len(args) :], around.subquery(expr, parts[: len(args)]), expr.nullable)
         case UdfCall() | TranslatedCall():
             return f"{around.python_udf(expr)}({', '.join(parts) or 0})"
     return standard_sql(expr, texts, around)
 
 
-def _is_among(row: Sequence[str], query: str, nullable: bool) -> str:
-    """IN for a row of several values, which DuckDB lacks if the query is correlated."""
+def _row_in_subquery(row: Sequence[str], query: str, nullable: bool) -> str:
+    """Write IN for a row of several values, which DuckDB lacks if the subquery is correlated."""
     equal = " AND ".join(f"members.c{at} = {value}" for at, value in enumerate(row))
     members = f"SELECT 1 FROM ({query}) AS members"
     found = f"EXISTS ({members} WHERE {equal})"
@@ -90,6 +96,7 @@ def _scalar_form(call: e.Call) -> str | InPython:
 
 
 def _filled_once(template: str, args: Sequence[Expr], texts: list[str]) -> str:
+    """Fill a function's template so that an argument that is long, or that calls Python, is computed only once."""
     uses = Counter(holes(template))
     values = [at for at, arg in enumerate(args) if not isinstance(arg, e.Lambda | e.Literal | e.Ref | e.Variable)]
     repeats = any(
@@ -104,8 +111,12 @@ def _filled_once(template: str, args: Sequence[Expr], texts: list[str]) -> str:
     return f"invoke(lambda {', '.join(f'a{at}' for at in values)}: {body}, {', '.join(texts[at] for at in values)})"
 
 
-def _lazily(operator: str, decided: str, terms: Sequence[Expr], texts: list[str]) -> str:
-    """DuckDB computes every term of AND and OR, so a term that can fail goes behind a CASE on those before it."""
+def _short_circuit(operator: str, decided: str, terms: Sequence[Expr], texts: list[str]) -> str:
+    """Write AND or OR so that a term that can fail is computed only if those before it leave the result open.
+
+    DuckDB computes every term, so such a term goes behind a CASE. `decided` is the WHEN clause for a term that settles
+    the result.
+    """
     plain = f"({f' {operator} '.join(texts)})"
     last = max((at for at, term in enumerate(terms) if term.traits & Trait.FALLIBLE), default=0)
     if not last:
@@ -113,7 +124,8 @@ def _lazily(operator: str, decided: str, terms: Sequence[Expr], texts: list[str]
     return f"(CASE {' '.join('WHEN ' + decided.format(text) for text in texts[:last])} ELSE {plain} END)"
 
 
-def _measure(measure: e.AggregateCall, texts: Mapping[Expr, str], *, over: str = "") -> str:
+def _aggregate_call(measure: e.AggregateCall, texts: Mapping[Expr, str], *, over: str = "") -> str:
+    """Write an aggregate call, or a window function if `over` holds its OVER clause."""
     definition = DEFINITIONS[measure.name]
     form = definition.window_form if over and definition.window_form else definition.measure_form
     template = form(measure) if callable(form) else form
@@ -136,9 +148,13 @@ def _measure(measure: e.AggregateCall, texts: Mapping[Expr, str], *, over: str =
         in_order = " ORDER BY $1" if measure.distinct else f" ORDER BY {', '.join(order_terms(measure))}"
     args += [*(texts[key.child] for key in measure.order), clauses]
 
-    def spelt_out(found: re.Match[str]) -> str:
-        if found[1] == "$D":
+    def expanded(found: re.Match[str]) -> str:
+        """Expand one of the template's marks: `$D` for DISTINCT, or `)@` for the end of a call. Strings stay."""
+        mark = found[1]
+        if not mark:
+            return found[0]
+        if mark == "$D":
             return "DISTINCT" if measure.distinct else ""
-        return f"{in_order}{found[1][:-1]}${len(args)}" if found[1] else found[0]
+        return f"{in_order}{mark.removesuffix('@')}${len(args)}"
 
-    return f"({fill(_MARK_OR_STRING.sub(spelt_out, template).replace('$*', every), args)})"
+    return f"({fill(_MARK_OR_STRING.sub(expanded, template).replace('$*', every), args)})"

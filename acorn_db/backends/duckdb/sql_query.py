@@ -1,4 +1,4 @@
-"""A plan as one DuckDB query."""
+"""Writes a plan as one DuckDB query."""
 
 from __future__ import annotations
 
@@ -21,17 +21,21 @@ _DEPENDS_ON_ORDER = Trait.POSITIONAL | Trait.ORDER_DEPENDENT | Trait.NUMBERED
 
 
 class Resources(Protocol):
-    """What a statement borrows from outside SQL."""
+    """Gives SQL names to what a query needs from outside SQL: its tables and its Python functions."""
 
     def table(self, leaf: p.Plan, *, in_order: bool) -> str:
-        """`leaf` may be a `Numbered` scan or table."""
+        """Return the table or subquery for a leaf, which may be a `Numbered` scan or stored table."""
 
-    def python_udf(self, call: UdfCall | TranslatedCall) -> str: ...
+    def python_udf(self, call: UdfCall | TranslatedCall) -> str:
+        """Return the name of the SQL function that calls a user's function in Python."""
 
-    def python_form(self, form: InPython, call: Expr) -> str: ...
+    def python_form(self, form: InPython, call: Expr) -> str:
+        """Return the name of the SQL function that computes one of Spark's own functions in Python."""
 
 
 class Statement(sql_query.Statement):
+    """Writes one query for DuckDB, and notes in `calls` where it calls users' functions."""
+
     def __init__(self, resources: Resources, parameters: Sequence[str] = (), outer: Statement | None = None) -> None:
         super().__init__(parameters, outer)
         self._resources = resources
@@ -41,7 +45,10 @@ class Statement(sql_query.Statement):
         self._outermost: Statement = outer._outermost if outer else self
 
     def query(self, plan: p.Plan, *, in_order: bool = False) -> str:
-        """With `in_order`, rows that stream from the plan's inputs keep their order, even if it has no sort."""
+        """Return the whole query for `plan`.
+
+        With `in_order`, rows that stream from the plan's inputs keep their order, even if it has no sort.
+        """
         self._in_order = read_in_order(plan) | streaming_into([plan] if in_order or plan.ordered else [])
         return super().query(plan)
 
@@ -62,10 +69,12 @@ class Statement(sql_query.Statement):
         return sql
 
     def python_udf(self, call: UdfCall | TranslatedCall) -> str:
+        """Return the name of the SQL function for a UDF, and count one more place that calls it."""
         self.calls.in_python[call.udf] += 1
         return self._resources.python_udf(call)
 
     def subquery(self, query: Subquery, args: Sequence[str]) -> str:
+        """Return the SQL of a subquery, given that of the values passed to it."""
         nested = Statement(self._resources, args, self)
         # Inside a correlated subquery DuckDB may drop a sort, so rows that depend on one are computed outside it.
         for operator in p.operators(query.plan, Trait.CORRELATED):

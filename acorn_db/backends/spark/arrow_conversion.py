@@ -1,6 +1,7 @@
-"""Values between Spark and Arrow.
+"""Converts values between Spark and Arrow tables in storage form.
 
-Spark sends no void, no interval of months, no struct with a repeated name, and no variant that is NULL.
+Spark cannot send a void, an interval of months, a struct with a repeated name, or a variant that is NULL. So each value
+crosses as its wire type, which has none of those.
 """
 
 from __future__ import annotations
@@ -20,12 +21,13 @@ from acorn_db.ir.expr import Ref
 from acorn_db.sqlgen.spark import by_position, converted, let, packed, type_name
 
 _MONTHS = t.YearMonthIntervalType(t.YearMonthIntervalType.MONTH)
-_HALVES = t.StructType().add("value", t.BINARY, False).add("metadata", t.BINARY, False)
+_VARIANT_STRUCT = t.StructType().add("value", t.BINARY, False).add("metadata", t.BINARY, False)
 _RECODED = t.VARIANT, t.CALENDAR_INTERVAL
-"""These travel in another form than they are stored in: an array of one or none, and text."""
+"""A variant crosses as an array of one element or none, and a calendar interval as text."""
 
 
 def _with_atoms(data_type: t.DataType, change: Callable[[t.DataType], t.DataType]) -> t.DataType:
+    """Return the type with `change` applied to each part that is not an array, a map or a struct."""
     match data_type:
         case t.ArrayType(element):
             return t.ArrayType(_with_atoms(element, change))
@@ -37,27 +39,33 @@ def _with_atoms(data_type: t.DataType, change: Callable[[t.DataType], t.DataType
 
 
 def _sent_as(atom: t.DataType) -> t.DataType:
+    """Return the wire type of a type that has no parts."""
     if atom in _RECODED:
         return t.ArrayType(atom) if atom == t.VARIANT else t.STRING
     return t.INT if isinstance(atom, t.NullType | t.YearMonthIntervalType) else atom
 
 
 def _in_months(data_type: t.DataType) -> t.DataType:
-    """A cast between an interval and a number counts in the interval's last unit."""
+    """Return the type with each year-month interval in months.
+
+    A cast between an interval and a number counts in the interval's last unit.
+    """
     return _with_atoms(data_type, lambda atom: _MONTHS if isinstance(atom, t.YearMonthIntervalType) else atom)
 
 
 def wire_type(data_type: t.DataType) -> t.DataType:
+    """Return the type in which values of `data_type` cross between Spark and Arrow."""
     return by_position(_with_atoms(data_type, _sent_as))
 
 
 def wire_schema(columns: Sequence[Ref]) -> t.StructType:
+    """Return the schema in which these columns cross. It has a dummy column if there are none."""
     fields = [t.StructField(f"c{column.index}", wire_type(column.type)) for column in columns]
     return t.StructType(fields or [t.StructField("nothing", t.INT)])
 
 
 def _with_variants(sql: str, data_type: t.DataType, change: str) -> str:
-    """The value, whose fields are named by position, with the template `change` around each variant in it."""
+    """Return SQL that applies the template `change` to each variant in a value whose fields are named by position."""
     if not holds_variant(data_type):
         return sql
     match data_type:
@@ -72,6 +80,7 @@ def _with_variants(sql: str, data_type: t.DataType, change: str) -> str:
 
 
 def outgoing(sql: str, data_type: t.DataType) -> str:
+    """Return SQL that converts a value in Spark to its wire type."""
     if data_type == t.STRING:
         # A cast from bytes keeps what is not UTF-8, and PySpark mends that only as it collects.
         return f"make_valid_utf8({sql})"
@@ -80,19 +89,23 @@ def outgoing(sql: str, data_type: t.DataType) -> str:
 
 
 def incoming(sql: str, data_type: t.DataType) -> str:
+    """Return SQL that converts a value from its wire type to `data_type`."""
     sql = _with_variants(sql, data_type, "get({}, 0)")
     return converted(converted(sql, wire_type(data_type), _in_months(data_type)), _in_months(data_type), data_type)
 
 
 def select_list(columns: Sequence[Ref], convert: Callable[[str, t.DataType], str]) -> list[str]:
+    """Return a select list that applies `convert`, which is `outgoing` or `incoming`, to each column."""
     return [f"{convert(f'c{c.index}', c.type)} AS c{c.index}" for c in columns] or ["true AS nothing"]
 
 
 def _in_arrow(data_type: t.DataType) -> t.DataType:
-    return _with_atoms(wire_type(data_type), lambda atom: _HALVES if atom == t.VARIANT else atom)
+    """Return the wire type as Arrow holds it, where a variant is a struct of two binaries."""
+    return _with_atoms(wire_type(data_type), lambda atom: _VARIANT_STRUCT if atom == t.VARIANT else atom)
 
 
 def _recoded(array: pa.Array, data_type: t.DataType, recode: Callable[[pa.Array, t.DataType], pa.Array]) -> pa.Array:
+    """Apply `recode` to each variant and calendar interval in an array, at any depth."""
     if not any(part in _RECODED for part in parts(data_type)):
         return array
     array = pa.concat_arrays([array])  # Arrow takes no mask beside the offsets of a slice
@@ -111,6 +124,8 @@ def _recoded(array: pa.Array, data_type: t.DataType, recode: Callable[[pa.Array,
 
 
 def _to_send(array: pa.Array, atom: t.DataType) -> pa.Array:
+    """Convert variants or calendar intervals from storage form to their wire form."""
+
     def sent(value: Any) -> object:
         if atom == t.VARIANT:
             variant = VariantVal.from_stored(value)
@@ -121,17 +136,24 @@ def _to_send(array: pa.Array, atom: t.DataType) -> pa.Array:
 
 
 def _to_store(array: pa.Array, atom: t.DataType) -> pa.Array:
+    """Convert variants or calendar intervals from their wire form to storage form."""
+
     def stored(value: Any) -> object:
         if atom == t.VARIANT:
             return VariantVal(*value[0].values()).stored()
         span = span_of_text(value)
-        return span and (span.months, span.days, span.micros * 1000)
+        if span is None:
+            return None
+        return span.months, span.days, span.micros * 1000
 
     return pa.array([stored(value) if value else None for value in array.to_pylist()], storage_type(atom))
 
 
 def _tagged(arrow: pa.DataType) -> pa.DataType:
-    """Spark knows a variant by a tag on its second half. All other fields here are named by position."""
+    """Mark the structs that are variants, as Spark expects: with a tag on the field `metadata`.
+
+    No other field has that name, as all others are named by position.
+    """
     if pa.types.is_map(arrow):
         return pa.map_(arrow.key_field, arrow.item_field.with_type(_tagged(arrow.item_type)))
     if pa.types.is_list(arrow):
@@ -144,17 +166,21 @@ def _tagged(arrow: pa.DataType) -> pa.DataType:
 
 
 def array_for_spark(array: pa.Array | pa.ChunkedArray, data_type: t.DataType) -> pa.Array:
+    """Convert an array from storage form to its wire type."""
     sent = _recoded(from_public(array, data_type), data_type, _to_send)
     return reshape(sent, _tagged(public_type(_in_arrow(data_type))), "UTC")
 
 
 def array_from_spark(array: pa.Array | pa.ChunkedArray, data_type: t.DataType) -> pa.Array:
+    """Convert an array from its wire type to storage form."""
     if not any(part in _RECODED for part in parts(data_type)):
         return from_public(array, data_type)
     return from_public(_recoded(from_public(array, _in_arrow(data_type)), data_type, _to_store), data_type)
 
 
 def table_for_spark(rows: pa.Table, columns: Sequence[Ref]) -> pa.Table:
+    """Convert a table from storage form to `wire_schema(columns)`."""
+
     def sent(column: Ref) -> pa.Array | pa.ChunkedArray:
         return column_in_pieces(lambda part: array_for_spark(fitting(part), column.type), rows.column(column.index))
 
@@ -163,7 +189,7 @@ def table_for_spark(rows: pa.Table, columns: Sequence[Ref]) -> pa.Table:
 
 
 def in_storage_form(rows: pa.Table, columns: Sequence[Ref]) -> pa.Table:
-    """A piece at a time, as all of a column may not fit in one array."""
+    """Convert a table from Spark to storage form, chunk by chunk, as a whole column may not fit in one array."""
 
     def column_of(column: Ref) -> pa.ChunkedArray:
         sent = rows.column(column.index)

@@ -1,4 +1,7 @@
-"""Casts as Spark SQL. One that a function made for itself must not depend on the statement's ANSI mode or zone."""
+"""Writes casts as Spark SQL.
+
+A cast that a function added for its own use must not depend on the statement's ANSI mode or time zone.
+"""
 
 from __future__ import annotations
 
@@ -9,8 +12,9 @@ from acorn_db.sqlgen.spark import by_position, converted, from_micros, let, lite
 
 
 def cast_sql(cast: Cast, value: str) -> str:
+    """Write `cast`, given the SQL of its operand."""
     source, target = cast.child.type, cast.type
-    if _is_between_utc_clocks(cast):
+    if _is_between_utc_timestamps(cast):
         return from_micros(to_micros(value, source), target)
     if _saturates(cast):
         least, greatest = (literal(bound, target) for bound in t.int_range(target))
@@ -20,27 +24,32 @@ def cast_sql(cast: Cast, value: str) -> str:
         # It is NULL, unless it raises.
         return f"get(CAST(array() AS ARRAY<{type_name(target)}>), {value})"
     value = _with_typed_nulls(value, source, target)
-    return f"{'TRY_' * (cast.mode is CastMode.TRY or _only_tries(cast))}CAST({value} AS {type_name(target)})"
+    keyword = "TRY_CAST" if cast.mode is CastMode.TRY or _equals_try_cast(cast) else "CAST"
+    return f"{keyword}({value} AS {type_name(target)})"
 
 
 def reads_mode(cast: Cast) -> bool:
-    return cast.mode in (CastMode.ANSI, CastMode.LEGACY) and not _only_tries(cast) and not _saturates(cast)
+    """Whether the cast's SQL depends on the statement's ANSI mode."""
+    return cast.mode in (CastMode.ANSI, CastMode.LEGACY) and not _equals_try_cast(cast) and not _saturates(cast)
 
 
 def reads_zone(cast: Cast) -> bool:
-    return cast.zone is not None and not _is_between_utc_clocks(cast)
+    """Whether the cast's SQL depends on the statement's time zone."""
+    return cast.zone is not None and not _is_between_utc_timestamps(cast)
 
 
-def _is_between_utc_clocks(cast: Cast) -> bool:
+def _is_between_utc_timestamps(cast: Cast) -> bool:
+    """Whether it casts between TIMESTAMP and TIMESTAMP_NTZ in UTC, which keeps the microseconds."""
     return cast.zone == "UTC" and {cast.child.type, cast.type} == {t.TIMESTAMP, t.TIMESTAMP_NTZ}
 
 
 def _saturates(cast: Cast) -> bool:
+    """Whether it casts a float to an integer without ANSI mode, which clamps a value that is out of range."""
     return cast.mode is CastMode.LEGACY and cast.child.type in (t.FLOAT, t.DOUBLE) and cast.type in (t.INT, t.LONG)
 
 
-def _only_tries(cast: Cast) -> bool:
-    """Whether, without ANSI mode, it gives NULL wherever that mode would raise."""
+def _equals_try_cast(cast: Cast) -> bool:
+    """Whether it is a cast without ANSI mode that equals TRY_CAST: NULL wherever that mode would raise."""
     source, target = cast.child.type, cast.type
     to_time = source == t.STRING and isinstance(target, t.DatetimeType)
     to_decimal = isinstance(source, t.NumericType) and isinstance(target, t.DecimalType)
@@ -48,7 +57,10 @@ def _only_tries(cast: Cast) -> bool:
 
 
 def _with_typed_nulls(value: str, source: t.DataType, target: t.DataType) -> str:
-    """Bare NULLs are held as ints, which Spark cannot cast to every type."""
+    """Give the void parts of a value their target types.
+
+    They are held as ints, which Spark cannot cast to every type.
+    """
     if t.NULL not in parts(source):
         return value
     match source, target:

@@ -28,15 +28,17 @@ _numbers = itertools.count()
 
 
 class _Process:
+    """The driver's process, and the pipe to it. A caller holds `lock` from its request to the reply."""
+
     def __init__(self, settings: Mapping[str, str]) -> None:
-        self.turn = threading.Lock()
-        self.connection, theirs = Pipe()
+        self.lock = threading.Lock()
+        self.connection, drivers_end = Pipe()
         # Workers on this machine can use this Python. Those of a cluster have their own.
         is_local = settings.get(MASTER, "local").startswith("local")
-        with theirs:
+        with drivers_end:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", Path(__file__).with_name("driver.py"), str(theirs.fileno())],
-                pass_fds=[theirs.fileno()],
+                [sys.executable, "-P", Path(__file__).with_name("driver.py"), str(drivers_end.fileno())],
+                pass_fds=[drivers_end.fileno()],
                 stdin=subprocess.DEVNULL,
                 env=({"PYSPARK_PYTHON": sys.executable} if is_local else {}) | dict(os.environ),
                 process_group=0,  # Ctrl-C is for us to pass on
@@ -50,12 +52,12 @@ class _Process:
 
 
 _processes: dict[bool, _Process] = {}
-"""By whether it speaks Spark Connect, which PySpark does not mix with a JVM of its own."""
+"""Keyed by whether the process speaks Spark Connect, which PySpark does not mix with a JVM of its own."""
 _starting = threading.Lock()
 
 
 class DriverClient:
-    """One session of the driver. `call` takes the name of a method of `driver.Session`."""
+    """A connection to one `driver.Session`. It starts the driver's process if none is running."""
 
     def __init__(self, settings: Mapping[str, str]) -> None:
         is_remote = REMOTE in settings
@@ -70,6 +72,7 @@ class DriverClient:
         self.call("open", dict(settings))
 
     def call(self, method: str, *args: object) -> Any:
+        """Call a method of `driver.Session` by name, and return its result. Ctrl-C cancels Spark's jobs."""
         connection, sent = self._process.connection, threading.Event()
 
         def exchange() -> tuple[bool, Any]:
@@ -83,7 +86,7 @@ class DriverClient:
                 connection.send((self._number, "cancel", ()))
 
         try:
-            with self._process.turn:
+            with self._process.lock:
                 succeeded, result = self._sidecar.run(exchange, cancel)
         except (EOFError, OSError) as error:
             message = "The process of Spark's driver has ended; its log says why. Start a new session."
@@ -93,12 +96,14 @@ class DriverClient:
         return result
 
     def close(self) -> None:
+        """Close the session. The driver's process goes on."""
         with suppress(PySparkRuntimeError):
             self.call("close")
         self._sidecar.close()
 
 
 def _check_java() -> None:
+    """Raise an error that says what to do, if there is no Java to start Spark with."""
     home = os.environ.get("JAVA_HOME")
     if not shutil.which("java", path=home and os.path.join(home, "bin")):
         raise PySparkRuntimeError(
@@ -109,7 +114,10 @@ def _check_java() -> None:
 
 
 def _check_reachable(url: str) -> None:
-    """Spark itself would try for minutes, and then name no cause."""
+    """Raise if nothing listens at a master's or a Connect server's URL.
+
+    Spark itself would try for minutes, and then name no cause.
+    """
     scheme, _, addresses = url.partition("://")
     if scheme not in _PORTS:
         return

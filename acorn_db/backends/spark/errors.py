@@ -1,4 +1,4 @@
-"""Real PySpark's errors, as our classes of the same names."""
+"""Turns real PySpark's errors into our classes of the same names."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _RAISED_ON_AN_EXECUTOR = re.compile(r"^acorn_db\.errors\.(\w+): (.*)", re.MULTIL
 
 
 def with_marked_errors(function: Callable[..., object], *args: object) -> object:
-    """Run one of our own functions on an executor. What it raises must not come back as the fault of a UDF."""
+    """Call one of our own functions on an executor, and mark its errors so that they are not blamed on a UDF."""
     try:
         return function(*args)
     except errors.PySparkException as error:
@@ -22,6 +22,7 @@ def with_marked_errors(function: Callable[..., object], *args: object) -> object
 
 
 def as_our_error(classes: Sequence[str], condition: str | None, message: str) -> errors.PySparkException:
+    """Return the error to raise for one that the driver reported. `classes` starts with the most specific name."""
     if classes[0] == "ModuleNotFoundError" or condition == "PACKAGE_NOT_INSTALLED":
         return errors.PySparkImportError(
             f"The Spark engine needs PySpark 4.3: {message}. Install Acorn DB with its `spark` extra, or leave out"
@@ -39,4 +40,6 @@ def as_our_error(classes: Sequence[str], condition: str | None, message: str) ->
     if known and known[0] is not errors.PySparkException:
         error: errors.PySparkException = known[0](message, condition)
         return error
-    return (errors.SparkRuntimeException if condition else errors.QueryExecutionException)(message, condition)
+    if condition:
+        return errors.SparkRuntimeException(message, condition)
+    return errors.QueryExecutionException(message, condition)

@@ -1,4 +1,4 @@
-"""Users' functions on Spark's executors, where they run by the same rules as beside DuckDB.
+"""Runs users' functions on Spark's executors, by the same rules as on DuckDB.
 
 The executors get this package as an archive, so they need only what PySpark's own Arrow UDFs need.
 """
@@ -33,7 +33,11 @@ Report = Callable[..., None]
 
 
 class Function:
-    """Spark calls it on every row, whatever CASE is around it. So its first column says which rows want it."""
+    """A UDF on an executor, which Spark calls as an Arrow UDF.
+
+    Spark calls it on every row, whatever CASE is around it. So its first column says on which rows the UDF is to run,
+    and the others get NULL.
+    """
 
     def __init__(self, udf: Udf, types: Sequence[DataType], keywords: tuple[str, ...], report: Report) -> None:
         self._function = InProcessRunner().open_udf(UdfWork(udf, tuple(types), keywords))
@@ -58,6 +62,8 @@ class Function:
 
 
 class Operator:
+    """A user-defined operator on an executor."""
+
     def __init__(
         self,
         function: Callable[[Iterator[pa.Table]], Iterator[pa.Table]],
@@ -70,10 +76,12 @@ class Operator:
         self._takes, self._gives, self._report = takes, gives, report
 
     def on_partition(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        """Run the operator on one partition, for Spark's `mapInArrow`."""
         for page in self._run(pa.Table.from_batches([batch]) for batch in batches):
             yield from page.to_batches()
 
     def on_group(self, group: pa.Table) -> pa.Table:
+        """Run the operator on one group, for Spark's `applyInArrow`."""
         nothing = pa.table([pa.nulls(0)] * len(self._gives), names=[f"c{c.index}" for c in self._gives])
         return pa.concat_tables(list(self._run([group])) or [arrow_conversion.table_for_spark(nothing, self._gives)])
 
@@ -98,6 +106,7 @@ class _Pickler(WorkPickler):
 
 
 def pickled(work: object) -> bytes:
+    """Pickle `work` for the executors. Raise PySpark's error if it cannot be pickled."""
     stream = io.BytesIO()
     try:
         _Pickler(stream).dump(work)
@@ -108,7 +117,10 @@ def pickled(work: object) -> bytes:
 
 @cache
 def archive() -> str:
-    """It lasts as long as the process, since Spark reads it again for each new executor."""
+    """Return the path of a zip of the packages that the executors import.
+
+    The file lasts as long as the process, since Spark reads it again for each new executor.
+    """
     file = _folder().path / "acorn_db.zip"
     members: dict[Path, Path] = {}
     for package in _SHIPPED:

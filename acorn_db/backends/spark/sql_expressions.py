@@ -1,4 +1,4 @@
-"""Expressions as Spark SQL."""
+"""Writes expressions as Spark SQL."""
 
 from __future__ import annotations
 
@@ -23,15 +23,19 @@ from acorn_db.sqlgen.spark import by_position, converted, literal, quote_name, t
 
 
 class Surroundings(Nesting, Protocol):
-    def python_udf(self, call: UdfCall | TranslatedCall, wanted: str, args: Sequence[str]) -> str: ...
+    """What an expression needs from the Spark query that it is part of."""
+
+    def python_udf(self, call: UdfCall | TranslatedCall, wanted: str, args: Sequence[str]) -> str:
+        """Return the SQL of a call to Python. `wanted` is the condition for the rows on which it is to run."""
 
 
 def expressions_sql(exprs: Sequence[Expr], columns: Sequence[str], computed: Texts, around: Surroundings) -> list[str]:
+    """Return the SQL of `exprs`, given that of the input's columns and of the parts that are computed already."""
     return texts_of(exprs, columns, computed, lambda expr, texts: _sql(expr, texts, around), _parts_read)
 
 
 def _parts_read(expr: Expr) -> Sequence[Expr]:
-    """An argument that only DuckDB's form reads needs no form here."""
+    """Return the parts that an expression's Spark SQL reads. Those that only DuckDB reads need no Spark form."""
     form = spark_text_of(expr) if isinstance(expr, e.Call) else None
     if isinstance(form, Reassembled):
         return form.args
@@ -41,6 +45,7 @@ def _parts_read(expr: Expr) -> Sequence[Expr]:
 
 
 def _sql(expr: Expr, texts: Texts, around: Surroundings) -> str:
+    """Write one expression, given the texts of its parts."""
     if isinstance(expr, e.Over):
         return _call(expr.measure, texts, around, window_sql(expr, texts))
     if isinstance(expr, e.Call | e.AggregateCall):
@@ -69,6 +74,7 @@ def _sql(expr: Expr, texts: Texts, around: Surroundings) -> str:
 
 
 def _field(struct: str, data_type: t.DataType, index: int) -> str:
+    """Write the access to a struct's field: by name, or by position if two fields have that name."""
     assert isinstance(data_type, t.StructType)
     field = data_type.fields[index]
     if [name.lower() for name in data_type.names].count(field.name.lower()) == 1:
@@ -78,6 +84,7 @@ def _field(struct: str, data_type: t.DataType, index: int) -> str:
 
 
 def _call(call: e.Call | e.AggregateCall, texts: Texts, around: Surroundings, over: str = "") -> str:
+    """Write a scalar or aggregate call, or a window function if `over` holds its OVER clause."""
     form = spark_text_of(call)
     if form is None:
         raise unsupported(f"{call.name!r} on the Spark engine", "It runs on DuckDB, without spark.acorn.engine.")
@@ -90,12 +97,13 @@ def _call(call: e.Call | e.AggregateCall, texts: Texts, around: Surroundings, ov
     args = [texts.get(operand, "") for operand in operands]
     if isinstance(call, e.AggregateCall):
         every = ", ".join(f"${number}" for number in range(1, len(args) + 1))
-        template = template.replace("$*", every).replace("$D ", "DISTINCT " * call.distinct)
+        template = template.replace("$*", every).replace("$D ", "DISTINCT " if call.distinct else "")
         if call.distinct and "DISTINCT" not in template:
             raise unsupported(f"DISTINCT in {call.name}() on the Spark engine")
         template = template.replace("@", f"${len(args) + 1}")
-        args.append((f" FILTER (WHERE {texts[call.where]})" if call.where else "") + over)
+        filter_clause = f" FILTER (WHERE {texts[call.where]})" if call.where else ""
+        args.append(filter_clause + over)
     sql = fill(template, args)
     # Spark would name a result's fields after the columns of this statement, and has a type for bare NULLs.
-    is_loose = any(isinstance(part, t.StructType | t.NullType) for part in parts_of(call.type))
-    return f"CAST({sql} AS {type_name(call.type)})" if is_loose else f"({sql})"
+    needs_cast = any(isinstance(part, t.StructType | t.NullType) for part in parts_of(call.type))
+    return f"CAST({sql} AS {type_name(call.type)})" if needs_cast else f"({sql})"

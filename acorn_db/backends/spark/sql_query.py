@@ -1,4 +1,4 @@
-"""A plan as one query in Spark SQL."""
+"""Writes a plan as one query in Spark SQL."""
 
 from __future__ import annotations
 
@@ -23,19 +23,27 @@ OUTSIDE_GUARD = (
 
 
 class Resources(Protocol):
-    """What a statement borrows from outside SQL."""
+    """Gives SQL names to what a query needs from outside SQL, and estimates the sizes of its inputs."""
 
-    def table(self, leaf: p.Plan) -> str: ...
+    def table(self, leaf: p.Plan) -> str:
+        """Return the view that holds the rows of a leaf."""
 
-    def python_udf(self, call: UdfCall | TranslatedCall) -> str: ...
+    def python_udf(self, call: UdfCall | TranslatedCall) -> str:
+        """Return the name of the SQL function that calls a user's function on the executors."""
 
-    def expected_size(self, plan: p.Plan) -> int: ...
+    def expected_size(self, plan: p.Plan) -> int:
+        """Estimate the size of a plan's result, by which joins are ordered."""
 
-    def fits_in_a_broadcast(self, plan: p.Plan) -> bool: ...
+    def fits_in_a_broadcast(self, plan: p.Plan) -> bool:
+        """Whether a join should be told to broadcast this input."""
 
 
 class Statement(sql_query.Statement):
-    """If `speculate`, a row outside a guard fails the query, and in return no row goes to Python for a guard's sake."""
+    """Writes one query for Spark.
+
+    With `speculate`, translations have no Python fallback: a row outside a guard fails the query. In return, no row
+    goes to Python for the sake of a guard.
+    """
 
     def __init__(
         self, resources: Resources, speculate: bool, parameters: Sequence[str] = (), outer: Statement | None = None
@@ -44,10 +52,11 @@ class Statement(sql_query.Statement):
         self._resources, self._speculate, self._is_nested = resources, speculate, outer is not None
 
     def subquery(self, query: Subquery, args: Sequence[str]) -> str:
+        """Return the SQL of a subquery, as nested SELECTs, given that of the values passed to it."""
         nested = Statement(self._resources, self._speculate, args, self)
         for operator in postorder([query.plan], lambda operator: operator.inputs):
             nested._tables[operator] = f"({nested._operator(operator)})" if operator.inputs else self._leaf(operator)
-        return nested._everything(query.plan)
+        return nested._select_all(query.plan)
 
     def cte(self, sql: str) -> str:
         # In a CTE, Spark does not see the columns of an enclosing query.
@@ -57,7 +66,10 @@ class Statement(sql_query.Statement):
         return expressions_sql(exprs, columns, computed, self)
 
     def number(self, rows: Rows, exprs: Sequence[Expr]) -> None:
-        """Numbers without gaps take one partition. Spark's own random functions need none."""
+        """Add a column of row positions, if `exprs` read them.
+
+        Numbers without gaps put all rows in one partition. Spark's own random functions need no position.
+        """
         readers = subexpressions(exprs, Trait.POSITIONAL)
         others = (expr for expr in readers if not (isinstance(expr, Call) and expr.own_traits & Trait.NONDETERMINISTIC))
         is_read = RowPosition() in exprs or any(RowPosition() in expr.children for expr in others)
@@ -65,6 +77,7 @@ class Statement(sql_query.Statement):
             rows.define(RowPosition(), "CAST(row_number() OVER (ORDER BY monotonically_increasing_id()) AS BIGINT) - 1")
 
     def python_udf(self, call: UdfCall | TranslatedCall, wanted: str, args: Sequence[str]) -> str:
+        """Return the SQL of a call to Python. `wanted` is the condition for the rows on which it is to run."""
         sent = [arrow_conversion.outgoing(text, arg.type) for text, arg in zip(args, call.args, strict=True)]
         if wanted != "true":
             sent = [f"CASE WHEN {wanted} THEN {text} END" for text in sent]
@@ -92,8 +105,8 @@ class Statement(sql_query.Statement):
     def _select(self, plan: p.Select) -> str:
         if len(plan.inputs) == 1:
             return super()._select(plan)
-        # Spark joins in the order of the text, and a canonical plan has lost the user's. So the largest goes first,
-        # and then those that a filter has thinned, which thin it too.
+        # Spark joins in the order of the text, and a canonical plan has lost the user's. So the largest input goes
+        # first. The filtered inputs come next, as joining them removes rows early.
         sizes = list(map(self._resources.expected_size, plan.inputs))
         largest, *others = sorted(range(len(sizes)), key=lambda at: -sizes[at])
         is_filtered = [any(not test.columns & ~mask for test in plan.predicates) for _, mask in p.spans(plan.inputs)]
@@ -107,13 +120,14 @@ class Statement(sql_query.Statement):
         return Rows(self, [(table, len(plan.right.columns))])
 
     def _hinted(self, source: p.Plan) -> str:
-        """Spark takes a checkpoint to be as large as it guessed beforehand, and we have counted its rows."""
+        """Return the table of a join's input, with a broadcast hint if it is small.
+
+        Spark takes a checkpoint to be as large as it guessed beforehand, whereas we have counted its rows.
+        """
         table = self._tables[source]
-        return (
-            f"(SELECT /*+ BROADCAST(b) */ * FROM {table} AS b)"
-            if self._resources.fits_in_a_broadcast(source)
-            else table
-        )
+        if self._resources.fits_in_a_broadcast(source):
+            return f"(SELECT /*+ BROADCAST(b) */ * FROM {table} AS b)"
+        return table
 
     def _generate(self, plan: p.Generate, rows: Rows) -> str:
         members = _json_tuple_args(plan.arrays)
@@ -125,7 +139,8 @@ class Statement(sql_query.Statement):
         else:
             generator = f"explode({args})" if len(operands) == 1 else f"inline(arrays_zip({args}))"
         names = [self.name("g") for _ in plan.arrays]
-        rows.source += f" LATERAL VIEW {'OUTER ' * plan.outer}{generator} {self.name('r')} AS {', '.join(names)}"
+        lateral_view = "LATERAL VIEW OUTER" if plan.outer else "LATERAL VIEW"
+        rows.source += f" {lateral_view} {generator} {self.name('r')} AS {', '.join(names)}"
         return rows.select([*rows.columns, *names])
 
     def _null(self, data_type: t.DataType) -> str:
@@ -133,12 +148,17 @@ class Statement(sql_query.Statement):
 
 
 def _json_tuple_args(arrays: Sequence[Expr]) -> list[Expr]:
-    """The text and the names, if `json_tuple` made the arrays. Spark has that only as a generator."""
+    """Return the JSON text and the field names if `json_tuple` made the arrays, and otherwise an empty list.
+
+    Spark has that function only as a generator.
+    """
     args: list[Expr] = []
     for array in arrays:
         match array:
             case Call("json_member_row", (Call("json_members", (text, *names)), Literal(int(at)))):
-                args = [*(args or [text]), names[at]]
+                if not args:
+                    args.append(text)
+                args.append(names[at])
             case _:
                 return []
     return args
