@@ -6,6 +6,7 @@ import pytest
 
 from acorn_db.errors import PySparkNotImplementedError
 from tests.recorded import harness
+from tests.support.recorded_steps import differences
 
 ONE_PARTITION = "spark.sql.leafNodeDefaultParallelism", "spark.sql.shuffle.partitions"
 """The answers were recorded so, and those of seeds and of sketches depend on it."""
@@ -37,18 +38,26 @@ def test_same_as_spark(spark, tmp_path, request, family, name, case):
     if on_spark:
         for key in ONE_PARTITION:
             spark.conf.set(key, "1")
-    steps = enumerate(zip(harness.observe(case, spark, tmp_path, errors), expected, strict=True), 1)
-    wrong = {
-        step: (json.dumps(got), json.dumps(wanted))
-        for step, (got, wanted) in steps
-        if json.dumps(got) != json.dumps(wanted)
-    }
-    refused = [step for step in wrong if on_spark and is_refusal(errors.get(step))]
-    excused = {*refused, *OTHERWISE_ON_SPARK.get(request.node.callspec.id, ())} if on_spark else set()
-    for step, (got, wanted) in wrong.items():
-        assert step in excused or got == wanted, f"step {step} {errors.get(step, '')}"
-    if refused:
-        pytest.skip(str(errors[refused[0]]))
+    steps = harness.observe(case, spark, tmp_path, errors)
+    assert len(steps) == len(expected), "the case has changed since it was recorded"
+
+    test_id, report, refusals = request.node.callspec.id, [], []
+    for number, (got, wanted) in enumerate(zip(steps, expected, strict=True), 1):
+        if json.dumps(got) == json.dumps(wanted):
+            continue
+        if on_spark and number in OTHERWISE_ON_SPARK.get(test_id, ()):
+            continue
+        error = errors.get(number)
+        if on_spark and is_refusal(error):
+            refusals.append(str(error))
+            continue
+        report += [f"Step {number} differs from Spark's answer:", *(f"  {line}" for line in differences(got, wanted))]
+        if error is not None:
+            report.append(f"  It raised {type(error).__name__}: {error}")
+    if report:
+        pytest.fail("\n".join(report), pytrace=False)
+    if refusals:
+        pytest.skip(refusals[0])
 
 
 def is_refusal(error):

@@ -1,3 +1,4 @@
+import time
 import zlib
 
 import pyarrow as pa
@@ -13,6 +14,11 @@ OWNERS = [1, 2, 2, 4, 7, 9]
 def bucket(text):
     """Pure, and with no translation."""
     return zlib.crc32((text or "").encode()) % 4
+
+
+def wait_for_the_file_clock():
+    """Let file times move on. Until then, `admission=auto` keeps nothing of a file that was just written."""
+    time.sleep(0.02)
 
 
 @pytest.fixture
@@ -32,7 +38,9 @@ def pets_file(tmp_path):
 @pytest.fixture(scope="session")
 def shop(tmp_path_factory):
     """A folder with people, pets, orders and items."""
-    return tables.make(tmp_path_factory.mktemp("shop"))
+    folder = tables.make(tmp_path_factory.mktemp("shop"))
+    wait_for_the_file_clock()
+    return folder
 
 
 @pytest.fixture

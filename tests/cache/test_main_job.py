@@ -8,7 +8,7 @@ import pytest
 from pyspark.errors import PythonException
 from pyspark.sql import functions as F
 
-from tests.cache.conftest import AGES, OWNERS
+from tests.cache.conftest import AGES, OWNERS, wait_for_the_file_clock
 
 
 def ages(frame):
@@ -61,7 +61,10 @@ def test_a_native_entry_does_not_hide_pythons_error(eager, tmp_path):
 
 @pytest.mark.parametrize("admission", ["always", "auto"])
 def test_a_rewritten_file_is_never_served(session, tmp_path, admission):
-    """The file keeps its size, inode and mtime, and is rewritten as fast as the test can."""
+    """The file keeps its size, inode and mtime, and is rewritten as fast as the test can.
+
+    `auto` keeps nothing of a file that was written within the clock's last tick, so every third round waits for that.
+    """
     spark, path = session(admission=admission), tmp_path / "readings.parquet"
     pq.write_table(pa.table({"v": [0]}), path, compression="none", use_dictionary=False)
     original, frame = path.stat(), spark.read.parquet(str(path))
@@ -69,7 +72,12 @@ def test_a_rewritten_file_is_never_served(session, tmp_path, admission):
         pq.write_table(pa.table({"v": [value]}), path, compression="none", use_dictionary=False)
         os.utime(path, ns=(original.st_atime_ns, original.st_mtime_ns))
         assert path.stat().st_size == original.st_size
+        waits = value % 3 == 0
+        if waits:
+            wait_for_the_file_clock()
         assert frame.agg(F.sum("v")).first()[0] == frame.agg(F.sum("v")).first()[0] == value
+        if waits or admission == "always":
+            assert spark.acorn.last_query.files_read == []
 
 
 def test_the_budget_holds(session):
@@ -78,7 +86,7 @@ def test_the_budget_holds(session):
         assert spark.range(start, start + 200_000).toArrow().num_rows == 200_000
         assert 0 < sum(entry.bytes for entry in spark.acorn.cache.entries()) <= 8 << 20
     spark.range(3_000_000).toArrow()
-    assert all(entry.rows == 200_000 for entry in spark.acorn.cache.entries())
+    assert {entry.rows for entry in spark.acorn.cache.entries()} == {200_000}
     spark.acorn.cache.clear()
     assert spark.acorn.cache.entries() == []
 

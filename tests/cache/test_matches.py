@@ -341,6 +341,8 @@ def test_a_filter_on_a_python_key_calls_it_once_a_row(open_shop, admission):
     names = [row.name for row in spark.table("people").select("name").collect()]
     assert groups.filter("key = 1").collect() == [(1, list(map(bucket, names)).count(1))]
     assert spark.acorn.last_query.python_rows == len(names)
+    assert groups.filter("key = 2").collect() == [(2, list(map(bucket, names)).count(2))]
+    assert spark.acorn.last_query.python_rows == (len(names) if admission == "never" else 0)
 
 
 @pytest.mark.parametrize("name", TRAPS)

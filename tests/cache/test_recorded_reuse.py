@@ -1,11 +1,14 @@
 """Reuse that must be found, and reuse that must be refused. The answers in `recorded/` are real Spark's."""
 
+import functools
 import json
 import math
 from pathlib import Path
 
 import pytest
 
+from tests.cache.conftest import wait_for_the_file_clock
+from tests.cache.random_queries import ANYTHING_PAYS
 from tests.cache.recorded import cache_hits, cache_traps
 
 
@@ -39,5 +42,20 @@ def test_hit(eager, shop, tmp_path, case, expected):
 
 @pytest.mark.parametrize("policy", ["always", "auto"])
 @pytest.mark.parametrize(("case", "expected"), cases_in(cache_traps))
-def test_trap(session, shop, tmp_path, policy, case, expected):
-    check(case, expected, session(admission=policy, translate=policy), shop, tmp_path)
+def test_trap(session, shop, tmp_path, monkeypatch, policy, case, expected):
+    """A trap tempts only a cache that holds something, so `auto` is made to treat these small tables as large ones."""
+    for module, constants in ANYTHING_PAYS.items():
+        for name, value in constants.items():
+            monkeypatch.setattr(module, name, value)
+    spark, entries_before = session(admission=policy, translate=policy), []
+
+    @functools.wraps(case)
+    def watched(*arguments):
+        for frame in case(*arguments):
+            if policy == "auto":
+                wait_for_the_file_clock()
+            entries_before.append(len(spark.acorn.cache.entries()))
+            yield frame
+
+    check(watched, expected, spark, shop, tmp_path)
+    assert any(entries_before), "no query met an entry"

@@ -9,6 +9,7 @@ from acorn_db.errors import PySparkException
 from acorn_db.sources.files.file_index import latest
 from acorn_db.sql import functions as F
 from acorn_db.sql.core.text_splits import _through_engine
+from tests.cache.conftest import wait_for_the_file_clock
 from tests.recorded.frames.cached_frames import computed, put, read, seen, write
 
 
@@ -129,9 +130,10 @@ def test_a_stale_union_is_dropped_while_unions_are_looked_through(session, tmp_p
     spark = session(admission=admission)
     for name in "ab":
         (tmp_path / f"{name}.csv").write_text("1,2\n")
-    time.sleep(0.02)
+    wait_for_the_file_clock()
     first, second = (spark.read.csv(str(tmp_path / f"{name}.csv"), "x int, y int") for name in "ab")
     assert first.union(second).collect() == [(1, 2), (1, 2)]
+    assert spark.acorn.cache.entries()
     (tmp_path / "a.csv").write_text("5,6\n")
     assert seen(first.union(second))() == [1, 5]
 

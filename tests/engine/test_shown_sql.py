@@ -96,6 +96,7 @@ def test_no_output_holds_a_local_frames_rows(session, tmp_path, capsys, admissio
         assert "hunter2" in str(frame.collect()).lower()
         query = spark.acorn.last_query
         texts += [query.sql, repr([query, query.cache_hits, query.cache_misses, query.udfs])]
+    assert len(spark.acorn.cache.entries()) > 1, "the cached frame has one, and the policy must have stored others"
     texts += [spark.sql("EXPLAIN SELECT * FROM rows WHERE n > 1").first()[0], repr(spark.acorn.cache.entries())]
     for name in ("report.json", "report.html"):
         spark.acorn.report(tmp_path / name)

@@ -38,19 +38,23 @@ def places_in(value):
 @pytest.mark.filterwarnings("ignore:The cache entry")
 @pytest.mark.parametrize("part", ["plan", "the rest"])
 def test_entry_descriptions(session, tmp_path, part):
-    """Even with a checksum that fits, no description fails a query. Only one with another plan may change its rows."""
+    """Even with a checksum that fits, a description with one odd value neither fails a query nor changes its rows."""
     session().range(50).write.parquet(str(tmp_path / "data"))
 
     def ask(least):
         spark = session(admission="always", dir=str(tmp_path / "cache"), maxDiskBytes="1" if least else "1g")
         frame = spark.read.parquet(str(tmp_path / "data")).filter(F.col("id") >= least)
         rows = frame.select("id", F.col("id").cast("string").alias("text")).filter("id % 2 = 0").collect()
+        is_served = not spark.acorn.last_query.files_read
         spark.stop()
-        return sorted(rows)
+        return sorted(rows), is_served
 
+    expected = [(46, "46"), (48, "48")]
     ask(0)
     (entry,) = (tmp_path / "cache").iterdir()
     original, rng = {file: file.read_bytes() for file in entry.iterdir()}, random.Random(0)
+    assert ask(45) == (expected, True)
+    rejected = 0
     for _ in range(15 * SCALE):
         entry.mkdir(exist_ok=True)
         for file, content in original.items():
@@ -61,5 +65,7 @@ def test_entry_descriptions(session, tmp_path, part):
         holder, key = rng.choice(in_plan if part == "plan" else others)
         holder[key] = rng.choice(ODD_VALUES)
         (entry / "description.json").write_text(json.dumps(written | {"sha256": _checksum(written["entry"])}))
-        rows = ask(45)
-        assert part == "plan" or rows == [(46, "46"), (48, "48")], (key, holder[key])
+        rows, is_served = ask(45)
+        assert rows == expected, (key, holder[key])
+        rejected += not is_served
+    assert rejected > 0

@@ -1,5 +1,6 @@
 """Each parser of Java's patterns gives a result that its consumer accepts, or one of our errors."""
 
+import itertools
 from contextlib import suppress
 
 import pytest
@@ -36,10 +37,36 @@ def test_regular_expressions(database):
     assert converted > 50
 
 
-def test_replacements():
-    for text in [*draws(500, [*PIECES, "$", "1", "${n}"]), "$" + "1" * 5000]:
-        parts = java_regex.replacement_parts(text, 1, {"n": 1})
-        assert {part for part in parts or () if isinstance(part, int)} <= {0, 1}
+REPLACEMENTS = {"$0": "ab", "$1": "b", "${n}": "b", "$11": "b1", r"\$": "$", "\\\\": "\\", r"\n": "n", "x": "x"}
+"""What Java puts for each piece where `a(?<n>b)` has matched "ab"."""
+
+
+def replaced(text):
+    """The text that the replacement `text` gives for that match, or None if it is refused."""
+    parts = java_regex.replacement_parts(text, 1, {"n": 1})
+    if parts is None:
+        return None
+    return "".join(("ab", "b")[part] if isinstance(part, int) else part for part in parts)
+
+
+def test_well_formed_replacements():
+    for pieces in itertools.product(REPLACEMENTS, repeat=3):
+        assert replaced("".join(pieces)) == "".join(map(REPLACEMENTS.get, pieces)), pieces
+    assert replaced("$" + "1" * 5000) == "b" + "1" * 4999
+
+
+@pytest.mark.parametrize("text", ["$", "$2", "$x", "${m}", "${n", "${}", "a\\"])
+def test_malformed_replacements(text):
+    assert replaced(text) is None
+
+
+def test_random_replacements():
+    """None of them names a group that the pattern lacks, and text without `$` or a backslash stays as it is."""
+    results = {text: replaced(text) for text in draws(500, [*PIECES, "$", "1", "${n}"])}
+    plain = [text for text in results if "$" not in text and "\\" not in text]
+    assert len(plain) > 100
+    assert [results[text] for text in plain] == plain
+    assert sum(result is not None for result in results.values()) > len(plain) + 50
 
 
 def test_date_patterns(database):

@@ -76,6 +76,7 @@ def main():
     args = parser.parse_args()
     os.environ.update(TZ="UTC", PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
     time.tzset()
+    sys.path.append(str(harness.FOLDER.parents[1]))  # the families import from tests.support
     with tempfile.TemporaryDirectory() as warehouse:
         spark = SparkSession.builder.config(map=SETTINGS | {"spark.sql.warehouse.dir": warehouse}).getOrCreate()
         for family in args.families:

@@ -26,6 +26,8 @@ from acorn_db.udf_runtime.results import converter
 from tests.support import real_spark
 
 ENGINE = "duckdb"
+LISTED_REFUSAL = None
+"""On Spark, the words of the refusal that `spark_refusals.py` lists for the running test."""
 
 INTS = [0, 1, -1, 2, -2, 3, 7, -7, 10, 18, 19, 100, -100, 255, 1000003]
 FLOATS = [0.0, -0.0, 1.0, -1.0, 0.1, 0.5, 1.5, 2.5, -2.5, 2.675, 7.5, 18.0, 100.25, 1e-7, 1e15, 1e16, 2.0**53, -1e19]
@@ -120,10 +122,18 @@ def database():
 
 
 def translated(function, inputs, returns, convention=Convention.ARROW, *, skip=True):
+    """The attempt to translate `function` for the engine under test.
+
+    If only Spark refuses it, the test is skipped where that refusal is listed, and fails where it is not. Tests of
+    random functions pass `skip=False`, and get the refusal.
+    """
     arguments = tuple(Argument(index, parse_type(kind), True) for index, kind in enumerate(inputs))
     result = attempt(captured(function, parse_type(returns), convention), arguments, (), ENGINE)
-    if skip and result.reason and any(blocker.reason is Reason.NOT_ON_SPARK for blocker in result.blockers):
-        pytest.skip(result.blockers[0].detail)
+    refusals = [blocker.detail for blocker in result.blockers if blocker.reason is Reason.NOT_ON_SPARK]
+    if skip and result.reason and refusals:
+        unlisted = [detail for detail in refusals if LISTED_REFUSAL is None or LISTED_REFUSAL not in detail]
+        assert not unlisted, f"refused on Spark, and not listed in spark_refusals.py: {unlisted}"
+        pytest.skip(refusals[0])
     return result
 
 

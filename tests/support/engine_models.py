@@ -71,10 +71,12 @@ def pin_arithmetic(prover):
 
 
 def assert_admits(prover, facts):
+    """Z3 finds one reading of the model in which all `facts` hold. They are keyed by the rows that they are about."""
     pin_arithmetic(prover)
     enc.define_substrings(prover)
     together = prover.satisfiable(smt.all_(*facts.values()), "Is the engine a model?")
     if together is not smt.SolverResult.SAT:
-        wrong = [row for row, fact in facts.items() if prover.satisfiable(fact, "") is not smt.SolverResult.SAT]
+        wrong = [row for row, fact in facts.items() if prover.satisfiable(fact, "") is smt.SolverResult.UNSAT]
         assert not wrong, f"the model rules out {wrong[:5]}"
-        assert together is not smt.SolverResult.UNSAT, "the model rules out these results together"
+    assert together is not smt.SolverResult.UNKNOWN, "Z3 could not tell whether the model admits these results"
+    assert together is smt.SolverResult.SAT, "the model rules out these results together"

@@ -3,7 +3,8 @@ import operator
 import pytest
 
 from acorn_db.ir.udf import Convention
-from tests.support.differential import assert_translates
+from acorn_db.translators.refusal import Reason
+from tests.support.differential import assert_translates, translated
 
 PAIRS = [("bigint", "bigint"), ("int", "int"), ("double", "double"), ("bigint", "double"), ("float", "boolean")]
 ARITHMETIC = {
@@ -74,8 +75,10 @@ def test_unary(function, kind):
 @pytest.mark.parametrize("kind", ["bigint", "double"])
 def test_results_follow_sparks_rules(kind, returns, convention):
     if (kind, returns, convention) == ("bigint", "float", Convention.ARROW):
-        pytest.skip("stays in Python")
-    assert_translates(lambda a: a, [kind], returns, share=0.4, convention=convention)
+        refusal = translated(lambda a: a, [kind], returns, convention)
+        assert [blocker.reason for blocker in refusal.blockers] == [Reason.RESULT_TYPE]
+    else:
+        assert_translates(lambda a: a, [kind], returns, share=0.4, convention=convention)
 
 
 def test_intermediate_ints_are_unbounded():

@@ -1,6 +1,8 @@
 from pyspark.sql import Window
 from pyspark.sql import functions as F
 
+from tests.support.failures import fails
+
 
 def items(spark):
     return spark.createDataFrame([(1, 30, "x"), (2, 20, "y"), (3, None, "x"), (4, 10, None)], "a int, b int, c string")
@@ -10,15 +12,6 @@ def nested(spark):
     rows = [(1, (2, ("p",)), [(5, 6)], {"k": 7}), (2, None, [], None)]
     schema = "id int, s struct<x:int,In:struct<y:string>>, l array<struct<u:int,v:int>>, m map<string,int>"
     return spark.createDataFrame(rows, schema)
-
-
-def refuses(step):
-    """For mistakes that Spark reports only as an error of its JVM."""
-    try:
-        step().collect()
-    except Exception:
-        return True
-    return False
 
 
 def case_a_frames_column_after_other_steps(spark, tmp):
@@ -174,7 +167,7 @@ def case_new_columns_that_read_each_other(spark, tmp):
     yield lambda: df.withColumn("n", F.explode(F.create_map("a", "b")))
     yield lambda: df.withColumn("n", F.sum("a"))
     yield lambda: df.select("a").withColumn("a", F.sum("a"))
-    yield refuses(lambda: df.withColumn("n", df.a.desc()))
+    yield fails(lambda: df.withColumn("n", df.a.desc()).collect(), "Cannot generate code", "belong in a sort")
 
 
 def case_metadata(spark, tmp):
@@ -236,7 +229,7 @@ def case_filling_nulls(spark, tmp):
     yield lambda: df.fillna({"i": "text"})
     yield lambda: df.fillna({"b": 1, "s": True})
     yield lambda: df.fillna(2**40)
-    yield refuses(lambda: df.fillna({"i": None}))
+    yield fails(lambda: df.fillna({"i": None}).collect(), "NullPointerException", "not NoneType")
     yield lambda: df.select("i", F.lit(None).cast("date").alias("day")).fillna({"day": "2024-01-02"})
     yield lambda: df.select("i", (df.i + 1).alias("i")).fillna(0)
     yield lambda: df.select("i", (df.i + 1).alias("i")).fillna(0, "i")

@@ -3,19 +3,12 @@ import datetime as dt
 from pyspark.sql import Window
 from pyspark.sql import functions as F
 
+from tests.support.failures import fails
+
 
 def sales(spark):
     rows = [("a", 1, 10, 1.5), ("a", 2, 20, None), ("b", 1, 30, 2.5), ("b", 1, None, 0.5), (None, None, 50, 4.0)]
     return spark.createDataFrame(rows, "k string, g int, n int, x double")
-
-
-def refuses(step):
-    """For mistakes that Spark reports only as an error of its JVM."""
-    try:
-        step().collect()
-    except Exception:
-        return True
-    return False
 
 
 def case_spellings(spark, tmp):
@@ -146,12 +139,13 @@ def case_sorts(spark, tmp):
     yield df.orderBy(F.lit(3).desc())
     yield df.orderBy(F.lit(1), F.lit("x"), "n")
     yield df.orderBy("x").withColumn("z", df.n + 1).filter("n > 10").drop("x")
-    yield refuses(lambda: df.orderBy(df.n.desc(), ascending=False))
-    yield refuses(lambda: df.orderBy(df.n.asc(), ascending=False))
+    misplaced = "Cannot evaluate expression", "belong in a sort"
+    yield fails(lambda: df.orderBy(df.n.desc(), ascending=False).collect(), *misplaced)
+    yield fails(lambda: df.orderBy(df.n.asc(), ascending=False).collect(), *misplaced)
     yield lambda: df.orderBy(df.n.desc(), ascending=True)
     yield lambda: df.orderBy("x", "n", ascending=[False])
     yield lambda: df.orderBy(F.expr("n desc"))
-    yield refuses(lambda: df.orderBy(df.n.desc().alias("z")))
+    yield fails(lambda: df.orderBy(df.n.desc().alias("z")).collect(), *misplaced)
     yield lambda: df.orderBy("n", ascending="no")
     yield lambda: df.orderBy()
     yield lambda: df.orderBy([])

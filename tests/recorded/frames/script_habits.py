@@ -9,13 +9,7 @@ from pyspark.sql import Column, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-
-def _fails(action):
-    try:
-        action()
-    except Exception:
-        return True
-    return False
+from tests.support.failures import fails
 
 
 def case_names_that_pyspark_never_promised(spark, tmp):
@@ -39,8 +33,8 @@ def case_shipped_files(spark, tmp):
     yield importlib.import_module("shipped_module").twice(2), importlib.import_module("shipped_package").thrice(2)
     yield spark.range(2).select(F.udf(lambda n: Path(SparkFiles.get("rates.txt")).read_text() * n)("id"))
     yield (
-        _fails(lambda: spark.sparkContext.addFile(str(tmp / "absent"))),
-        _fails(lambda: spark.sparkContext.addFile(str(tmp))),
+        fails(lambda: spark.sparkContext.addFile(str(tmp / "absent")), "FileNotFoundException", "No such file"),
+        fails(lambda: spark.sparkContext.addFile(str(tmp)), "is a directory", "is a folder"),
     )
 
 
@@ -48,7 +42,10 @@ def case_two_rdds(spark, tmp):
     numbers, letters = spark.sparkContext.parallelize([1, 2, 7], 2), spark.sparkContext.parallelize("abc", 2)
     yield numbers.zip(numbers.map(str)).collect(), numbers.zipWithUniqueId().collect()
     yield sorted(numbers.cartesian(letters).collect()), numbers.cartesian(letters).getNumPartitions()
-    yield _fails(lambda: numbers.zip(letters.coalesce(1))), _fails(numbers.zip(letters.filter("a".__ne__)).collect)
+    yield (
+        fails(lambda: numbers.zip(letters.coalesce(1)), "same number of partitions"),
+        fails(numbers.zip(letters.filter("a".__ne__)).collect, "same number of elements", "is shorter than"),
+    )
     for rdd in (numbers, numbers.filter(lambda n: n == 2)):
         yield [float(x) for x in (rdd.variance(), rdd.sampleVariance(), rdd.stdev(), rdd.sampleStdev())]
 
@@ -71,7 +68,7 @@ def case_table_samples(spark, tmp):
         "(0 PERCENT)",
     ):
         yield lambda sample=sample: spark.sql(f"SELECT * FROM twenty TABLESAMPLE {sample}")
-    yield _fails(lambda: spark.sql("SELECT * FROM twenty TABLESAMPLE (101 PERCENT)"))
+    yield fails(lambda: spark.sql("SELECT * FROM twenty TABLESAMPLE (101 PERCENT)"), "INVALID_TABLESAMPLE_FRACTION")
 
 
 def case_phrases_that_tests_match(spark, tmp):
@@ -136,5 +133,9 @@ def case_partitions_added_by_hand(spark, tmp):
         yield spark.sql("SHOW PARTITIONS daily")
         yield spark.table("daily")
     yield (tmp / "d=2024-01-02/h=0").is_dir()
-    yield _fails(lambda: spark.sql("ALTER TABLE daily ADD PARTITION (d = '2024-02-02')"))
+    yield fails(
+        lambda: spark.sql("ALTER TABLE daily ADD PARTITION (d = '2024-02-02')"),
+        "Partition spec is invalid",
+        "INVALID_PARTITION_SPEC",
+    )
     spark.sql("DROP TABLE daily")

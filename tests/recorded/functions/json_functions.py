@@ -6,6 +6,8 @@ from decimal import Decimal
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from tests.support.failures import fails
+
 MOMENT = dt.datetime(2024, 2, 29, 13, 4, 5, 678900)
 ATOMS = (
     "b boolean, i int, f float, d double, m decimal(6,2), s string, x binary, day date, t timestamp, n timestamp_ntz"
@@ -24,14 +26,6 @@ def texts(spark, *values):
 def each(spark, *expressions):
     for expression in expressions:
         yield lambda expression=expression: spark.range(1).selectExpr(expression)
-
-
-def fails(frame):
-    try:
-        frame.collect()
-    except Exception:
-        return True
-    return False
 
 
 DOCUMENTS = [
@@ -121,7 +115,7 @@ def case_from_json_options(spark, tmp):
     yield frame.select("s", F.from_json("s", "d date, t timestamp", formats))
     yield frame.select("s", F.from_json("s", "d string, bad string", {"columnNameOfCorruptRecord": "bad"}))
     yield frame.select("s", F.from_json("s", "d string, _corrupt_record string", {"allowUnquotedFieldNames": True}))
-    yield fails(frame.select(F.from_json("s", "d int", {"mode": "FAILFAST"})))
+    yield fails(frame.select(F.from_json("s", "d int", {"mode": "FAILFAST"})).collect, "MALFORMED_RECORD_IN_PARSING")
     yield lambda: frame.select(F.from_json("s", "d int", {"mode": "DROPMALFORMED"}))
 
 
@@ -162,7 +156,7 @@ def case_from_csv(spark, tmp):
     schema = "i int, s string, d double"
     yield frame.select("s", F.from_csv("s", schema), F.from_csv("s", F.lit(f"_corrupt_record string, {schema}")))
     yield frame.select("s", F.from_csv("s", schema, {"ignoreLeadingWhiteSpace": True, "nullValue": "a"}))
-    yield fails(frame.select(F.from_csv("s", schema, {"mode": "FAILFAST"})))
+    yield fails(frame.select(F.from_csv("s", schema, {"mode": "FAILFAST"})).collect, "MALFORMED_RECORD_IN_PARSING")
     yield lambda: frame.select(F.from_csv("s", schema, {"mode": "DROPMALFORMED"}))
     options = {"sep": ";", "dateFormat": "dd/MM/yyyy"}
     typed = "d date, t timestamp, m decimal(6,1), b boolean"

@@ -5,6 +5,8 @@ from decimal import Decimal
 
 from pyspark.sql import functions as F
 
+from tests.support.failures import fails
+
 
 def column(spark, values, kind="string"):
     return spark.createDataFrame([(value,) for value in values], f"s {kind}")
@@ -14,14 +16,6 @@ def each(spark, *expressions):
     """One step for each expression, so that an error in one does not hide the others."""
     for expression in expressions:
         yield lambda expression=expression: spark.range(1).selectExpr(expression)
-
-
-def fails(frame):
-    try:
-        frame.collect()
-    except Exception:
-        return True
-    return False
 
 
 def case_hashes(spark, tmp):
@@ -286,8 +280,8 @@ def case_xpath(spark, tmp):
     ]
     yield texts.select(*(F.xpath_string("s", F.lit(path)) for path in paths))
     yield lambda: texts.select(F.xpath("s", "s"))
-    yield fails(column(spark, ["<a>"]).select(F.xpath("s", F.lit("a"))))
-    yield fails(texts.select(F.xpath("s", F.lit("a["))))
+    yield fails(column(spark, ["<a>"]).select(F.xpath("s", F.lit("a"))).collect, "SAXParseException", "INVALID_XML")
+    yield fails(texts.select(F.xpath("s", F.lit("a["))).collect, "Invalid XPath", "INVALID_XPATH")
 
 
 def case_numbers_to_text(spark, tmp):

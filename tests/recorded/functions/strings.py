@@ -5,6 +5,8 @@ from decimal import Decimal
 
 from pyspark.sql import functions as F
 
+from tests.support.failures import fails
+
 TEXTS = [
     "hello wORLD",
     "  two  gaps ",
@@ -34,15 +36,6 @@ def pairs(spark):
 
 def blobs(spark):
     return spark.createDataFrame([(b"\x00\xffab", b"ab"), (b"", b""), (None, b"a")], "b binary, c binary")
-
-
-def fails(frame):
-    """For errors that reach Python as a bare Java exception, with no class or condition to compare."""
-    try:
-        frame.collect()
-    except Exception:
-        return True
-    return False
 
 
 def case_letter_case(spark, tmp):
@@ -171,8 +164,10 @@ def case_formatting(spark, tmp):
         F.format_string("%s %b %b", "d", "b", "s"), F.printf(F.lit("%s!"), "i"), F.format_string("%02d", "i"),
         F.format_number("i", 2), F.format_number("x", 2), F.format_number("d", 2), F.format_number("x", -1),
     )  # fmt: skip
-    for template, column in (("%d", "x"), ("%s %s", "i"), ("%.2f", "d")):
-        yield fails(frame.select(F.format_string(template, column)))
+    wrong_type = "IllegalFormatConversionException", "cannot format a value of the type"
+    too_few = "MissingFormatArgumentException", "There is no argument for %s"
+    for template, column, causes in (("%d", "x", wrong_type), ("%s %s", "i", too_few), ("%.2f", "d", wrong_type)):
+        yield fails(frame.select(F.format_string(template, column)).collect, *causes)
     yield frame.limit(1).select(F.format_string("%s", F.lit(dt.date(2020, 1, 2))))
 
 

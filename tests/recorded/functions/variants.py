@@ -2,6 +2,8 @@
 
 from pyspark.sql import functions as F
 
+from tests.support.failures import fails
+
 TEXTS = [
     '{"b": [1, 2.50, null], "a": {"c": "x\\n\\u00f1", "d e": true}, "n": 300}',
     '[{"a": 1}, {"a": "2", "b": null}, {"a": 1e2}]',
@@ -23,15 +25,6 @@ def each(spark, *expressions):
         yield lambda expression=expression: spark.range(1).selectExpr(expression)
 
 
-def fails(frame):
-    """Spark raises an error of py4j's here."""
-    try:
-        frame.collect()
-    except Exception:
-        return True
-    return False
-
-
 def case_parsing_and_printing(spark, tmp):
     """The bytes are Spark's too. [ordered]"""
     frame = variants(spark)
@@ -47,7 +40,8 @@ def case_parsing_and_printing(spark, tmp):
     texts = ["", "{a:1}", "1 2", "'a'", "NaN", '{"a":1,"a":2}', "01", "[1,2.5]", "[0.0,-0]", "1e999", f'"{"x" * 70}"']
     parsed = spark.createDataFrame([(text,) for text in texts], "s string").select(F.try_parse_json("s").alias("v"))
     yield parsed.select(F.to_json("v"), F.schema_of_variant("v"))
-    yield [fails(spark.range(1).select(F.parse_json(F.lit(text)))) for text in ("{", '{"a":1,"a":2}', "1")]
+    parsed = [spark.range(1).select(F.parse_json(F.lit(text))) for text in ("{", '{"a":1,"a":2}', "1")]
+    yield [fails(frame.collect, "MALFORMED_RECORD_IN_PARSING", "VARIANT_DUPLICATE_KEY") for frame in parsed]
     yield from each(spark, "is_variant_null(1)")
 
 

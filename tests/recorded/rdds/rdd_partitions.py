@@ -7,6 +7,8 @@ from pathlib import Path
 from pyspark import SparkFiles
 from pyspark.sql import functions as F
 
+from tests.support.failures import fails
+
 
 def layout(rdd):
     return rdd.getNumPartitions(), rdd.glom().collect()
@@ -91,10 +93,7 @@ def case_failed_tasks_add_nothing(spark, tmp):
         return 1 // (n - 5)
 
     def failed(action):
-        try:
-            action()
-        except Exception:
-            return total.value
+        return total.value if fails(action, "ZeroDivisionError") else None
 
     numbers = spark.sparkContext.parallelize(range(6), 2)
     yield failed(numbers.map(counted).collect)
