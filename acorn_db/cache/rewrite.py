@@ -1,4 +1,4 @@
-"""One pass down a canonical plan: read entries where they serve, and store what the settings wants on the way."""
+"""One pass down a canonical plan, which reads the entries that match and stores what the admission policy proposes."""
 
 from __future__ import annotations
 
@@ -15,134 +15,175 @@ from acorn_db.cache.usage import CacheUsage
 from acorn_db.ir.expr import Ref, Trait, rewrite, traits_of
 from acorn_db.ir.node import by_digest
 from acorn_db.ir.plan import Aggregate, Plan, Scan, Select, operators, replace_operators
-from acorn_db.ir.udf import UdfCall, udf_calls, with_udf_calls
+from acorn_db.ir.udf import has_untranslated, udf_calls, with_udf_calls
 from acorn_db.ir.walk import Step, each, run
 from acorn_db.optimizer.canonicalize import canonical
 from acorn_db.optimizer.rules.prune_columns import pruned
 
 
 def rewritten(root: Plan, usage: CacheUsage, *, keeping: bool, in_order: bool = False) -> Plan:
+    """`root`, reading entries wherever they match.
+
+    With `keeping`, new entries may be computed and stored on the way. With `in_order`, the rows must come in the
+    plan's own order.
+    """
     if usage.settings.admission == "never":
         return root
     usual = Order.USUAL if usage.settings.admission == "auto" else Order.ANY
-    return canonical(run(_Rewriting(root, usage, keeping, Order.EXACT if in_order else usual).serve(root)))
+    return canonical(run(_Rewriter(root, usage, keeping, Order.EXACT if in_order else usual).serve(root)))
 
 
-class _Rewriting:
+class _Rewriter:
+    """The state of one pass over a plan."""
+
     def __init__(self, root: Plan, usage: CacheUsage, keeping: bool, order: Order) -> None:
         self._root = root
         self._usage = usage
         self._admission = usage.settings.admission if keeping else "never"
         self._context = PlanContext(root, order)
-        as_they_are = () if usage.cache.executor.capabilities.has_row_identity else self._context.under_random_values
-        self._served: dict[Plan, Plan] = {plan: plan for plan in as_they_are}
-        self._asked_for: set[Plan] = set()
-        """Files of which some rows were looked for in vain. No entry can then hold all of them."""
+        self._served: dict[Plan, Plan] = {}
+        """What replaces each operator that has been dealt with."""
+        if not usage.cache.executor.capabilities.has_row_identity:
+            self._served = {plan: plan for plan in self._context.under_random_values}
+        self._unmatched_scans: set[Plan] = set()
+        """Scans under a `Select` that no entry matched. No entry can then hold the whole scan, so none is sought."""
 
     def serve(self, plan: Plan) -> Step[Plan]:
+        """The plan to run in place of `plan`. An operator with several readers is rewritten once."""
         if plan not in self._served:
-            answer = None if plan in self._asked_for else self._find(plan)
-            is_outgrown = answer is not None and (answer.reads_new_files or _calls_python(answer.plan))
-            served = (
-                (is_outgrown and (yield self._store_for(plan, outgrown=True)))
-                or (answer and self._read(answer))
-                or (yield self._store_for(plan))
-                or self._from_operands(plan)
-                or (yield self._from_parts(plan))
-            )
+            match = None if plan in self._unmatched_scans else self._find(plan)
+            served = yield self._best_source(plan, match)
             served = yield self._with_subqueries_served(served, plan)
-            if self._admission == "always" and (plan is self._root or isinstance(plan, Aggregate)):
-                if not plan.traits & Trait.UNCACHEABLE and not self._usage.holds(plan):
-                    entry = self._usage.store(plan, lambda: served)
-                    served = entry.table if entry else served
+            if self._always_stores(plan) and (entry := self._usage.store(plan, lambda: served)):
+                served = entry.table
             self._served[plan] = served
         return self._served[plan]
 
+    def _best_source(self, plan: Plan, match: CacheMatch | None) -> Step[Plan]:
+        """The cheapest way to get the rows of `plan`, storing an entry first if the policy asks for one."""
+        if match is not None:
+            if _is_incomplete(match):
+                extended: Plan | None = yield self._admit(plan, extend=True)
+                if extended is not None:
+                    return extended
+            return self._read(match)
+        stored: Plan | None = yield self._admit(plan)
+        if stored is not None:
+            return stored
+        if (aggregated := self._from_operands(plan)) is not None:
+            return aggregated
+        rewritten_inputs: Plan = yield self._rewrite_inputs(plan)
+        return rewritten_inputs
+
+    def _always_stores(self, plan: Plan) -> bool:
+        """Whether `admission=always` is to store `plan`: it is the result or an aggregate, and is not yet held."""
+        if self._admission != "always" or plan.traits & Trait.UNCACHEABLE:
+            return False
+        return (plan is self._root or isinstance(plan, Aggregate)) and not self._usage.holds(plan)
+
     def _with_subqueries_served(self, served: Plan, asked: Plan) -> Step[Plan]:
-        """What is applied on top of an entry may still hold subqueries of the plan that was asked for."""
+        """Rewrite the subqueries of `asked` that `served` still holds, in what it applies on top of an entry."""
         if not served.traits & Trait.SUBQUERY:
             return served
-        left = _subqueries(served) & _subqueries(asked)
-        yield each(map(self.serve, sorted(left, key=by_digest)))
-        return replace_operators(served, lambda operator: self._served[operator] if operator in left else None)
+        remaining = _subqueries(served) & _subqueries(asked)
+        yield each(map(self.serve, sorted(remaining, key=by_digest)))
+        return replace_operators(served, lambda operator: self._served[operator] if operator in remaining else None)
 
-    def _answer(self, plan: Plan, *, must_not_fail: bool = False) -> Plan | None:
-        answer = self._find(plan)
-        if answer is None or (must_not_fail and answer.plan.traits & Trait.FALLIBLE):
+    def _read_if_matched(self, plan: Plan, *, must_not_fail: bool = False) -> Plan | None:
+        """A plan that reads the rows of `plan` from entries, or None. With `must_not_fail`, one that cannot raise."""
+        match = self._find(plan)
+        if match is None or (must_not_fail and match.plan.traits & Trait.FALLIBLE):
             return None
-        return self._read(answer)
+        return self._read(match)
 
     def _find(self, plan: Plan) -> CacheMatch | None:
-        return self._usage.lookup.answer(plan, self._context.order_of(plan))
+        return self._usage.lookup.find(plan, self._context.order_of(plan))
 
-    def _read(self, answer: CacheMatch) -> Plan:
-        answer = replace(answer, plan=_with_named_udfs(answer.plan, answer.asked))
-        self._usage.read(answer)
-        return answer.plan
+    def _read(self, match: CacheMatch) -> Plan:
+        """Record `match` as a hit, and return its plan."""
+        match = replace(match, plan=_with_named_udfs(match.plan, match.asked))
+        self._usage.read(match)
+        return match.plan
 
     def _from_operands(self, plan: Plan) -> Plan | None:
-        """An entry may hold what an aggregate computes from each row, such as `upper(city)`, and lack `city`."""
+        """Run an aggregate over an entry that holds its keys and arguments, or return None.
+
+        Such an entry may hold `upper(city)` and lack `city`, so it would not match the aggregate's input.
+        """
         if not isinstance(plan, Aggregate) or traits_of(plan.expressions) & (Trait.IMMOVABLE | Trait.SUBQUERY):
             return None
         args = (arg for measure in plan.measures for arg in (*measure.args, *(key.child for key in measure.order)))
         operands = tuple(dict.fromkeys(operand for operand in (*plan.keys, *args) if operand.columns))
         if all(isinstance(operand, Ref) for operand in operands) or any(measure.where for measure in plan.measures):
             return None
-        rows = self._answer(Select((plan.child,), (), operands))
+        rows = self._read_if_matched(Select((plan.child,), (), operands))
         if rows is None:
             return None
         column = dict(zip(operands, rows.columns, strict=True))
         return plan.with_expressions(rewrite(plan.expressions, column.get)).replace(child=rows)
 
     def _with_udf_results(self, plan: Plan) -> Plan:
-        """An entry may hold the results of the UDFs that a sort or a window calls, or a projection of a left join."""
+        """`plan`, reading its UDFs' results from an entry if one holds them. See `with_calls_below` for which plans."""
         if not traits_of(plan.expressions) & Trait.PYTHON or not (split := with_calls_below(plan)):
             return plan
         calls, rest = split
-        if (rows := self._answer(calls, must_not_fail=True)) is None:
+        if (rows := self._read_if_matched(calls, must_not_fail=True)) is None:
             return plan
         self._served[rows] = rows
         return replace_operators(rest, {calls: rows}.get)
 
-    def _from_parts(self, plan: Plan) -> Step[Plan]:
-        """A join reads entries for as many of its inputs as it can."""
+    def _rewrite_inputs(self, plan: Plan) -> Step[Plan]:
+        """`plan` with its inputs and subqueries rewritten. A join reads entries for as many of its inputs as it can."""
         plan = self._with_udf_results(plan)
         while isinstance(plan, Select) and len(plan.inputs) > 1 and not traits_of(plan.expressions) & Trait.IMMOVABLE:
-            parts = (part for chosen in stored_subsets(plan, self._usage.cache.memory) for part in splits(plan, chosen))
-            answered = ((part, self._answer(part.rows, must_not_fail=part.only_as_stored)) for part in parts)
-            found = next(((part, served) for part, served in answered if served), None)
-            if found is None:
+            if (smaller := self._with_stored_sub_join(plan)) is None:
                 break
-            part, served = found
-            self._served[served] = served
-            plan = part.rest.with_input(0, served)
+            plan = smaller
         if isinstance(plan, Select) and not plan.traits & (Trait.IMMOVABLE | Trait.UNCACHEABLE):
-            self._asked_for.update(source for source in plan.inputs if isinstance(source, Scan))
-        # Filters do not sink into a subquery, so what is stored for one may serve the inputs too.
+            self._unmatched_scans.update(source for source in plan.inputs if isinstance(source, Scan))
+        # Subqueries go first. No filter is pushed into them, so what is stored for one may serve the inputs too.
         yield each(map(self.serve, (*plan.children[len(plan.inputs) :], *plan.inputs)))
         return plan.with_children(self._served.__getitem__)
 
-    def _store_for(self, plan: Plan, *, outgrown: bool = False) -> Step[Plan | None]:
-        """Store something that serves `plan`, and is likely to serve later plans too.
+    def _with_stored_sub_join(self, join: Select) -> Plan | None:
+        """`join` with an entry in place of some of its inputs, or None if no entry holds any."""
+        for chosen in stored_subsets(join, self._usage.cache.memory):
+            for sub_join in splits(join, chosen):
+                if served := self._read_if_matched(sub_join.rows, must_not_fail=sub_join.only_as_stored):
+                    self._served[served] = served
+                    return sub_join.rest.with_input(0, served)
+        return None
 
-        If `outgrown`, entries answer the plan but for new files or a Python function, and what they hold is read.
+    def _admit(self, plan: Plan, *, extend: bool = False) -> Step[Plan | None]:
+        """Store an entry that serves `plan` and is likely to serve later plans. Returns what reads it, or None.
+
+        With `extend`, entries already match the plan except for new files or a Python UDF. The new entry is then
+        computed from those entries.
         """
         usage = self._usage
-        for proposal in self._refreshes(plan) if outgrown else self._proposals(plan):
+        proposals = self._refreshes(plan) if extend else self._proposals(plan)
+        for proposal in proposals:
             wider = plan if proposal.plan is plan else pruned(canonical(proposal.plan))
-            answer = self._find(wider) if outgrown or wider is not plan else None
-            if outgrown and answer is None:
+            match = self._find(wider) if extend or wider is not plan else None
+            if match is not None:
+                entry = usage.store(wider, partial(self._read, match))
+                if entry and match.reads_new_files:
+                    usage.retire(match.entries, entry)
+            elif extend:
                 continue
-            ready: Plan = (yield self._for_inputs_of(wider)._from_parts(wider)) if answer is None else answer.plan
-            entry = usage.store(wider, partial(self._read, answer) if answer else partial(canonical, ready))
-            if entry and answer and answer.reads_new_files:
-                usage.retire(answer.entries, entry)
+            else:
+                ready: Plan = yield self._for_inputs_of(wider)._rewrite_inputs(wider)
+                entry = usage.store(wider, partial(canonical, ready))
             usage.cache.admission.learn(proposal, entry, usage.settings.budget)
-            if entry and (served := entry.table if wider is plan else self._answer(plan)):
+            if entry is None:
+                continue
+            if wider is plan:
+                return entry.table
+            if served := self._read_if_matched(plan):
                 return served
         return None
 
-    def _for_inputs_of(self, stored: Plan) -> _Rewriting:
+    def _for_inputs_of(self, stored: Plan) -> _Rewriter:
         """The pass that serves the inputs of a plan to be stored.
 
         A plan that is wider than the query has operators of its own, and this pass does not know which of them are
@@ -150,7 +191,7 @@ class _Rewriting:
         """
         depends_on_order = stored.traits & (Trait.POSITIONAL | Trait.ORDER_DEPENDENT | Trait.NUMBERED)
         if depends_on_order and stored not in operators(self._root):
-            return _Rewriting(stored, self._usage, keeping=False, order=Order.ANY)
+            return _Rewriter(stored, self._usage, keeping=False, order=Order.ANY)
         return self
 
     def _refreshes(self, plan: Plan) -> Iterable[Proposal]:
@@ -163,11 +204,14 @@ class _Rewriting:
             return ()
         if self._admission == "auto" and plan not in self._context.cut_short:
             return self._usage.cache.admission.proposals(plan, self._context)
-        return for_always(plan, self._context) if self._admission == "always" else ()
+        if self._admission == "always":
+            return for_always(plan, self._context)
+        return ()
 
 
-def _calls_python(plan: Plan) -> bool:
-    return any(isinstance(call, UdfCall) for call in udf_calls(plan))
+def _is_incomplete(match: CacheMatch) -> bool:
+    """Whether `match` still has expensive work to do: reading new files, or calling Python."""
+    return match.reads_new_files or has_untranslated(udf_calls(match.plan))
 
 
 def _subqueries(plan: Plan) -> set[Plan]:
@@ -175,7 +219,7 @@ def _subqueries(plan: Plan) -> set[Plan]:
 
 
 def _with_named_udfs(plan: Plan, asked: Plan) -> Plan:
-    """`plan`, which came from blocks, calling the very functions that `asked` calls, with their names and places."""
+    """`plan` with the UDFs of `asked`, names and locations included, in place of the anonymous ones of blocks."""
     if not plan.traits & Trait.UDF:
         return plan
     named = {anonymous(call.udf): call.udf for call in udf_calls(asked)}

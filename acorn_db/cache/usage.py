@@ -10,7 +10,7 @@ from pathlib import Path
 from acorn_db.cache.manager import CacheManager
 from acorn_db.cache.matching.incremental import outgrew
 from acorn_db.cache.matching.lookup import CacheMatch, Lookup
-from acorn_db.cache.self_check import check_answer
+from acorn_db.cache.self_check import check_match
 from acorn_db.cache.store.freshness import CurrentVersions, Versions, settle, still_hold
 from acorn_db.cache.store.memory import Entry
 from acorn_db.errors import PySparkException
@@ -57,7 +57,7 @@ class CacheUsage:
                 self.cache.memory.used(entry)
             is_matched = answer.kind not in (HINT, LOOP_STEP)
             if self.settings.check and is_matched and not answer.asked.traits & Trait.CORRELATED:
-                check_answer(self.cache.executor, answer.asked, canonical(answer.plan))
+                check_match(self.cache.executor, answer.asked, canonical(answer.plan))
 
     def holds(self, plan: Plan) -> bool:
         equal = any(answer.asked is plan and answer.kind == "equal" for answer in self.matches)

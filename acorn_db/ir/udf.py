@@ -143,6 +143,11 @@ def udf_calls(plan: Plan) -> list[UdfCall | TranslatedCall]:
     return calls_in(expr for operator in operators(plan, Trait.UDF) for expr in operator.expressions)
 
 
+def has_untranslated(calls: Iterable[UdfCall | TranslatedCall]) -> bool:
+    """Whether one of `calls` has no translation, and so runs in Python for every row."""
+    return any(isinstance(call, UdfCall) for call in calls)
+
+
 def with_udf_calls(plan: Plan, change: Callable[[UdfCall | TranslatedCall], Expr]) -> Plan:
     done: dict[Plan, Plan] = {}
     for operator in operators(plan, Trait.UDF):

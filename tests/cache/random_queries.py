@@ -32,7 +32,7 @@ EPISODE = 200
 SETTINGS = {"spark.sql.ansi.enabled": ["true", "false"], "spark.sql.session.timeZone": ["UTC", "Asia/Tokyo"]}
 ANYTHING_PAYS = {
     admission: {"MIN_CACHED_SECONDS": 0, "ROWS_PER_GROUP": 0.001, "SECONDS_PER_TABLE": 1e-9},
-    lookup: {"WORTH_A_PROOF": 0},
+    lookup: {"MIN_SECONDS_FOR_PROOF": 0},
     visit: {"WORTH_REMEMBERING": 0},
 }
 """Tables this small would never be worth what `admission=auto` does for large ones."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from acorn_db.cache.matching.subsumption import Request, View, not_true
+from acorn_db.cache.predicates.implication import Implied
 from acorn_db.cache.predicates.intervals import Domain, constraint_of
 from acorn_db.ir.expr import Expr, Or, Trait, all_of, traits_of
 from acorn_db.ir.plan import Scan
@@ -36,7 +37,7 @@ def _by_alternatives(request: Request, either: Or, views: Sequence[View]) -> Ite
     pieces = []
     for position, term in enumerate(either.terms):
         whole = Request(in_order([term, *others]))
-        if (view := next((view for view in views if whole.within(view)), None)) is None:
+        if (view := next((view for view in views if whole.within(view) is Implied.YES), None)) is None:
             return
         pieces.append((view, Request(in_order([*whole.predicates, *map(not_true, either.terms[:position])]))))
     yield pieces
@@ -45,13 +46,15 @@ def _by_alternatives(request: Request, either: Or, views: Sequence[View]) -> Ite
 def _by_ranges(request: Request, views: Sequence[View]) -> Iterator[list[tuple[View, Request]]]:
     by_subject: dict[Expr, list[_Range]] = {}
     for view in views:
-        unmet = [predicate for predicate in view.block.predicates if not request.facts.settles(predicate)]
+        unmet = [
+            predicate for predicate in view.block.predicates if request.known.implies(predicate) is not Implied.YES
+        ]
         constraint = constraint_of(all_of(unmet)) if unmet else None
         # The pieces' tests run before the request's own, so they must not be able to fail.
         if constraint and constraint.exact and not traits_of(unmet) & (Trait.FALLIBLE | Trait.UDF):
             by_subject.setdefault(constraint.subject, []).append(_Range(view, all_of(unmet), constraint.domain))
     for subject, ranges in by_subject.items():
-        missing = request.facts.domain(subject)
+        missing = request.known.domain(subject)
         chosen: list[_Range] = []
         for candidate in ranges:
             if len(chosen) < MAX_PIECES and missing & candidate.domain:

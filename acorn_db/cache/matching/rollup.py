@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TypeGuard
 
-from acorn_db.cache.matching.subsumption import Lacking, Miss, Request, View, restated
+from acorn_db.cache.matching.subsumption import Miss, MissingColumn, Request, View, over_stored_columns
 from acorn_db.cache.predicates.intervals import constraint_of
 from acorn_db.cache.predicates.ordinals import extremes, ordinal, rising_with
 from acorn_db.datatypes import classes as t
@@ -84,8 +84,8 @@ def regroup(
         return Miss("it holds one total, which does not say whether there were any rows")
     try:
         return _Regrouping(view).plan(request, keys, measures, sets)
-    except Lacking as lacking:
-        return Miss("{} cannot be had from its groups", lacking.column)
+    except MissingColumn as missing:
+        return Miss("{} cannot be had from its groups", missing.column)
 
 
 def _only_compared(key: Expr, predicates: Sequence[Expr]) -> bool:
@@ -179,7 +179,7 @@ class _Regrouping:
             for key in self._all_keys
             if (bound := _as_bound_on(key, predicate))
         }
-        residual = request.residual(view.facts, {**bounds, **safe, **self._keys})
+        residual = request.residual(view.known, {**bounds, **safe, **self._keys})
         rows = Select((view.rows,), residual, view.rows.columns) if residual else view.rows
         stored_keys = [self._all_keys.get(key) or self._over_keys(key) for key in keys]
         self._key_count = len(keys)
@@ -193,7 +193,7 @@ class _Regrouping:
         return project(groups, [*groups.columns[: len(keys)], *values, *(groups.columns[-1:] if sets else ())])
 
     def _over_keys(self, expr: Expr) -> Expr:
-        return restated([expr], self._keys, self._view.facts)[0]
+        return over_stored_columns([expr], self._keys, self._view.known)[0]
 
     def _combine(self, measure: AggregateCall) -> Ref:
         self._combined.setdefault(measure)
@@ -208,7 +208,7 @@ class _Regrouping:
             return self._measure_from(parts, measure)
         if (measure.distinct or DEFINITIONS[measure.name].duplicate_insensitive) and self._view.grouped_by:
             return self._combine(measure.mapped(Expr, self._over_keys))
-        raise Lacking(measure)
+        raise MissingColumn(measure)
 
     def _measure_from(self, parts: AggregateCall, measure: AggregateCall) -> Expr:
         merged_by = DEFINITIONS[measure.name].merged_by
@@ -242,7 +242,7 @@ class _Regrouping:
         if total in available or total.name != "sum" or not self._view.grouped_by:
             return available.get(total)
         rows = available.get(_like(total, "count", Literal(1, t.INT)))
-        with suppress(Lacking):
+        with suppress(MissingColumn):
             match total.args[0]:
                 case Literal(None | 0) as nothing:
                     return cast(nothing, total.type, total.eval_mode)
@@ -261,4 +261,4 @@ class _Regrouping:
                 exact = isinstance(average.type, t.DecimalType)
                 total = parts.args[0] if exact else cast(parts.args[0], t.DOUBLE, average.eval_mode)
                 return average_of(self._combine(_like(parts, "sum", total)), rows, average)
-        raise Lacking(average)
+        raise MissingColumn(average)

@@ -1,4 +1,4 @@
-"""The parts of a join that an entry might hold: some of its inputs, with all that the join demands of them."""
+"""Splits a join into a sub-join that an entry might hold, and the rest of the join on top of it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from acorn_db.cache.matching.normal_form import block_of
-from acorn_db.cache.predicates.implication import facts_from
+from acorn_db.cache.predicates.implication import known_from
 from acorn_db.cache.store.memory import MemoryStore
 from acorn_db.ir.expr import (
     Compare,
@@ -34,73 +34,85 @@ _MAX_CHOICES = 32
 
 
 @dataclass(frozen=True)
-class Part:
+class SubJoin:
+    """A join split in two: some of its inputs, with every filter that applies to them alone, and the rest."""
+
     rows: Select
+    """The join of the chosen inputs."""
     rest: Select
     """The whole join, with `rows` as its first input."""
 
     @property
     def only_as_stored(self) -> bool:
-        """Computed below the join, an output could fail on a row that finds no partner."""
+        """Whether the outputs of `rows` must be read from an entry rather than computed.
+
+        Computed below the join, one of them could fail on a row that the join would have dropped.
+        """
         return bool(traits_of(self.rows.outputs) & Trait.FALLIBLE)
 
 
 def stored_subsets(join: Select, memory: MemoryStore) -> Iterator[tuple[int, ...]]:
-    """The choices of some but not all of the join's inputs that some entry is over, largest first."""
-    described = [block_of(source).inputs for source in join.inputs]
-    everything = {source for inputs in described for source in inputs}
+    """The proper subsets of the join's inputs, as positions, over which some entry holds rows. Largest first."""
+    block_inputs = [block_of(source).inputs for source in join.inputs]
+    everything = {source for inputs in block_inputs for source in inputs}
     known = memory.inputs_among(everything)
     for wanted in sorted(known, key=lambda inputs: (-len(inputs), [source.digest for source in inputs])):
-        fitting = [position for position, inputs in enumerate(described) if set(inputs) <= set(wanted)]
+        fitting = [position for position, inputs in enumerate(block_inputs) if set(inputs) <= set(wanted)]
         sizes = range(min(len(wanted), len(join.inputs) - 1), 0, -1)
         choices = itertools.chain.from_iterable(itertools.combinations(fitting, size) for size in sizes)
         for chosen in itertools.islice(choices, _MAX_CHOICES):
-            if (
-                tuple(sorted((source for position in chosen for source in described[position]), key=by_digest))
-                == wanted
-            ):
+            joined = [source for position in chosen for source in block_inputs[position]]
+            if tuple(sorted(joined, key=by_digest)) == wanted:
                 yield chosen
 
 
-def splits(join: Select, chosen: Sequence[int]) -> Iterator[Part]:
-    if traits_of(join.outputs) & Trait.PYTHON and (paid := _split(join, chosen, Trait.SUBQUERY)).only_as_stored:
-        yield paid
-    yield (part := _split(join, chosen, Trait.UDF | Trait.SUBQUERY))
-    if part.only_as_stored:
+def splits(join: Select, chosen: Sequence[int]) -> Iterator[SubJoin]:
+    """The ways to split off the `chosen` inputs, starting with the one that computes the most below the join."""
+    if traits_of(join.outputs) & Trait.PYTHON:
+        with_udf_results = _split(join, chosen, Trait.SUBQUERY)
+        if with_udf_results.only_as_stored:
+            yield with_udf_results
+    sub_join = _split(join, chosen, Trait.UDF | Trait.SUBQUERY)
+    yield sub_join
+    if sub_join.only_as_stored:
         yield _split(join, chosen, Trait.UDF | Trait.SUBQUERY | Trait.FALLIBLE)
 
 
-def _split(join: Select, chosen: Sequence[int], kept_above: int) -> Part:
+def _split(join: Select, chosen: Sequence[int], kept_above: int) -> SubJoin:
+    """Split off the `chosen` inputs. Expressions that have one of the traits `kept_above` stay above the join."""
     bounds = spans(join.inputs)
     inside = sum(bounds[position][1] for position in chosen)
 
     def is_local(expr: Expr) -> bool:
         return bool(expr.columns) and not expr.columns & ~inside and not expr.variables
 
-    def is_handed_on(expr: Expr) -> bool:
+    def is_output(expr: Expr) -> bool:
         return is_local(expr) and not expr.traits & kept_above and not isinstance(expr, Lambda)
 
     local = [predicate for predicate in join.predicates if is_local(predicate)]
     others = tuple(predicate for predicate in join.predicates if predicate not in local)
-    reached = postorder([*others, *join.outputs], lambda expr: () if is_handed_on(expr) else expr.children)
-    handed_on = [expr for expr in reached if is_handed_on(expr)]
+    reached = postorder([*others, *join.outputs], lambda expr: () if is_output(expr) else expr.children)
+    outputs = [expr for expr in reached if is_output(expr)]
 
     inputs = tuple(join.inputs[position] for position in chosen)
     own = dict(zip(positions(inside), joined_columns(inputs), strict=True))
-    predicates = in_order(substitute([*local, *_implied(join, others, inside)], own))
-    rows = Select(inputs, predicates, substitute(handed_on, own))
+    predicates = in_order(substitute([*local, *_implied_filters(join, others, inside)], own))
+    rows = Select(inputs, predicates, substitute(outputs, own))
 
     remaining: tuple[Plan, ...] = (
         rows,
         *(source for position, source in enumerate(join.inputs) if position not in chosen),
     )
     outside = [column for column in joined_columns(join.inputs) if not column.columns & inside]
-    moved: dict[Expr, Expr] = dict(zip([*handed_on, *outside], joined_columns(remaining), strict=True))
-    return Part(rows, Select(remaining, rewrite(others, moved.get), rewrite(join.outputs, moved.get)))
+    moved: dict[Expr, Expr] = dict(zip([*outputs, *outside], joined_columns(remaining), strict=True))
+    return SubJoin(rows, Select(remaining, rewrite(others, moved.get), rewrite(join.outputs, moved.get)))
 
 
 def with_calls_below(plan: Plan) -> tuple[Plan, Plan] | None:
-    """An input with the results of the plan's UDFs as further columns, and the plan over that."""
+    """Move the UDF calls of a sort, a window or a projection of a left, semi or anti join into its first input.
+
+    Returns that input with a further column for each call, and the plan over it. None if nothing can be moved.
+    """
     match plan:
         case Sort(rows) | Window(rows):
             reader = plan
@@ -113,25 +125,27 @@ def with_calls_below(plan: Plan) -> tuple[Plan, Plan] | None:
     if not calls or traits_of(plan.expressions) & (Trait.IMMOVABLE | Trait.SUBQUERY) or any(c.variables for c in calls):
         return None
     wider = Select((rows,), (), (*rows.columns, *calls))
-    beside = joined_columns([wider, *reader.inputs[1:]])
-    moved = dict[Expr, Expr](zip(joined_columns(reader.inputs)[width:], beside[len(wider.columns) :], strict=True))
+    wider_columns = joined_columns([wider, *reader.inputs[1:]])
+    moved = dict[Expr, Expr](
+        zip(joined_columns(reader.inputs)[width:], wider_columns[len(wider.columns) :], strict=True)
+    )
     results = dict[Expr, Expr](zip(calls, wider.columns[width:], strict=True))
-    over = reader.with_expressions(rewrite(reader.expressions, (moved | results).get)).with_input(0, wider)
-    columns = (*over.columns[:width], *over.columns[len(wider.columns) :])
+    rewritten = reader.with_expressions(rewrite(reader.expressions, (moved | results).get)).with_input(0, wider)
+    columns = (*rewritten.columns[:width], *rewritten.columns[len(wider.columns) :])
     if reader is plan:
-        return wider, project(over, columns)
+        return wider, project(rewritten, columns)
     results |= zip(reader.columns, columns, strict=True)
-    return wider, plan.with_expressions(rewrite(plan.expressions, results.get)).with_input(0, over)
+    return wider, plan.with_expressions(rewrite(plan.expressions, results.get)).with_input(0, rewritten)
 
 
-def _implied(join: Select, others: Sequence[Expr], inside: int) -> Iterator[Expr]:
-    """What the rest of the join demands of the columns `inside`, through its keys."""
-    facts, columns = facts_from(join.predicates), joined_columns(join.inputs)
+def _implied_filters(join: Select, others: Sequence[Expr], inside: int) -> Iterator[Expr]:
+    """The filters on the columns `inside` that follow from the join's `others` predicates and its keys."""
+    known, columns = known_from(join.predicates), joined_columns(join.inputs)
     for index in positions(columns_read(others) & inside):
         column = columns[index]
         if any(rejects_nulls(predicate, column.columns) for predicate in others):
             yield Not(IsNull(column))
-        for equal in facts.equals(column) if is_exact(column.type) else ():
+        for equal in known.equals(column) if is_exact(column.type) else ():
             if equal is not column and isinstance(equal, Ref):
                 if equal.columns & inside:
                     yield Compare("=", column, equal)

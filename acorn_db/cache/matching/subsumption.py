@@ -1,4 +1,4 @@
-"""Whether stored rows subsume a block, and what must be applied on top of them."""
+"""Decides whether stored rows subsume a block, and works out what must be applied on top of them."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from acorn_db.cache.matching.normal_form import in_sequence, match_forms_in
-from acorn_db.cache.predicates.implication import KnownPredicates, facts_from
+from acorn_db.cache.predicates.implication import Implied, KnownPredicates, known_from
 from acorn_db.cache.predicates.intervals import BOTTOM, TOP
 from acorn_db.ir.expr import (
     FALSE,
@@ -36,17 +36,21 @@ _MAX_PAIRINGS = 24
 
 @dataclass(frozen=True)
 class Miss:
-    """Why stored rows cannot serve. It is put into words only if someone reads it."""
+    """Why stored rows cannot serve a block. The text is formatted only if someone reads it."""
 
     reason: str
+    """A format string, with `{}` for the culprit."""
     culprit: Expr | str | int | None = None
 
     @property
     def summary(self) -> str:
+        """The reason without its culprit."""
         return self.reason.format("...")
 
 
 class Holds(enum.Enum):
+    """What the rows of a view are."""
+
     ROWS = "the rows of its block"
     GROUPS = "a row for each group of its block's rows; the block's outputs are keys and measures"
     PREFIX = "the first rows of a plan"
@@ -54,61 +58,73 @@ class Holds(enum.Enum):
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """One thing that an entry holds: `rows`, a cheap plan over its table, gives the outputs of `block`."""
+    """One way to read an entry: `rows`, a cheap plan over the entry's table, gives the outputs of `block`."""
 
     block: Select
     rows: Plan
     holds: Holds = Holds.ROWS
     derived: str | None = None
-    """The kind of match that it makes, if it is not simply what the entry's own plan gave."""
+    """The kind of hit that is reported for it. None if it is simply the result of the entry's own plan."""
     grouped_by: frozenset[Expr] = frozenset()
     one_row_each: bool = True
-    """For groups: each has a single row, and not one from each of several pieces."""
+    """For groups: whether each has exactly one row. In a union of partial aggregates a group may have several."""
     keeps_order: bool = True
-    """The rows come in the order that the block's own plan would give."""
-    witnessed: tuple[Expr, ...] = ()
-    """Guards of UDFs that did not raise, and so hold on every input row that passes `witnessed_on`."""
-    witnessed_on: tuple[Expr, ...] = ()
+    """Whether the rows come in the order that the block's own plan would give."""
+    passed_guards: tuple[Expr, ...] = ()
+    """The guards of UDFs that ran without raising. They hold on every input row that passes `passed_where`."""
+    passed_where: tuple[Expr, ...] = ()
 
     @cached_property
-    def facts(self) -> KnownPredicates:
+    def known(self) -> KnownPredicates:
+        """What is known of every row of the view."""
         return KnownPredicates(self.block.predicates)
 
     @cached_property
     def available(self) -> dict[Expr, Expr]:
+        """The stored column that holds each output of the block."""
         return dict(zip(self.block.outputs, self.rows.columns, strict=True))
 
     @cached_property
     def columns(self) -> int:
-        """The input columns that it may be able to give."""
+        """A mask of the input columns that the view may be able to give."""
         return columns_read(self.block.expressions)
 
     @property
     def key(self) -> tuple[Holds, tuple[Plan, ...]]:
-        return self.holds, self.block.inputs[0].inputs if self.holds is Holds.PREFIX else self.block.inputs
+        """What the view is indexed by: the kind of its rows, and the inputs that they come from."""
+        if self.holds is Holds.PREFIX:
+            (limit,) = self.block.inputs
+            return self.holds, limit.inputs
+        return self.holds, self.block.inputs
 
 
-class Lacking(Exception):
+class MissingColumn(Exception):
+    """An expression needs `column`, which was not stored."""
+
     def __init__(self, column: Expr) -> None:
         self.column = column
 
 
-def restated(exprs: Sequence[Expr], available: Mapping[Expr, Expr], facts: KnownPredicates) -> tuple[Expr, ...]:
-    """`exprs` over stored columns. Raises `Lacking` if they read what was not stored."""
+def over_stored_columns(
+    exprs: Sequence[Expr], available: Mapping[Expr, Expr], known: KnownPredicates
+) -> tuple[Expr, ...]:
+    """`exprs` rewritten to read stored columns. Raises `MissingColumn` if they need something that was not stored."""
 
     def stored(expr: Expr) -> Expr | None:
-        for same in facts.substitutes(expr):
-            if same in available or isinstance(same, Literal):
-                return same if isinstance(same, Literal) else available[same]
+        for same in known.substitutes(expr):
+            if isinstance(same, Literal):
+                return same
+            if same in available:
+                return available[same]
         if isinstance(expr, Ref):
-            raise Lacking(expr)
+            raise MissingColumn(expr)
         return None
 
     return rewrite(exprs, stored)
 
 
 def pairings(block: Select) -> Iterator[Select]:
-    """`block` with its equal inputs in each order: in a self-join, either side may be the one that was filtered."""
+    """`block`, then its variants with equal inputs swapped: in a self-join, either side may be the filtered one."""
     yield block
     if len(set(block.inputs)) < len(block.inputs):
         groups = [list(group) for _, group in itertools.groupby(range(len(block.inputs)), block.inputs.__getitem__)]
@@ -120,65 +136,77 @@ def pairings(block: Select) -> Iterator[Select]:
 
 
 class Request:
-    """The predicates of a block that is asked for."""
+    """The predicates of a block that a query needs, to be compared with those of views."""
 
     def __init__(self, predicates: tuple[Expr, ...]) -> None:
         self.predicates = predicates
         self._may_raise = tuple(filter(None, map(_true_or_raising, predicates)))
-        self.facts = facts_from(predicates + self._may_raise)
+        self.known = known_from(predicates + self._may_raise)
         self._tested = -1 if FALSE in predicates else columns_read(predicates)
+        """A mask of the columns that the predicates restrict. FALSE restricts them all."""
 
-    def facts_given(self, view: View) -> KnownPredicates:
-        if view.witnessed and self._may_raise and all(self.facts.settles(p) for p in view.witnessed_on):
-            return facts_from(self.facts.premises + view.witnessed)
-        return self.facts
+    def known_given(self, view: View) -> KnownPredicates:
+        """What is known of the requested rows, including the guards that computing `view` showed to hold on them."""
+        if view.passed_guards and self._may_raise:
+            if all(self.known.implies(predicate) is Implied.YES for predicate in view.passed_where):
+                return known_from(self.known.premises + view.passed_guards)
+        return self.known
 
-    def within(self, view: View) -> bool | None:
-        """Whether `view` has all the rows that are asked for, or None if only Z3 could tell."""
-        facts, result = self.facts_given(view), True
+    def within(self, view: View) -> Implied:
+        """Whether `view` has all the requested rows, decided without Z3."""
+        known, result = self.known_given(view), Implied.YES
         for predicate in view.block.predicates:
-            settled = facts.settles(predicate)
-            if settled is False:
-                return False
-            result = result and settled is True
-        return result or None
+            implied = known.implies(predicate)
+            if implied is Implied.NOT_SHOWN:
+                return implied
+            if implied is Implied.ASK_SOLVER:
+                result = implied
+        return result
 
     def reaches_beyond(self, view: View) -> bool:
-        """A test quick enough for a thousand views: some column's range is not inside the view's."""
-        asked = self.facts.hulls
-        for column, (low, high) in view.facts.hulls.items():
-            least, greatest = asked.get(column) or ((low, high) if column.columns & self._tested else (BOTTOM, TOP))
+        """Whether the requested range of some column extends past the view's. Quick enough for a thousand views."""
+        asked = self.known.ranges
+        for column, (low, high) in view.known.ranges.items():
+            if column in asked:
+                least, greatest = asked[column]
+            elif column.columns & self._tested:
+                continue  # The request restricts it in a way that intervals do not capture.
+            else:
+                least, greatest = BOTTOM, TOP
             if least < low or high < greatest:
                 return True
         return False
 
     def uncovered(self, view: View) -> Expr | None:
-        """A predicate of `view` that may have removed a row that is asked for."""
-        facts = self.facts_given(view)
-        return next((predicate for predicate in view.block.predicates if not facts.imply(predicate)), None)
+        """A predicate of `view` that may have removed a requested row, or None if it is proved to have them all."""
+        known = self.known_given(view)
+        return next((predicate for predicate in view.block.predicates if not known.proves(predicate)), None)
 
     def residual(self, known: KnownPredicates, available: Mapping[Expr, Expr]) -> tuple[Expr, ...]:
-        """What is still to be tested on stored rows of which `known` is known."""
+        """The filters that remain to be applied to stored rows, of which `known` holds. May raise `MissingColumn`."""
         remaining: list[Expr] = []
         for predicate in self.predicates:
-            if not known.settles(predicate):
+            if known.implies(predicate) is not Implied.YES:
                 try:
-                    remaining += restated([predicate], available, known)
-                except Lacking:
-                    if not known.imply(predicate):
+                    remaining += over_stored_columns([predicate], available, known)
+                except MissingColumn:
+                    if not known.proves(predicate):
                         raise
         return tuple(remaining)
 
 
 def match_form_guards(predicate: Expr) -> list[Expr]:
-    """Where the translations in `predicate` return, as far as they have twins."""
+    """The conditions under which the translated UDFs in `predicate` do not raise, for those with a match form."""
     calls = [call for call in subexpressions([predicate], Trait.UDF) if isinstance(call, TranslatedCall)]
     guards = [substitute([call.match_form.guard], call.args)[0] for call in calls if call.match_form]
     return [simplified(guard) for guard in match_forms_in(guards, lambda guard: True)]
 
 
 def _true_or_raising(predicate: Expr) -> Expr | None:
-    """The rows that a UDF's predicate keeps or raises on. Stored rows must hold both, or an error would be hidden."""
+    """A test for the rows that a predicate with UDFs keeps or raises on. None if no UDF in it has a match form.
+
+    An entry must hold both kinds of row, or reading it would hide an error.
+    """
     if not predicate.traits & Trait.PYTHON or not (guards := match_form_guards(predicate)):
         return None
     (kept,) = match_forms_in([predicate], lambda guard: True)
@@ -186,15 +214,18 @@ def _true_or_raising(predicate: Expr) -> Expr | None:
 
 
 def not_true(predicate: Expr) -> Expr:
-    return Not(Compare("<=>", predicate, TRUE)) if predicate.nullable else Not(predicate)
+    """`predicate IS NOT TRUE`."""
+    if predicate.nullable:
+        return Not(Compare("<=>", predicate, TRUE))
+    return Not(predicate)
 
 
 def subsume(block: Select, request: Request, view: View) -> Select | Miss:
-    """The rows of `block` from those of `view`, whose inputs are the same."""
+    """A plan that gives the rows of `block` from those of `view`, or why none does. Both have the same inputs."""
     if (culprit := request.uncovered(view)) is not None:
         return Miss("it holds only the rows where {}", culprit)
     try:
-        outputs = restated(block.outputs, view.available, view.facts)
-        return Select((view.rows,), request.residual(view.facts, view.available), outputs)
-    except Lacking as lacking:
-        return Miss("it lacks {}", lacking.column)
+        outputs = over_stored_columns(block.outputs, view.available, view.known)
+        return Select((view.rows,), request.residual(view.known, view.available), outputs)
+    except MissingColumn as missing:
+        return Miss("it lacks {}", missing.column)

@@ -1,4 +1,4 @@
-"""What an operator's place in its plan says about how it may be served and whether it should be stored."""
+"""What an operator's position in its plan says about how it may be served and whether it should be stored."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ from acorn_db.ir.walk import postorder
 
 
 class PlanContext:
+    """Facts about the operators of one plan that depend on what is above them. Each is computed on first use."""
+
     def __init__(self, root: Plan, root_order: Order) -> None:
         self._root = root
         self._root_order = Order.EXACT if root.ordered else root_order
@@ -30,24 +32,25 @@ class PlanContext:
 
     @cached_property
     def _read_in_order(self) -> set[Plan]:
+        """The operators whose order of rows decides a value, or which rows a limit keeps."""
         # On Spark no row identity is computed, so ties fall by the order in which rows arrive.
         traits = Trait.POSITIONAL | Trait.ORDER_DEPENDENT
-        measuring = [
+        order_dependent = [
             operator
             for operator in operators(self._root, traits)
             if isinstance(operator, Aggregate | Window) and traits_of(operator.expressions) & traits
         ]
-        return read_in_order(self._root) | streaming_into(operator.inputs[0] for operator in measuring)
+        return read_in_order(self._root) | streaming_into(operator.inputs[0] for operator in order_dependent)
 
     @cached_property
     def under_random_values(self) -> set[Plan]:
-        """Operators that decide how the rows under `rand()` are split up, on an engine that splits them."""
-        drawing = (
+        """The operators below a call such as `rand()`. On Spark they decide the partitions, and so the values."""
+        randomized = (
             operator
             for operator in operators(self._root, Trait.NONDETERMINISTIC)
             if traits_of(operator.expressions) & Trait.IMMOVABLE == Trait.IMMOVABLE
         )
-        return _down_from([source for operator in drawing for source in operator.inputs], lambda _: True)
+        return _down_from([source for operator in randomized for source in operator.inputs], lambda _: True)
 
     @cached_property
     def cut_short(self) -> set[Plan]:
@@ -57,21 +60,25 @@ class PlanContext:
 
     @cached_property
     def shared(self) -> set[Plan]:
+        """The operators that the plan reads more than once."""
         readers = Counter(source for operator in operators(self._root) for source in operator.children)
         return {source for source, count in readers.items() if count > 1} | self._compared_with_their_total
 
     @cached_property
     def _compared_with_their_total(self) -> set[Plan]:
-        """Groups that a subquery sums up, and that the query reads too, but with its own filters pushed into them."""
+        """The aggregates that a scalar subquery summarises and that the outer query reads too.
 
-        def outline(groups: Aggregate) -> object:
+        The outer query's copy has its filters pushed into it, so the two are recognised by their scans and types.
+        """
+
+        def signature(groups: Aggregate) -> object:
             return groups.scans, tuple(column.type for column in groups.columns)
 
         if not self._scalar_subqueries:
             return set()
-        outlines = Counter(outline(o) for o in operators(self._root) if isinstance(o, Aggregate) and o.keys)
-        summed_up = _down_from(self._scalar_subqueries, lambda o: len(o.inputs) == 1 and not _has_keys(o))
-        return {o for o in summed_up if isinstance(o, Aggregate) and outlines[outline(o)] > 1}
+        signatures = Counter(signature(o) for o in operators(self._root) if isinstance(o, Aggregate) and o.keys)
+        in_subqueries = _down_from(self._scalar_subqueries, lambda o: len(o.inputs) == 1 and not _has_keys(o))
+        return {o for o in in_subqueries if isinstance(o, Aggregate) and signatures[signature(o)] > 1}
 
     @cached_property
     def _scalar_subqueries(self) -> list[Plan]:
@@ -98,6 +105,8 @@ def _has_keys(operator: Plan) -> bool:
 
 
 def _down_from(roots: Iterable[Plan], through: Callable[[Plan], bool]) -> set[Plan]:
+    """`roots`, and the operators below them that are reached by passing only through those that `through` takes."""
+
     def inputs(operator: Plan) -> Sequence[Plan]:
         return operator.inputs if through(operator) else ()
 

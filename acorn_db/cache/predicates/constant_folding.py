@@ -1,6 +1,6 @@
-"""Works out the constants that filters compare with, such as `date_sub('2024-03-01', 30)`, so that ranges match.
+"""Evaluates the constants that filters compare with, such as `date_sub('2024-03-01', 30)`, so that ranges match.
 
-The back end does it, and so the value is the one that the query itself would have met, in any time zone.
+The back end evaluates them, so each value is the one that the query itself would compute, in any time zone.
 """
 
 from __future__ import annotations
@@ -9,10 +9,11 @@ import weakref
 from collections.abc import Sequence
 
 from acorn_db.backends.protocol import Executor
+from acorn_db.cache.predicates.intervals import logical_operands
 from acorn_db.datatypes import classes as t
 from acorn_db.datatypes.convert.python import to_internal
 from acorn_db.errors import PySparkException
-from acorn_db.ir.expr import And, Compare, Expr, In, Literal, Not, Or, Trait, rewrite
+from acorn_db.ir.expr import Compare, Expr, In, Literal, Trait, rewrite
 from acorn_db.ir.plan import ONE_ROW, Plan, Select, operators
 from acorn_db.ir.walk import memoised
 from acorn_db.optimizer.canonicalize import canonical
@@ -21,15 +22,24 @@ _ORDERED = t.IntegralType | t.DecimalType | t.DoubleType | t.DateType | t.Timest
 
 
 class Constants:
+    """Folds the constants in filters, and remembers their values for the session."""
+
     def __init__(self, executor: Executor) -> None:
         self._executor = executor
         self._values: weakref.WeakKeyDictionary[Expr, Literal | None] = weakref.WeakKeyDictionary()
-        """None for one that raises, which is left for the query to meet or not."""
+        """The value of each constant. None if it raises: it then stays in the query, which may never evaluate it."""
 
     def folded(self, plan: Plan) -> Plan:
+        """`plan` with a literal in place of each constant expression that a filter compares with."""
         bottom_up = list(operators(plan))
-        tests = (test for operator in bottom_up if isinstance(operator, Select) for test in operator.predicates)
-        found = dict.fromkeys(constant for test in tests for constant in memoised(test, _connected, _compared_with))
+        predicates = (
+            predicate for operator in bottom_up if isinstance(operator, Select) for predicate in operator.predicates
+        )
+        found = dict.fromkeys(
+            constant
+            for predicate in predicates
+            for constant in memoised(predicate, logical_operands, _compared_constants)
+        )
         if not found:
             return plan
         if new := [constant for constant in found if constant not in self._values]:
@@ -43,6 +53,7 @@ class Constants:
         return canonical(done[plan])
 
     def _evaluated(self, constants: Sequence[Expr]) -> Sequence[Literal | None]:
+        """The values of `constants`, computed by one statement. All are None if that statement fails."""
         try:
             row = self._executor.collect(ONE_ROW.replace(outputs=tuple(constants)))
         except PySparkException:
@@ -50,17 +61,15 @@ class Constants:
         return [Literal(to_internal(row.column(at), c.type)[0], c.type) for at, c in enumerate(constants)]
 
 
-def _connected(test: Expr) -> Sequence[Expr]:
-    return test.children if isinstance(test, And | Or | Not) else ()
-
-
-def _compared_with(test: Expr, below: list[tuple[Expr, ...]]) -> tuple[Expr, ...]:
-    if isinstance(test, Compare | In):
-        return tuple(filter(_is_constant, test.children))
+def _compared_constants(predicate: Expr, below: list[tuple[Expr, ...]]) -> tuple[Expr, ...]:
+    """The constant expressions that `predicate` compares with, given those of its logical operands."""
+    if isinstance(predicate, Compare | In):
+        return tuple(filter(_is_constant, predicate.children))
     return tuple(constant for constants in below for constant in constants)
 
 
 def _is_constant(expr: Expr) -> bool:
+    """Whether `expr` is worth folding: it reads no row, is not yet a literal, and its type has ranges."""
     if isinstance(expr, Literal) or expr.columns or expr.variables or expr.traits & ~Trait.FALLIBLE:
         return False
     return isinstance(expr.type, _ORDERED) or expr.type == t.STRING

@@ -1,4 +1,4 @@
-"""The values of one expression for which a predicate is TRUE, as intervals. Most implications need no more."""
+"""Expresses a predicate as the intervals of one expression in which it is TRUE. Most implications need no more."""
 
 from __future__ import annotations
 
@@ -15,23 +15,29 @@ from acorn_db.ir.expr import And, Call, Cast, Compare, Expr, In, IsNull, Literal
 from acorn_db.ir.walk import memoised
 
 Cut = tuple[Any, ...]
-"""A place between values: (0, value, 0) is just below a value, and (0, value, 1) just above it."""
+"""A boundary between values. (0, value, 0) is just below a value, and (0, value, 1) is just above it.
+
+Cuts compare as tuples, so `BOTTOM` sorts before all others and `TOP` after them. The value has its subject's type.
+"""
 BOTTOM: Cut = (-1,)
 TOP: Cut = (1,)
 
 
 @dataclass(frozen=True)
 class Domain:
+    """A set of values: disjoint intervals, and perhaps NULL. `&`, `|` and `<=` work as they do on sets."""
+
     cuts: tuple[Cut, ...]
-    """Sorted. The values from the first to the second are in, those from there to the third are out, and so on."""
+    """The boundaries, sorted. The first two enclose the first interval, the next two the second, and so on."""
     null: bool = False
+    """Whether NULL is in the set."""
 
     def __invert__(self) -> Domain:
-        """The other values. NULL is in neither: a test that is NULL stays NULL under NOT."""
+        """The complement, without NULL: a test that gives NULL still gives NULL under NOT."""
         return Domain(tuple(sorted({*self.cuts} ^ {BOTTOM, TOP})))
 
     def __or__(self, other: Domain) -> Domain:
-        return Domain(_merged([*self._pairs(), *other._pairs()]), self.null or other.null)
+        return Domain(_merged([*self._intervals(), *other._intervals()]), self.null or other.null)
 
     def __and__(self, other: Domain) -> Domain:
         return Domain((~(~self | ~other)).cuts, self.null and other.null)
@@ -39,7 +45,7 @@ class Domain:
     def __le__(self, other: Domain) -> bool:
         if self.null and not other.null:
             return False
-        for low, high in self._pairs():
+        for low, high in self._intervals():
             at = bisect_right(other.cuts, low)
             if at % 2 == 0 or other.cuts[at] < high:
                 return False
@@ -48,7 +54,7 @@ class Domain:
     def __bool__(self) -> bool:
         return self.null or bool(self.cuts)
 
-    def _pairs(self) -> Iterable[tuple[Cut, Cut]]:
+    def _intervals(self) -> Iterable[tuple[Cut, Cut]]:
         return zip(self.cuts[::2], self.cuts[1::2], strict=True)
 
 
@@ -58,6 +64,7 @@ ANYTHING = Domain((BOTTOM, TOP), null=True)
 
 
 def _merged(pairs: Iterable[tuple[Cut, Cut]]) -> tuple[Cut, ...]:
+    """The sorted cuts of a union of intervals."""
     cuts: list[Cut] = []
     for low, high in sorted(pairs):
         if cuts and low <= cuts[-1]:
@@ -69,27 +76,33 @@ def _merged(pairs: Iterable[tuple[Cut, Cut]]) -> tuple[Cut, ...]:
 
 @dataclass(frozen=True)
 class Constraint:
+    """A predicate in the form `subject IN domain`."""
+
     subject: Expr
     domain: Domain
     exact: bool = True
-    """If not, the predicate is TRUE for only some of the domain."""
+    """Whether the predicate is TRUE for the whole domain. If not, it is TRUE for only a part of it."""
 
 
 def constraint_of(predicate: Expr) -> Constraint | None:
-    return memoised(predicate, _connected, _constraint)
+    """`predicate` as a constraint on one expression, or None if it has no such form."""
+    return memoised(predicate, logical_operands, _constraint)
 
 
-def _connected(predicate: Expr) -> Sequence[Expr]:
+def logical_operands(predicate: Expr) -> Sequence[Expr]:
+    """The operands of an AND, OR or NOT. Any other predicate has none."""
     return predicate.children if isinstance(predicate, And | Or | Not) else ()
 
 
 def _constraint(predicate: Expr, parts: list[Constraint | None]) -> Constraint | None:
+    """The constraint of `predicate`, given those of its logical operands."""
     match predicate:
         case And() | Or():
             known = [part for part in parts if part is not None]
             if len(known) < len(parts) or any(part.subject is not known[0].subject for part in known):
                 return None
-            domain = reduce(Domain.__and__ if isinstance(predicate, And) else Domain.__or__, (p.domain for p in known))
+            combine = Domain.__and__ if isinstance(predicate, And) else Domain.__or__
+            domain = reduce(combine, (part.domain for part in known))
             return Constraint(known[0].subject, domain, all(part.exact for part in known))
         case Not(child) if (inner := parts[0]) and inner.exact and not isinstance(child, And | Or):
             two_valued = isinstance(child, IsNull) or (isinstance(child, Compare) and child.op == "<=>")
@@ -99,29 +112,33 @@ def _constraint(predicate: Expr, parts: list[Constraint | None]) -> Constraint |
                 subject = step[0]
             return Constraint(subject, ONLY_NULL)
         case Compare(op, subject, Literal(value)) if value is not None:
-            subject, low, high = _place(subject, value)
+            subject, low, high = _cuts_around(subject, value)
             sides = {"<": (BOTTOM, low), "<=": (BOTTOM, high), ">": (high, TOP), ">=": (low, TOP)}
             domain = Domain(_merged([sides.get(op, (low, high))]))
             return Constraint(subject, ~domain if op == "!=" else domain)
         case In(subject, options):
             values = [option.value for option in options if isinstance(option, Literal) and option.value is not None]
             if len(values) == len(options):
-                places = [_place(subject, value) for value in values]
-                return Constraint(places[0][0], Domain(_merged(place[1:] for place in places)))
+                located = [_cuts_around(subject, value) for value in values]
+                return Constraint(located[0][0], Domain(_merged((low, high) for _, low, high in located)))
         case Call("startswith", (subject, Literal(str() as prefix))):
             return Constraint(subject, _starting_with(prefix))
         case Call("like", (subject, Literal(str() as pattern))):
             prefix = re.split(r"[%_\\]", pattern)[0]
             if prefix == pattern:
-                return Constraint(subject, Domain(_place(subject, pattern)[1:]))
+                return Constraint(subject, _only(subject, pattern))
             return Constraint(subject, _starting_with(prefix), exact=pattern == prefix + "%")
         case Ref():
-            return Constraint(predicate, Domain(_place(predicate, True)[1:]))
+            return Constraint(predicate, _only(predicate, True))
     return None
 
 
 def across_zone(known: Expr, domain: Domain, subject: Expr) -> Domain | None:
-    """What the local date of a timestamp says of the timestamp, or the reverse. No zone is a whole day from UTC."""
+    """The bounds on `subject` that follow from `known` being in `domain`, or None if none follow.
+
+    One of the two must be a timestamp, and the other its local date. The bounds are a day wider on each side, which
+    holds in every time zone, as none is a whole day from UTC.
+    """
     if not domain.cuts:
         return None
     low, high = domain.cuts[0], domain.cuts[-1]
@@ -140,12 +157,15 @@ def _is_local_date(day: Expr, time: Expr) -> bool:
     return isinstance(day, Cast) and day.child is time and (day.type, time.type) == (t.DATE, t.TIMESTAMP)
 
 
-def _below(value: Any) -> Cut:
+def _below(value: object) -> Cut:
     return 0, value, 0
 
 
-def _place(subject: Expr, value: Any) -> tuple[Expr, Cut, Cut]:
-    """The cuts below and above a value, among the values of the innermost operand that `subject` rises with."""
+def _cuts_around(subject: Expr, value: object) -> tuple[Expr, Cut, Cut]:
+    """Locate `subject = value`: returns the expression that it constrains, and the cuts below and above the value.
+
+    If `subject` is a non-decreasing function of an operand, that expression is the innermost such operand.
+    """
     if not isinstance(subject.type, COUNTABLE):
         return subject, _below(value), (0, value, 1)
     low = ordinal(value, subject.type)
@@ -154,10 +174,27 @@ def _place(subject: Expr, value: Any) -> tuple[Expr, Cut, Cut]:
         subject, rising = step
         low, high = (first_reaching(bound, rising, subject.type) for bound in (low, high))
     least, greatest = extremes(subject.type)
-    below, above = (BOTTOM if at <= least else TOP if at > greatest else _below(at) for at in (low, high))
-    return subject, below, above
+    return subject, _clamped(low, least, greatest), _clamped(high, least, greatest)
+
+
+def _clamped(position: int, least: int, greatest: int) -> Cut:
+    """The cut below an ordinal, or `BOTTOM` or `TOP` if all values of the type are on one side of it."""
+    if position <= least:
+        return BOTTOM
+    if position > greatest:
+        return TOP
+    return _below(position)
+
+
+def _only(subject: Expr, value: str | bool) -> Domain:
+    """The domain that holds one value of a string or of a boolean column."""
+    _, low, high = _cuts_around(subject, value)
+    return Domain((low, high))
 
 
 def _starting_with(prefix: str) -> Domain:
-    stem = prefix.rstrip("\U0010ffff")
-    return Domain((_below(prefix) if prefix else BOTTOM, _below(stem[:-1] + chr(ord(stem[-1]) + 1)) if stem else TOP))
+    """The strings that start with `prefix`."""
+    low = _below(prefix) if prefix else BOTTOM
+    stem = prefix.rstrip("\U0010ffff")  # The last code point has no successor.
+    high = _below(stem[:-1] + chr(ord(stem[-1]) + 1)) if stem else TOP
+    return Domain((low, high))

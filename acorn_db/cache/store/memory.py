@@ -59,24 +59,24 @@ class EntryIndex:
 
     def __init__(self) -> None:
         self.views: dict[View, Entry] = {}
-        self._hulls: dict[Expr, dict[View, tuple[Cut, Cut]]] = defaultdict(dict)
+        self._ranges: dict[Expr, dict[View, tuple[Cut, Cut]]] = defaultdict(dict)
 
     def add(self, view: View, entry: Entry) -> None:
         self.views[view] = entry
-        for column, hull in view.facts.hulls.items():
-            self._hulls[column][view] = hull
+        for column, bounds in view.known.ranges.items():
+            self._ranges[column][view] = bounds
 
     def remove(self, view: View) -> None:
         del self.views[view]
-        for column in view.facts.hulls:
-            del self._hulls[column][view]
+        for column in view.known.ranges:
+            del self._ranges[column][view]
 
     def overlapping(self, asked: KnownPredicates) -> dict[View, Entry]:
         """All but the views in which some column's range lies clear of what is asked for."""
         apart = {
             view
-            for column, (least, greatest) in asked.hulls.items()
-            for view, (low, high) in self._hulls.get(column, {}).items()
+            for column, (least, greatest) in asked.ranges.items()
+            for view, (low, high) in self._ranges.get(column, {}).items()
             if high <= least or greatest <= low
         }
         return {view: entry for view, entry in self.views.items() if view not in apart}
