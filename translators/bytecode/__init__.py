@@ -1,1 +1,1 @@
-"""The only code that knows which CPython is running."""
+"""Decodes and analyses bytecode. This is the only code that depends on the version of CPython."""

@@ -42,6 +42,7 @@ def _decode(code: CodeType, *_identity: object) -> tuple[Instruction, ...]:
 
 
 def _refuse_whole(code: CodeType) -> str | None:
+    """A description of why none of `code` can be decoded, or None."""
     if not _KNOWN_VERSION:
         return f"the bytecode of {sys.implementation.name} {_VERSION[0]}.{_VERSION[1]}"
     if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
@@ -76,6 +77,7 @@ _INTRINSICS: dict[str, Step] = {
 
 
 def _each(opcodes: str, value: Any) -> dict[str, Any]:
+    """Map each of the space-separated `opcodes` to `value`."""
     return dict.fromkeys(opcodes.split(), value)
 
 
@@ -132,6 +134,7 @@ _RENAMED: dict[str, Op] = {
 
 
 def _constant(value: Any) -> list[Step]:
+    """The steps that load a constant. A constant slice is built from its bounds."""
     if isinstance(value, slice):
         bounds = (value.start, value.stop) if value.step is None else (value.start, value.stop, value.step)
         return [*((Op.CONST, bound) for bound in bounds), (Op.BUILD, ("slice", len(bounds)))]
@@ -139,14 +142,20 @@ def _constant(value: Any) -> list[Step]:
 
 
 def _load(op: Op, arg: str | tuple[bool, str]) -> list[Step]:
-    """A global or an attribute. A flag says that it is about to be called."""
+    """The steps that load a global or an attribute. `arg` may carry a flag that it is about to be called."""
     called, name = arg if isinstance(arg, tuple) else (False, arg)
     return [(op, name), _NULL] if called else [(op, name)]
 
 
 def _global(arg: tuple[bool, str]) -> list[Step]:
-    """Before 3.13 the NULL goes underneath, and what is called may be an attribute of the global."""
-    return _load(Op.GLOBAL, arg)[:: 1 if _VERSION >= (3, 13) else -1]
+    """The steps that load a global.
+
+    Before 3.13 the NULL goes underneath, and what is called may be an attribute of the global.
+    """
+    steps = _load(Op.GLOBAL, arg)
+    if _VERSION < (3, 13):
+        steps.reverse()
+    return steps
 
 
 def _compare(comparison: Any) -> list[Step]:
@@ -175,6 +184,7 @@ def _dict_with_keys(keys: tuple[Any, ...]) -> list[Step]:
 
 
 def _jumps(condition: str, rule: Callable[[Label], list[Step]]) -> dict[str, Any]:
+    """Map each version's name for the conditional jump on `condition` to `rule`."""
     return {f"POP_JUMP_{direction}IF_{condition}": rule for direction in ("", "FORWARD_", "BACKWARD_")}
 
 
@@ -254,6 +264,8 @@ _SWALLOWS_POP = ("RETURN_GENERATOR", "END_FOR") if _VERSION >= (3, 13) else ("RE
 
 
 class _Decoder:
+    """Decodes one code object."""
+
     def __init__(self, code: CodeType) -> None:
         self._code = code
         self._steps: list[tuple[Op, Any, int, TryBegin | None]] = []
@@ -281,6 +293,7 @@ class _Decoder:
         return tuple(self._link(*step) for step in self._steps)
 
     def _translate(self, opcode: str, arg: Any) -> Sequence[Step]:
+        """Our steps for one of CPython's instructions."""
         if opcode in _FIXED:
             return _FIXED[opcode]
         if "FAST" in opcode or "DEREF" in opcode or opcode in ("MAKE_CELL", "LOAD_CLOSURE"):
@@ -303,9 +316,14 @@ class _Decoder:
         return [(Op.UNSUPPORTED, _REFUSED.get(opcode, f"Python's {opcode} instruction"))]
 
     def _take_constant(self) -> Any:
+        """Remove the last step, which loads a constant, and return that constant."""
         return self._steps.pop()[1]
 
     def _emit(self, op: Op, arg: Any, line: int, protected: TryBegin | None) -> None:
+        """Append a step.
+
+        It drops a needless truth test before it, and turns the loads of a closure's cells into CELL.
+        """
         if (op is Op.BRANCH or (op is Op.OPERATOR and arg == _NOT[1])) and self._ends_in_plain_truth(protected):
             self._steps.pop()
         elif op is Op.CONST and isinstance(arg, CodeType) and arg.co_freevars:
@@ -315,12 +333,13 @@ class _Decoder:
         self._steps.append((op, arg, line, protected))
 
     def _ends_in_plain_truth(self, protected: TryBegin | None) -> bool:
-        """Whether the last step takes a truth that the next would take anyway, with no jump to between them."""
+        """Whether the last step is a truth test that the next step makes anyway, and no jump lands between them."""
         op, arg, _, last_protected = self._steps[-1]
         is_target = next(reversed(self._positions.values()), None) == len(self._steps)
         return (op, arg) == _TRUTH and last_protected is protected and not is_target
 
     def _link(self, op: Op, arg: Any, line: int, protected: TryBegin | None) -> Instruction:
+        """Make a step an `Instruction`, with its labels resolved to indexes."""
         if op in (Op.JUMP, Op.NEXT):
             arg = self._positions[arg]
         elif op is Op.BRANCH:

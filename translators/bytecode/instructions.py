@@ -19,6 +19,11 @@ from typing import Any
 
 @enum.unique
 class Op(enum.Enum):
+    """The operations of the stack machine.
+
+    Each value describes the operation's argument and its effect on the stack.
+    """
+
     CONST = "value: -- value"
     NULL = ": -- NULL, which fills a call's unused slot"
     LOAD = "name: -- the local's value"
@@ -69,7 +74,11 @@ class Op(enum.Enum):
 
 @dataclass(frozen=True, slots=True)
 class Handler:
-    """On an exception: cut the stack to `depth`, push a placeholder if `keeps_place`, push the exception, jump."""
+    """Where an exception goes.
+
+    The machine cuts the stack to `depth`, pushes a placeholder if `keeps_place`, pushes the exception, and jumps to
+    `target`.
+    """
 
     target: int
     depth: int
@@ -78,6 +87,8 @@ class Handler:
 
 @dataclass(frozen=True, slots=True)
 class Instruction:
+    """One operation, with its argument, its source line and the exception handler that covers it."""
+
     op: Op
     arg: Any
     line: int

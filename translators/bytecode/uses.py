@@ -1,4 +1,4 @@
-"""What a piece of code names, and what it may change, with the functions nested in it and without running it."""
+"""Static analysis of what a function's code names and may change, including the functions nested in it."""
 
 from __future__ import annotations
 
@@ -31,23 +31,25 @@ _LOOKUPS = ("getattr", "hasattr")
 
 @dataclass(frozen=True)
 class Mutation:
-    """A method that changes its object, and where that object may have come from."""
+    """A call of a method that changes its object, and where that object may have come from."""
 
     method: str
     shared: bool
-    """From anywhere: an argument, a captured variable, an item of another object."""
+    """Whether it may come from outside the call: an argument, a captured variable, an item of another object."""
     makers: frozenset[str]
-    """From calls of these names."""
+    """The names of the calls that may have made it, such as `list`."""
     of_self: bool
-    """From the first parameter, or `super()`."""
+    """Whether it may be a method's first parameter, or `super()`."""
     of_global: str | None
-    """From this global and nowhere else."""
+    """The name of the global that it is, if it can be nothing else."""
 
 
 @dataclass
 class Uses:
+    """The names that a function's code uses, and the changes that it may make."""
+
     globals: dict[str, set[str | None]] = field(default_factory=dict)
-    """For each, the attributes taken straight from it, and None if it is used in any other way."""
+    """For each global, the attributes taken straight from it, and None if it is used in any other way."""
     attributes: set[str] = field(default_factory=set)
     imports: set[str] = field(default_factory=set)
     """Modules, with a leading dot for each level of a relative import."""
@@ -63,7 +65,7 @@ class Uses:
 
 @functools.lru_cache(maxsize=4096)
 def uses_of(code: CodeType) -> Uses:
-    """The uses of a function's code. The result is shared, so leave it unchanged."""
+    """Analyse a function's code. The result is cached and shared, so do not change it."""
     uses = Uses()
     loads: set[tuple[CodeType, int, str]] = set()
     rebound = _gather(code, uses, loads)
@@ -83,6 +85,7 @@ def code_digest(code: CodeType) -> bytes:
 
 
 def _plain(constant: Any) -> Any:
+    """A constant in a form that `marshal` writes the same way in every process."""
     match constant:
         case CodeType():
             return ["code", code_digest(constant)]
@@ -96,7 +99,10 @@ def _plain(constant: Any) -> Any:
 
 
 def _gather(code: CodeType, uses: Uses, lookups: set[tuple[CodeType, int, str]]) -> set[str]:
-    """Add `code` to `uses`, and its uses of `getattr` with computed names to `lookups`. Returns what it rebinds."""
+    """Add `code` to `uses`, and its uses of `getattr` with computed names to `lookups`.
+
+    Returns the free variables that it assigns.
+    """
     rebound_inside: set[str] = set()
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
@@ -133,7 +139,7 @@ def _gather(code: CodeType, uses: Uses, lookups: set[tuple[CodeType, int, str]])
 
 @dataclass(frozen=True)
 class _Value:
-    """Where a value may have come from. By default, this call made it."""
+    """Where a value may have come from. With all the defaults, it is a new object that this call made."""
 
     shared: bool = False
     makers: frozenset[str] = frozenset()
@@ -142,6 +148,7 @@ class _Value:
     """The instruction that loaded it, if only one can have."""
 
     def join(self, other: _Value) -> _Value:
+        """The origins of a value that may be either of two."""
         return _Value(
             self.shared or other.shared,
             self.makers | other.makers,
@@ -150,6 +157,7 @@ class _Value:
         )
 
     def loaded_by(self, *ops: Op) -> Any:
+        """The argument of the instruction that loaded this value, if it is one of `ops`, and otherwise None."""
         return self.source[1] if self.source and self.source[0] in ops else None
 
 
@@ -184,7 +192,10 @@ _SHAPES = {
 
 
 class _Flow:
-    """Follows values through the stack and the locals to a fixed point, to tell fresh objects from captured ones."""
+    """A data-flow analysis of the stack and the locals, run to a fixed point.
+
+    It tells new objects from captured ones.
+    """
 
     def __init__(self, code: CodeType, instructions: tuple[Instruction, ...], rebound: set[str], uses: Uses) -> None:
         self.spelt_out: set[int] = set()
@@ -212,6 +223,7 @@ class _Flow:
             self._step(index, self._instructions[index])
 
     def _flow_to(self, index: int, stack: list[_Value]) -> None:
+        """Merge the current state into that at `index`, and queue the instruction if its state changed."""
         state = list(stack), dict(self._locals)
         if known := self._states.get(index):
             joined = {name: value.join(known[1].get(name, value)) for name, value in self._locals.items()}
@@ -293,6 +305,7 @@ class _Flow:
         return []
 
     def _take_attribute(self, owner: _Value, name: str) -> None:
+        """Record that reading this attribute may lead to a change of `owner`."""
         if name in MUTATORS:
             self._mutate(owner, name)
         elif name in ("__init__", "__post_init__"):
@@ -307,6 +320,7 @@ class _Flow:
         return _SHARED if name == "getitem" else _FRESH
 
     def _call(self, values: list[_Value], keywords: tuple[str, ...]) -> _Value:
+        """Record what a call is given, and return the origin of its result."""
         callee, *arguments = [slot for slot in values[:2] if slot != _NULL] + values[2:]
         method, name = callee.loaded_by(Op.ATTR), callee.loaded_by(Op.ATTR, Op.GLOBAL, Op.LOAD_CELL)
         positional = arguments[: len(arguments) - len(keywords)]

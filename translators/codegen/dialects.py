@@ -1,4 +1,4 @@
-"""What the lowering writes differently for each engine."""
+"""The parts of the generated SQL that differ between DuckDB and Spark."""
 
 from __future__ import annotations
 
@@ -20,18 +20,24 @@ _MAX_NESTED_LETS = 8
 _BOUND_NAME = re.compile(r"\bb\d+_\d+ ->")
 
 
-class Spelling(Protocol):
+class SqlDialect(Protocol):
+    """How one engine writes operations, constants, lambdas and bindings."""
+
     forms: Mapping[str, Rule]
     confuses_zeros: bool
-    """Its optimiser takes the constants 0.0 and -0.0 for one, and merges a CASE whose branches and ELSE are alike."""
+    """Whether its optimiser treats the constants 0.0 and -0.0 as equal, and so merges CASE branches that hold them."""
 
-    def can_hold(self, data_type: t.DataType) -> bool: ...
+    def can_hold(self, data_type: t.DataType) -> bool:
+        """Whether translations for this engine may handle values of the type."""
 
-    def constant(self, value: Any, data_type: t.DataType) -> str: ...
+    def constant(self, value: Any, data_type: t.DataType) -> str:
+        """The SQL literal for a value."""
 
-    def function(self, parameters: Sequence[str], body: str) -> str: ...
+    def function(self, parameters: Sequence[str], body: str) -> str:
+        """A SQL lambda."""
 
-    def let(self, names: Sequence[str], values: Sequence[str], body: str) -> str: ...
+    def let(self, names: Sequence[str], values: Sequence[str], body: str) -> str:
+        """`body`, with each of `names` bound to its value, which is computed once."""
 
 
 class _DuckDB:
@@ -62,7 +68,7 @@ class _Spark:
     confuses_zeros = True
 
     def can_hold(self, data_type: t.DataType) -> bool:
-        """Terms take an interval for the number that DuckDB holds."""
+        """Exclude variants and intervals. Terms treat an interval as the number that DuckDB stores for it."""
         return not any(isinstance(part, t.AnsiIntervalType | t.VariantType) for part in parts(data_type))
 
     def constant(self, value: Any, data_type: t.DataType) -> str:
@@ -81,4 +87,4 @@ class _Spark:
         return body
 
 
-SPELLINGS: dict[Language, Spelling] = {"duckdb": _DuckDB(), "spark": _Spark()}
+DIALECTS: dict[Language, SqlDialect] = {"duckdb": _DuckDB(), "spark": _Spark()}

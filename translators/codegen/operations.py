@@ -1,4 +1,4 @@
-"""The SQL of each operation that the verifier proves. Where a BIGINT would overflow, it is NULL."""
+"""The SQL of each operation that the verifier models. Where a BIGINT would overflow, the SQL is NULL."""
 
 from __future__ import annotations
 
@@ -11,21 +11,23 @@ from acorn_db.sqlgen.duckdb import type_name
 
 Bounds = tuple[int, int]
 INT64: Bounds = (-(2**63), 2**63 - 1)
-_ROOMY = 2**60
-"""An operand is checked against less than a BIGINT holds, so that the next few additions need no check."""
+_SAFE_MAGNITUDE = 2**60
+"""The limit that operands are checked against. It is below BIGINT's, so that the next few additions need no check."""
 _WIDE_PRODUCT = "TRY_CAST(CAST($1 AS HUGEINT) * CAST($2 AS HUGEINT) AS BIGINT)"
 
 
 @dataclass(frozen=True)
 class Form:
+    """The SQL template of an operation. If it is `total`, the SQL is NULL only when an operand is."""
+
     sql: str
     total: bool = True
     bounds: Bounds = INT64
-    """Of the SQL's values, if they are ints."""
+    """The least and greatest values of the SQL, if it is an integer."""
 
 
 Rule = Callable[..., Form]
-"""Takes the operation, then the bounds of each operand."""
+"""Chooses an operation's form. It takes the operation, then the bounds of each operand."""
 
 
 def _within(bounds: Bounds, limits: Bounds) -> bool:
@@ -33,7 +35,10 @@ def _within(bounds: Bounds, limits: Bounds) -> bool:
 
 
 def _limited(sql: str, result: Callable[..., Bounds], *operands: tuple[Bounds, Bounds], only_if: str = "") -> Form:
-    """`sql` on the rows where each operand is within its limits."""
+    """A form that is `sql` where each operand is within its limits, and NULL elsewhere.
+
+    Each operand is given as (known bounds, limits). `result` computes the result's bounds from the operands'.
+    """
     checks = [only_if] if only_if else []
     checks += [
         f"${n} BETWEEN {low} AND {high}"
@@ -47,6 +52,8 @@ def _limited(sql: str, result: Callable[..., Bounds], *operands: tuple[Bounds, B
 
 
 def _corners(combine: Callable[[int, int], int]) -> Callable[[Bounds, Bounds], Bounds]:
+    """A function for the bounds of `combine`'s result, which has its extremes at the ends of its operands' ranges."""
+
     def result(a: Bounds, b: Bounds) -> Bounds:
         values = [combine(x, y) for x in a for y in b]
         return min(values), max(values)
@@ -59,26 +66,31 @@ def _magnitude(bounds: Bounds) -> int:
 
 
 def _sum(sql: str, combine: Callable[[int, int], int]) -> Rule:
+    """The rule for `+` or `-`. It checks the operands only if the result could overflow."""
+
     def form(operation: Operation, a: Bounds, b: Bounds) -> Form:
-        limits = INT64 if _within(_corners(combine)(a, b), INT64) else (-_ROOMY, _ROOMY)
+        limits = INT64 if _within(_corners(combine)(a, b), INT64) else (-_SAFE_MAGNITUDE, _SAFE_MAGNITUDE)
         return _limited(sql, _corners(combine), (a, limits), (b, limits))
 
     return form
 
 
 def _product(operation: Operation, a: Bounds, b: Bounds) -> Form:
+    """The form of `*`: plain, with checked operands, or computed in a wider type, as the bounds require."""
     result = _corners(int.__mul__)
     if _within(result(a, b), INT64):
         return Form("$1 * $2", bounds=result(a, b))
     smaller = min(_magnitude(a), _magnitude(b))
     if smaller < 2**21:
-        limits = (-(_ROOMY // smaller), _ROOMY // smaller)
+        limits = (-(_SAFE_MAGNITUDE // smaller), _SAFE_MAGNITUDE // smaller)
         return _limited("$1 * $2", result, (a, limits), (b, limits))
     small = " AND ".join(f"${n} BETWEEN -2147483648 AND 2147483648" for n in (1, 2))
     return Form(f"CASE WHEN {small} THEN $1 * $2 ELSE {_WIDE_PRODUCT} END", total=False)
 
 
-def _not_least(sql: str) -> Rule:
+def _excluding_minimum(sql: str) -> Rule:
+    """The rule for negation or `abs`, which overflow only on the least BIGINT."""
+
     def form(operation: Operation, a: Bounds) -> Form:
         def result(a: Bounds) -> Bounds:
             return (-a[1], -a[0]) if operation.name == "int.neg" else (0, _magnitude(a))
@@ -89,11 +101,12 @@ def _not_least(sql: str) -> Rule:
 
 
 def _nonzero(b: Bounds) -> str:
+    """The check that the divisor is not zero, or "" if its bounds already show that."""
     return "$2 <> 0" if b[0] <= 0 <= b[1] else ""
 
 
-def _quick(op: str, for_any_signs: str) -> str:
-    """Most rows are spared a second division."""
+def _with_fast_path(op: str, for_any_signs: str) -> str:
+    """Use the plain operator when no operand is negative, which spares most rows a second division."""
     return f"CASE WHEN $1 >= 0 AND $2 > 0 THEN $1 {op} $2 ELSE {for_any_signs} END"
 
 
@@ -105,25 +118,27 @@ def _floor_quotient(operation: Operation, a: Bounds, b: Bounds) -> Form:
         return Form(sql, bounds=_corners(int.__floordiv__)(a, b))
     sql = "$1 // $2 - CASE WHEN $1 % $2 <> 0 AND ($1 < 0) <> ($2 < 0) THEN 1 ELSE 0 END"
     safe = (a, (-INT64[1], INT64[1]))
-    return _limited(_quick("//", sql), lambda a: (-_magnitude(a), _magnitude(a)), safe, only_if=_nonzero(b))
+    return _limited(_with_fast_path("//", sql), lambda a: (-_magnitude(a), _magnitude(a)), safe, only_if=_nonzero(b))
 
 
 def _floor_remainder(operation: Operation, a: Bounds, b: Bounds) -> Form:
     # SQL's % has the dividend's sign, and Python's the divisor's.
-    if b[0] > 0 and b[1] < _ROOMY:
+    if b[0] > 0 and b[1] < _SAFE_MAGNITUDE:
         return Form(
             "$1 % $2" if a[0] >= 0 else "CASE WHEN $1 >= 0 THEN $1 % $2 ELSE ($1 % $2 + $2) % $2 END",
             bounds=(0, b[1] - 1),
         )
     sql = "$1 % $2 + CASE WHEN $1 % $2 <> 0 AND ($1 < 0) <> ($2 < 0) THEN $2 ELSE 0 END"
-    return _limited(_quick("%", sql), lambda: (min(b[0], 0), max(b[1], 0)), only_if=_nonzero(b))
+    return _limited(_with_fast_path("%", sql), lambda: (min(b[0], 0), max(b[1], 0)), only_if=_nonzero(b))
 
 
 def _in_doubles(sql: str) -> Rule:
+    """The rule for an operation that is exact only on integers that a double can hold."""
     return lambda operation, *operands: _limited(sql, lambda *_: INT64, *((b, (-(2**53), 2**53)) for b in operands))
 
 
 def _narrow(operation: Operation, a: Bounds) -> Form:
+    """The form of a cast to a narrower integer type. It is NULL for a value that does not fit."""
     limits = t.int_range(operation.type)
     if _within(a, limits):
         return Form(f"CAST($1 AS {type_name(operation.type)})", bounds=a)
@@ -154,8 +169,8 @@ FORMS: dict[str, Rule] = {
     "int.add": _sum("$1 + $2", int.__add__),
     "int.sub": _sum("$1 - $2", int.__sub__),
     "int.mul": _product,
-    "int.neg": _not_least("-$1"),
-    "int.abs": _not_least("abs($1)"),
+    "int.neg": _excluding_minimum("-$1"),
+    "int.abs": _excluding_minimum("abs($1)"),
     "int.floordiv": _floor_quotient,
     "int.mod": _floor_remainder,
     "int.narrow": _narrow,
@@ -178,7 +193,10 @@ FORMS: dict[str, Rule] = {
 
 
 def _float_comparison(symbol: str, larger: int) -> Rule:
-    """DuckDB's NaN equals itself and is above all else; every comparison of Python's NaN is false."""
+    """The rule for comparing floats. `larger` is the operand for which a NaN would make SQL's comparison true.
+
+    DuckDB's NaN equals itself and is above all else, whereas in Python every such comparison with NaN is false.
+    """
 
     def form(operation: Operation, *_: Bounds) -> Form:
         ordinary = [isinstance(arg, Constant) and arg.value == arg.value for arg in operation.args]
@@ -193,7 +211,9 @@ for _name, _symbol, _larger in [("eq", "=", 1), ("lt", "<", 2), ("le", "<=", 2),
     FORMS[f"float.{_name}"] = _float_comparison(_symbol, _larger)
 
 
-def _respelt(name: str, duckdb: str, spark: str) -> Rule:
+def _for_spark(name: str, duckdb: str, spark: str) -> Rule:
+    """DuckDB's rule for `name`, with the text `duckdb` replaced by `spark`."""
+
     def form(operation: Operation, *operands: Bounds) -> Form:
         same = FORMS[name](operation, *operands)
         return replace(same, sql=same.sql.replace(duckdb, spark))
@@ -202,8 +222,8 @@ def _respelt(name: str, duckdb: str, spark: str) -> Rule:
 
 
 SPARK_FORMS: dict[str, Rule] = FORMS | {
-    "int.mul": _respelt("int.mul", _WIDE_PRODUCT, "try_multiply($1, $2)"),
-    "int.floordiv": _respelt("int.floordiv", "//", "div"),
+    "int.mul": _for_spark("int.mul", _WIDE_PRODUCT, "try_multiply($1, $2)"),
+    "int.floordiv": _for_spark("int.floordiv", "//", "div"),
     # Spark's / raises on zero. These are NULL there, on rows where Python raises and nothing reads them.
     "int.truediv": _in_doubles("try_divide(CAST($1 AS DOUBLE), CAST($2 AS DOUBLE))"),
     "float.div": _fixed("try_divide($1, $2)"),

@@ -1,4 +1,4 @@
-"""The pieces that the Spark forms of intrinsics share. None depends on ANSI mode or on the session's time zone."""
+"""Fragments of Spark SQL that intrinsics share. None depends on ANSI mode or on the session's time zone."""
 
 from __future__ import annotations
 
@@ -17,19 +17,22 @@ _PUNCTUATION = r"[\x00-/:-@\[-`{-\x7f]"
 
 
 def cast(sql: str, data_type: t.DataType) -> str:
+    """SQL that casts to a type, with struct fields named by position."""
     return f"CAST({sql} AS {type_name(by_position(data_type))})"
 
 
 def null(data_type: t.DataType) -> str:
+    """SQL for a NULL of a type."""
     return literal(None, by_position(data_type))
 
 
 def record(fields: Iterable[str]) -> str:
+    """SQL that builds a struct with the fields f0, f1 and so on."""
     return "named_struct(" + ", ".join(f"'f{at}', {sql}" for at, sql in enumerate(fields)) + ")"
 
 
 def retyped(sql: str, source: t.DataType, target: t.DataType) -> str:
-    """A cast that also gives bare NULLs any type, and reads timestamps in UTC. Spark's own does neither."""
+    """SQL for a cast that also gives untyped NULLs any type, and reads timestamps in UTC. Spark's own does neither."""
     if type_name(by_position(source)) == type_name(by_position(target)):
         return sql
     match source, target:
@@ -51,15 +54,20 @@ def retyped(sql: str, source: t.DataType, target: t.DataType) -> str:
 
 
 def _needs_care(data_type: t.DataType) -> bool:
+    """Whether the type contains an untyped NULL or a timestamp, for which a plain cast will not do."""
     return any(part in (t.NULL, t.TIMESTAMP) for part in parts(data_type))
 
 
 def has_null(array: str) -> str:
+    """SQL for whether an array has a NULL element."""
     return f"exists({array}, _m -> _m IS NULL)"
 
 
 def new_map(keys: t.DataType) -> str | None:
-    """Of the keys `$1` and the values `$2`. Spark would turn a key of -0.0 into 0.0."""
+    """SQL that builds a map from the keys `$1` and the values `$2`. It is NULL if a key is NULL or repeated.
+
+    Returns None for keys that hold floats or maps. Spark would turn a key of -0.0 into 0.0.
+    """
     if any(isinstance(part, t.DoubleType | t.FloatType | t.MapType) for part in parts(keys)):
         return None
     return (
@@ -77,54 +85,67 @@ def span(size: str, start: str, stop: str) -> str:
 
 
 def is_finite(number: str) -> str:
+    """SQL for whether a double is neither infinite nor NaN."""
     return f"abs({number}) < CAST('inf' AS DOUBLE)"
 
 
 def is_negative(number: str) -> str:
-    """Whether a double has its sign set, as -0.0 does."""
+    """SQL for whether a double has its sign set, as -0.0 does."""
     return f"CASE WHEN {number} = 0 THEN startswith(CAST({number} AS STRING), '-') ELSE {number} < 0 END"
 
 
 def padded(number: str, digits: int) -> str:
+    """SQL for a number as text, with leading zeros up to `digits`."""
     return f"lpad(CAST({number} AS STRING), {digits}, '0')"
 
 
 def finds(text: str, pattern: str) -> str:
+    """SQL for whether `pattern` matches anywhere in `text`."""
     return f"rlike({text}, {quote(pattern)})"
 
 
 def is_all(text: str, pattern: str) -> str:
-    """A group that `pattern` repeats must be possessive, or long text overflows Java's stack."""
+    """SQL for whether `pattern` matches the whole of `text`.
+
+    A group that `pattern` repeats must be possessive, or long text overflows Java's stack.
+    """
     return finds(text, rf"\A(?:{pattern})\z")
 
 
 def extracted(text: str, pattern: str, group: int = 0) -> str:
+    """SQL for a group of the first match."""
     return f"regexp_extract({text}, {quote(pattern)}, {group})"
 
 
 def every_match(text: str, pattern: str, group: int = 0) -> str:
+    """SQL for an array with a group of each match."""
     return f"regexp_extract_all({text}, {quote(pattern)}, {group})"
 
 
 def replaced(text: str, pattern: str, template: str) -> str:
+    """SQL that replaces each match with `template`."""
     return f"regexp_replace({text}, {quote(pattern)}, {quote(template)})"
 
 
 def as_template(text: str) -> str:
-    """A replacement that stands for itself, even after a group's number."""
+    """Escape `text` so that a replacement template takes it literally, even after a group's number."""
     return re.sub(r"[$\\0-9]", r"\\\g<0>", text)
 
 
 def split(text: str, separator: str, limit: int = -1) -> str:
-    """At a separator that is not empty, and is no pattern."""
+    """SQL that splits `text` at a literal separator, which must not be empty."""
     pattern = replaced(separator, _PUNCTUATION, r"\\$0")
     return f"split({text}, {pattern}, {limit})"
 
 
 def since_epoch(moment: str) -> str:
-    """In microseconds. `timestampdiff` and `unix_micros` would take a TIMESTAMP_NTZ through the session's zone."""
+    """SQL for a TIMESTAMP_NTZ as microseconds since 1970.
+
+    `timestampdiff` and `unix_micros` would convert it through the session's time zone.
+    """
     return f"CAST(CAST({moment} - {_EPOCH} AS DECIMAL(19, 6)) * 1000000 AS BIGINT)"
 
 
 def after_epoch(microseconds: str) -> str:
+    """SQL for the TIMESTAMP_NTZ that is this many microseconds after 1970."""
     return f"timestampadd(MICROSECOND, {microseconds}, {_EPOCH})"

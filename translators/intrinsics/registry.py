@@ -1,4 +1,4 @@
-"""How an intrinsic is defined.
+"""The registry of intrinsics, and the decorators that define them. An intrinsic translates one library call.
 
     LOWER = Primitive("str.lower on ASCII text", (STRING,), str, "CASE WHEN ... THEN lower($1) END", str.lower)
 
@@ -6,8 +6,9 @@
     def lower(path: Path, text: Value) -> Value:
         return LOWER(path, text)
 
-An intrinsic gets values that each have one class, of which at least one is symbolic: calls on constants are simply
-made. It returns the result, says where Python raises with `path.raise_if`, and raises `Untranslatable` for the rest.
+Each argument of an intrinsic has one class. At least one is symbolic, as a call on constants is simply run. The
+intrinsic returns the result, and says where Python raises with `path.raise_if`. It raises `Untranslatable` for
+arguments that it does not handle.
 """
 
 from __future__ import annotations
@@ -27,7 +28,7 @@ from acorn_db.translators.symbolic.values import Known, Shape, Value, term_of
 
 Intrinsic: TypeAlias = Callable[..., Value]
 Classes: TypeAlias = type | str | tuple[type | str, ...]
-"""NumPy's are given by name, such as "numpy.ndarray"."""
+"""One class or several. NumPy's are given by name, such as "numpy.ndarray"."""
 F = TypeVar("F", bound=Intrinsic)
 
 FUNCTIONS: dict[object, Intrinsic] = {}
@@ -42,7 +43,9 @@ def _each(classes: Classes) -> tuple[type | str, ...]:
     return classes if isinstance(classes, tuple) else (classes,)
 
 
-def _filing(table: dict[Any, Intrinsic], keys: list[Any]) -> Callable[[F], F]:
+def _registering(table: dict[Any, Intrinsic], keys: list[Any]) -> Callable[[F], F]:
+    """A decorator that enters an intrinsic in `table` under each of `keys`."""
+
     def register(intrinsic: F) -> F:
         for key in keys:
             assert key not in table, f"{key} is defined twice"
@@ -53,42 +56,50 @@ def _filing(table: dict[Any, Intrinsic], keys: list[Any]) -> Callable[[F], F]:
 
 
 def function(*callees: object) -> Callable[[F], F]:
-    """A call of a function or class. One from a library that is slow to import may be given by its qualified name."""
-    return _filing(FUNCTIONS, list(callees))
+    """Register the intrinsic for calls of these functions or classes.
+
+    One from a library that is slow to import may be given by its qualified name.
+    """
+    return _registering(FUNCTIONS, list(callees))
 
 
 def method(owners: Classes, *names: str) -> Callable[[F], F]:
-    return _filing(METHODS, [(owner, name) for owner in _each(owners) for name in names])
+    """Register the intrinsic for the methods `names` of the classes `owners`. Its first value is the receiver."""
+    return _registering(METHODS, [(owner, name) for owner in _each(owners) for name in names])
 
 
 def mutator(owners: Classes, *names: str) -> Callable[[F], F]:
-    """A method that changes its object. It gets the place, then what is there, and calls `path.write`."""
-    return _filing(MUTATORS, [(owner, name) for owner in _each(owners) for name in names])
+    """Register the intrinsic for methods that change their object.
+
+    It gets the object's `Place`, then its content, then the arguments. It makes the change with `path.write`.
+    """
+    return _registering(MUTATORS, [(owner, name) for owner in _each(owners) for name in names])
 
 
 def by_reference(intrinsic: F) -> F:
-    """For a function or method that keeps or returns an argument itself: it gets places, not what they now hold."""
+    """Mark an intrinsic that keeps or returns an argument itself. It then gets each `Place`, and not its content."""
     BY_REFERENCE.add(intrinsic)
     return intrinsic
 
 
 def attribute(owners: Classes, *names: str) -> Callable[[F], F]:
-    return _filing(ATTRIBUTES, [(owner, name) for owner in _each(owners) for name in names])
+    """Register the intrinsic that reads the attributes `names` of the classes `owners`."""
+    return _registering(ATTRIBUTES, [(owner, name) for owner in _each(owners) for name in names])
 
 
 def operator(name: str, *operands: Classes) -> Callable[[F], F]:
-    """An operator on exactly these classes; `object` stands for any other.
+    """Register the intrinsic for an operator on exactly these classes. `object` stands for any other class.
 
     Beside those of the `operator` module there is a name for each builtin that defers to its argument's class:
     `iter` (all the elements, as a list), `len`, `str`, `repr`, `format`, `int`, `float`, `abs`, `round` and so on.
     `arrow` gives the plain number or list that Arrow takes a result of another class for.
     """
-    return _filing(OPERATORS.setdefault(name, {}), list(itertools.product(*map(_each, operands))))
+    return _registering(OPERATORS.setdefault(name, {}), list(itertools.product(*map(_each, operands))))
 
 
 @dataclass(frozen=True)
 class Primitive:
-    """A Python operation paired with SQL. Proofs assume the pairing, and a differential test backs it.
+    """A Python operation paired with SQL. Proofs assume the pairing, and a differential test checks it.
 
     The SQL must never raise, must be NULL if an operand is, and must be NULL wherever it may differ from Python.
     Its own lambdas' parameters start with an underscore, so that they hide no column.
@@ -102,25 +113,30 @@ class Primitive:
     python: Callable[..., Any]
     """The same operation, for the differential test."""
     total: bool = False
-    """The SQL is NULL only if an operand is."""
+    """Whether the SQL is NULL only if an operand is."""
     raises: bool = False
-    """Python may raise where the SQL is NULL, on rows that the intrinsic has not already taken off the path."""
+    """Whether Python may raise where the SQL is NULL, on rows that the intrinsic has not already taken off the path."""
     bounds: tuple[int, int] | None = None
     meaning: Meaning | None = None
-    """With one, `verify` can compare the operation with a user's own SQL."""
+    """The operation in the verifier's own terms. With it, `verify` can compare the operation with a user's SQL."""
     spark: str | None = None
-    """Without it, a function that uses the operation stays in Python on Spark."""
+    """The Spark SQL. Without it, a function that uses the operation stays in Python on Spark."""
     partial_on_spark: bool = False
-    """Though `total`, it leaves some rows to Python there."""
+    """Whether the Spark SQL leaves some rows to Python, although DuckDB's is `total`."""
 
     def __call__(self, path: Path, *args: Value | Term) -> Value:
         return unpack(self.term(path, *args), self.shape)
 
     @property
     def shape(self) -> Shape:
+        """The shape of the result."""
         return self.returns if isinstance(self.returns, Shape) else Shape(self.returns)
 
     def term(self, path: Path, *args: Value | Term) -> Term:
+        """Apply the operation to `args`, and return its term.
+
+        Raises `Untranslatable` if their types are not `takes`.
+        """
         terms = tuple(arg if isinstance(arg, Term) else term_of(arg) for arg in args)
         if tuple(term.type for term in terms) != self.takes:
             raise Untranslatable(f"{self.name} does not take these types")
@@ -133,7 +149,10 @@ class Primitive:
 
 
 def expect(path: Path, value: Value, *classes: type) -> Value:
-    """An argument that must be of one of `classes`. None is Python's TypeError; any other class goes to Python."""
+    """Return `value` if it is of one of `classes`.
+
+    None raises Python's TypeError, and any other class goes to Python.
+    """
     if value.cls in classes:
         return value
     if value.cls is NoneType:
@@ -142,7 +161,7 @@ def expect(path: Path, value: Value, *classes: type) -> Value:
 
 
 def constant(value: Value, what: str) -> Any:
-    """An argument that must be the same on every row."""
+    """The Python object of an argument that must be the same on every row. `what` names it in the refusal."""
     if not isinstance(value, Known):
         raise Untranslatable(f"{what} must be a constant")
     return value.obj

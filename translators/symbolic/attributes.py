@@ -1,4 +1,4 @@
-"""What reading an attribute of each kind of value means."""
+"""Symbolic execution of attribute access, `owner.name`, for each kind of value."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from acorn_db.translators.intrinsics.registry import (
 )
 from acorn_db.translators.refusal import Untranslatable
 from acorn_db.translators.symbolic.folding import CONTAINERS, IMMUTABLE, is_plain
-from acorn_db.translators.symbolic.members import GROWTH, ON_UNORDERED, filed, qualified_name
+from acorn_db.translators.symbolic.members import GROWTH, ON_UNORDERED, qualified_name, registered_member
 from acorn_db.translators.symbolic.object_model import (
     ABSENT,
     check_class,
@@ -33,6 +33,8 @@ from acorn_db.translators.symbolic.values import Items, Known, Method, Unordered
 
 
 def attribute(path: Path, owner: Value, name: str) -> Value:
+    """The value of `owner.name`. Rows on which Python raises AttributeError leave the path."""
+
     def of_case(case: Value) -> Value:
         if (tail := path.tail_at(case)) and name in GROWTH[tail.kind]:
             return Method(case, name)
@@ -42,6 +44,7 @@ def attribute(path: Path, owner: Value, name: str) -> Value:
 
 
 def _attribute(path: Path, owner: Value, content: Value, name: str) -> Value:
+    """Read an attribute of a value that has one class. `content` is `owner`, or what it holds if it is a `Place`."""
     if isinstance(content, Unordered) and content.kind is list and name in ON_UNORDERED:
         return Method(owner, name)
     cls = content.cls
@@ -51,7 +54,7 @@ def _attribute(path: Path, owner: Value, content: Value, name: str) -> Value:
         return _of_custom_instance(path, content, name)
     if isinstance(content, Known) and (found := _known_attribute(content.obj, content.written, name)):
         return found
-    if intrinsic := filed(ATTRIBUTES, content, name):
+    if intrinsic := registered_member(ATTRIBUTES, content, name):
         return intrinsic(path, content)
     is_hidden = isinstance(content, Known) and name in getattr(content.obj, "__dict__", ())
     if callable(getattr(cls, name, None)) and not is_hidden:
@@ -69,12 +72,12 @@ def _no_attribute(cls: type, name: str) -> Untranslatable:
     return Untranslatable(f"the attribute `{name}` of a {cls.__name__} has no SQL form")
 
 
-def _not_followed(cls: type, name: str, member: object) -> Untranslatable:
+def _not_modelled(cls: type, name: str, member: object) -> Untranslatable:
     return Untranslatable(f"`{cls.__name__}.{name}` is a {type(member).__name__}, which is not modelled")
 
 
 def own_attributes(instance: Value) -> Mapping[str, Value]:
-    """What the `__dict__` of a custom class's instance holds."""
+    """The contents of the `__dict__` of a custom class's instance."""
     if isinstance(instance, Known):
         return {name: Known(held) for name, held in getattr(instance.obj, "__dict__", {}).items()}
     if not isinstance(instance, Items):
@@ -83,7 +86,10 @@ def own_attributes(instance: Value) -> Mapping[str, Value]:
 
 
 def _of_custom_instance(path: Path, instance: Value, name: str) -> Value:
-    """Python looks for a data descriptor in the class, then in the instance, then for anything else in the class."""
+    """Read an attribute of a custom class's instance, in Python's order of look-up.
+
+    That order is a data descriptor in the class, then the instance's own attribute, then anything else in the class.
+    """
     cls = instance.cls
     member, is_written = class_member(cls, name), written_member(cls, name) is not ABSENT
     if type(member) is property and member.fget is not None:
@@ -91,7 +97,7 @@ def _of_custom_instance(path: Path, instance: Value, name: str) -> Value:
     if not is_written and (is_field(member) or isinstance(member, enum.property)):
         return _field(path, instance, name)
     if inspect.isdatadescriptor(member):
-        raise _not_followed(cls, name, member)
+        raise _not_modelled(cls, name, member)
     if name in (own := own_attributes(instance)):
         return own[name]
     if member is ABSENT and issubclass(cls, tuple):
@@ -101,11 +107,12 @@ def _of_custom_instance(path: Path, instance: Value, name: str) -> Value:
     if not is_descriptor(member):
         return Known(member)
     if is_written and not is_method(member):
-        raise _not_followed(cls, name, member)
+        raise _not_modelled(cls, name, member)
     return Method(instance, name)
 
 
 def _field(path: Path, instance: Value, name: str) -> Value:
+    """Read a slot, a named tuple's field or an enum's property."""
     if isinstance(instance, Known):
         return Known(getattr(instance.obj, name)) if hasattr(instance.obj, name) else path.throw(AttributeError)
     if not (isinstance(instance, Items) and instance.names and name in instance.names):
@@ -114,6 +121,7 @@ def _field(path: Path, instance: Value, name: str) -> Value:
 
 
 def _known_attribute(obj: Any, written: str | None, name: str) -> Value | None:
+    """Read an attribute of a constant module, class or data object. Returns None if other rules must decide."""
     if isinstance(obj, types.ModuleType | type):
         prefix = obj.__name__ if isinstance(obj, types.ModuleType) else qualified_name(obj)
         member = _of_namespace(obj, name)
@@ -126,12 +134,12 @@ def _known_attribute(obj: Any, written: str | None, name: str) -> Value | None:
 
 
 def _of_namespace(namespace: types.ModuleType | type, name: str) -> Any:
-    """A member of a module or a class, or `ABSENT`."""
+    """The member `name` of a module or a class, or `ABSENT`. A library's settings are refused."""
     if isinstance(namespace, type) and is_custom(namespace):
         check_class(namespace)
         member = written_member(namespace, name)
         if is_descriptor(member) and not is_method(member):
-            raise _not_followed(namespace, name, member)
+            raise _not_modelled(namespace, name, member)
         return getattr(namespace, name, ABSENT)
     if name not in vars(namespace) and is_user_code(vars(namespace).get("__getattr__")):
         raise Untranslatable(f"`{namespace.__name__}.{name}` comes from the module's `__getattr__`")

@@ -1,4 +1,4 @@
-"""The order in which to visit a function's instructions, so that paths meet before either goes on."""
+"""A function's control flow: the order in which to execute its instructions, its loops, and its live variables."""
 
 from __future__ import annotations
 
@@ -14,6 +14,11 @@ _READING = (Op.LOAD, Op.LOAD_AND_CLEAR, Op.MAKE_CELL, Op.CELL, Op.LOAD_CELL, Op.
 
 
 class Flow:
+    """The control-flow graph of one code object.
+
+    `rank` orders its instructions in reverse postorder, so that paths that meet are merged before either continues.
+    """
+
     def __init__(self, code: CodeType) -> None:
         self.instructions = decode(code)
         # A loop's exit is explored first, and so ranks after its body.
@@ -27,10 +32,11 @@ class Flow:
                     self.loop_end[target] = self.rank[index]
 
     def goes_back(self, source: int, target: int) -> bool:
+        """Whether the jump from `source` to `target` is a loop's back edge."""
         return self.rank[target] <= self.rank[source]
 
     def body(self, head: int) -> set[int]:
-        """The instructions from which the loop may go on to another turn."""
+        """The body of the loop at `head`: the instructions from which another iteration can be reached."""
         sources: dict[int, list[int]] = {index: [] for index in self._order}
         for index in self._order:
             for target in self._successors(index):
@@ -42,9 +48,9 @@ class Flow:
     def live(self) -> dict[int, frozenset[str]]:
         """At each instruction, the locals whose values may still be read."""
         live: dict[int, frozenset[str]] = dict.fromkeys(self._order, frozenset())
-        settled = False
-        while not settled:
-            settled = True
+        converged = False
+        while not converged:
+            converged = True
             for index in reversed(self._order):
                 instruction = self.instructions[index]
                 names = frozenset().union(*(live[target] for target in self._successors(index)))
@@ -52,11 +58,12 @@ class Flow:
                     names -= {instruction.arg}
                 elif instruction.op in _READING:
                     names |= {instruction.arg}
-                settled &= names == live[index]
+                converged &= names == live[index]
                 live[index] = names
         return live
 
     def _successors(self, index: int) -> Sequence[int]:
+        """The instructions that may run after this one, including its exception handler."""
         instruction = self.instructions[index]
         match instruction.op:
             case Op.JUMP:

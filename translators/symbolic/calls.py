@@ -1,4 +1,4 @@
-"""What calling each kind of value means."""
+"""Symbolic execution of calls, for each kind of callee."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from acorn_db.translators.intrinsics.registry import (
 from acorn_db.translators.refusal import Blocker, Reason, Refused, Untranslatable
 from acorn_db.translators.symbolic import executor, object_model
 from acorn_db.translators.symbolic.folding import fold, is_plain, only_reads
-from acorn_db.translators.symbolic.members import GROWTH, ON_UNORDERED, filed, intrinsic_for, qualified_name
+from acorn_db.translators.symbolic.members import GROWTH, ON_UNORDERED, intrinsic_for, qualified_name, registered_member
 from acorn_db.translators.symbolic.object_model import ABSENT, is_custom, written_member
 from acorn_db.translators.symbolic.objects import construct
 from acorn_db.translators.symbolic.path import Appended, Path
@@ -57,10 +57,11 @@ _NONDETERMINISTIC = (
 )
 _EFFECTS = ("print", "logging.", "warnings.", "open", "sys.std")
 _STEPWISE = ("update", "difference_update", "__ior__")
-"""An exception leaves their work half done."""
+"""Methods that leave their object partly changed if they raise."""
 
 
 def call(path: Path, callee: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    """The result of calling `callee`. The user's code is inlined, and a library's goes to its intrinsic."""
     return path.each_case([callee], lambda one: _call(path, one, args, keywords))
 
 
@@ -82,6 +83,7 @@ def _call(path: Path, callee: Value, args: Sequence[Value], keywords: Mapping[st
 def _call_object(
     path: Path, obj: Any, written: str | None, args: Sequence[Value], keywords: Mapping[str, Value]
 ) -> Value:
+    """Call a constant callable. `written` is the dotted name that the user's code gave it, if any."""
     if isinstance(obj, types.FunctionType) and is_user_code(obj):
         return executor.call(path, _closure(obj), args, keywords)
     if (type(obj), "__call__") in METHODS:
@@ -115,6 +117,8 @@ def _call_object(
 
 
 def _call_memoised(path: Path, function: Any, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    """Call the function inside an `lru_cache`, if the cache cannot affect the result."""
+
     def on_cases(*values: Value) -> Value:
         positional, named = values[: len(args)], dict(zip(keywords, values[len(args) :], strict=True))
         object_model.check_memoised_arguments(function, positional, named)
@@ -126,12 +130,15 @@ def _call_memoised(path: Path, function: Any, args: Sequence[Value], keywords: M
 
 
 def _call_unbound(path: Path, method: Any, first: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    """Call a built-in method through its class, as in `str.upper(text)`."""
     if first.cls is not method.__objclass__:
         raise Untranslatable(f"it calls {method.__qualname__} on a {first.cls.__name__}")
     return path.call(Method(args[0], method.__name__), *args[1:], **keywords)
 
 
 def _closure(function: types.FunctionType) -> Closure:
+    """A real function as a symbolic `Closure`, with its captured values as constants."""
+
     def content(cell: types.CellType) -> Value:
         try:
             return Known(cell.cell_contents)
@@ -150,6 +157,7 @@ def _closure(function: types.FunctionType) -> Closure:
 def _call_written(
     path: Path, instance: Value, member: Any, args: Sequence[Value], keywords: Mapping[str, Value]
 ) -> Value:
+    """Call a method that the user wrote in the class of `instance`."""
     if not object_model.is_method(member):
         raise Untranslatable(f"a method of {instance.cls.__name__} is a {type(member).__name__}, which is not modelled")
     if type(member) is staticmethod:
@@ -160,12 +168,14 @@ def _call_written(
 
 
 def _call_method(path: Path, receiver: Value, name: str, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    """Call the method `name` of `receiver`. Inside a loop, an addition to a `Tail` is only recorded."""
+
     def mutate(mutator: Intrinsic, written: str, content: Value) -> Value:
         _check_signature(written, mutator, (receiver, content, *args), keywords)
-        is_fed = any(_is_iterator(path, case) for arg in args for _, case in cases_of(arg))
-        with path.noting_reads() as reads, path.raising_goes_to_python() if name in _STEPWISE else nullcontext():
+        takes_iterator = any(_is_iterator(path, case) for arg in args for _, case in cases_of(arg))
+        with path.recording_reads() as reads, path.raising_goes_to_python() if name in _STEPWISE else nullcontext():
             result = mutator(path, receiver, content, *args, **keywords)
-        if is_fed and isinstance(receiver, Place) and receiver.address in reads:
+        if takes_iterator and isinstance(receiver, Place) and receiver.address in reads:
             raise Untranslatable(f"{written} is given an iterator that reads what it changes")
         return result
 
@@ -175,16 +185,18 @@ def _call_method(path: Path, receiver: Value, name: str, args: Sequence[Value], 
         if (member := written_member(content.cls, name)) is not ABSENT:
             return _call_written(path, content, member, args, keywords)
         written = f"{content.cls.__name__}.{name}"
-        if mutator := filed(MUTATORS, content, name):
+        if mutator := registered_member(MUTATORS, content, name):
             return mutate(mutator, written, content)
-        sample = (
-            content.obj if isinstance(content, Known) else content.cls() if content.cls in (list, dict, set) else ()
-        )
-        real = getattr(content.cls, name, None) if only_reads(sample, name) else None
-        real = real and (lambda first, *rest, **named: getattr(first, name)(*rest, **named))
+        if isinstance(content, Known):
+            sample = content.obj
+        else:
+            sample = content.cls() if content.cls in (list, dict, set) else ()
+        real = None
+        if only_reads(sample, name) and getattr(content.cls, name, None):
+            real = partial(_call_real_method, name)
         module = content.cls.__module__.lstrip("_")
         written = written if module == "builtins" else f"{module}.{written}"
-        return _intrinsic(path, written, filed(METHODS, content, name), real, (receiver, *args), keywords)
+        return _intrinsic(path, written, registered_member(METHODS, content, name), real, (receiver, *args), keywords)
 
     if (tail := path.tail_at(receiver)) and name in GROWTH[tail.kind] and not keywords:
         if name == "__setitem__":
@@ -199,6 +211,10 @@ def _call_method(path: Path, receiver: Value, name: str, args: Sequence[Value], 
     return path.each_case([receiver], on_content)
 
 
+def _call_real_method(name: str, receiver: object, /, *args: object, **keywords: object) -> object:
+    return getattr(receiver, name)(*args, **keywords)
+
+
 def _is_iterator(path: Path, value: Value) -> bool:
     return isinstance(value, Place) and isinstance(path.heap[value.address], Lazy)
 
@@ -211,13 +227,15 @@ def _intrinsic(
     args: Sequence[Value],
     keywords: Mapping[str, Value],
 ) -> Value:
+    """Call a library function: `real` itself if all the arguments are constants, and otherwise `intrinsic`."""
+
     def on_cases(*cases: Value) -> Value:
         if intrinsic in BY_REFERENCE:
             return on_contents(*cases)
         contents = [path.read(case) if isinstance(case, Place) else case for case in cases]
         if any(isinstance(content, Choice | Marker) for content in contents):
             return path.each_case(cases, on_contents)
-        # An iterator is handed on as its place, so that using it up is noticed.
+        # An iterator is passed as its `Place`, so that consuming it is recorded.
         return on_contents(
             *(case if isinstance(content, Lazy) else content for case, content in zip(cases, contents, strict=True))
         )
@@ -243,6 +261,7 @@ _signature = functools.cache(inspect.signature)
 
 
 def _check_signature(name: str, intrinsic: Intrinsic, args: Sequence[Value], keywords: Mapping[str, Value]) -> None:
+    """Raise `Untranslatable` unless the intrinsic accepts these arguments."""
     try:
         _signature(intrinsic).bind(None, *args, **keywords)
     except TypeError:
@@ -252,6 +271,7 @@ def _check_signature(name: str, intrinsic: Intrinsic, args: Sequence[Value], key
 
 
 def _unknown(path: Path, name: str) -> Untranslatable:
+    """The exception for a call that has no intrinsic. A nondeterministic call refuses the whole function instead."""
     blocker = blocker_for(name, path.location)
     if blocker.reason is Reason.NONDETERMINISTIC:
         raise Refused(blocker)
@@ -259,7 +279,7 @@ def _unknown(path: Path, name: str) -> Untranslatable:
 
 
 def blocker_for(name: str, at: Location | None) -> Blocker:
-    """For a call that has no intrinsic."""
+    """The blocker for a call that has no intrinsic. Its reason depends on the callee's name."""
     if name.startswith(_NONDETERMINISTIC) or name.endswith((".now", ".today", ".utcnow")):
         return Blocker(Reason.NONDETERMINISTIC, f"it calls {name}, whose result is not fixed", name, at)
     if name.startswith(_EFFECTS):

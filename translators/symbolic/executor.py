@@ -1,4 +1,7 @@
-"""Runs one call of a function on all rows at once. Paths that branch are merged where they meet again."""
+"""The symbolic interpreter: runs one call of a function on all rows at once.
+
+A branch splits the rows into paths, which are merged where they meet again.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +22,7 @@ from acorn_db.translators.symbolic.block_order import flow_of
 from acorn_db.translators.symbolic.loops import Variables, repeat
 from acorn_db.translators.symbolic.merging import merged
 from acorn_db.translators.symbolic.path import DeadEnd, Heap, Outcome, Path, Tail, merged_heaps
-from acorn_db.translators.symbolic.terms import NO, both, either, negation, telling_apart
+from acorn_db.translators.symbolic.terms import NO, both, distinguishing_condition, either, negation
 from acorn_db.translators.symbolic.values import (
     NONE,
     UNBOUND,
@@ -36,12 +39,12 @@ from acorn_db.translators.symbolic.values import (
     boolean,
     cases_of,
     is_none,
-    order_shows,
+    set_order_refusal,
 )
 
 MAX_CALL_DEPTH = 100
-MAX_UNCERTAIN_TURNS = 24
-"""Turns of a `while` loop that only some rows take. Past this, the data decides how long it runs."""
+MAX_UNCERTAIN_ITERATIONS = 24
+"""The most iterations of a `while` loop that only some rows take. A longer loop is taken to depend on the data."""
 
 _HANDLING = "<exception being handled>"
 _YIELDED = "<yielded>"
@@ -50,7 +53,7 @@ _LEFT_AT = "<where the loop was left>"
 
 @dataclass(frozen=True)
 class Cursor(Value):
-    """A loop's place in its elements."""
+    """The iterator of a `for` loop: its elements, and the position of the next one."""
 
     elements: Value
     position: int
@@ -60,6 +63,8 @@ class Cursor(Value):
 
 @dataclass
 class State:
+    """The interpreter's state on one path: the next instruction, the rows' condition, the heap, stack and locals."""
+
     index: int
     condition: Term
     heap: Heap
@@ -67,15 +72,18 @@ class State:
     locals: dict[str, Value] = field(default_factory=dict)
 
     def pop(self, count: int) -> list[Value]:
+        """Remove and return the top `count` values, with the top one last."""
         popped = self.stack[len(self.stack) - count :]
         del self.stack[len(self.stack) - count :]
         return popped
 
     def at(self, index: int, condition: Term, heap: Heap) -> State:
+        """A copy of this state at another instruction, for other rows."""
         return State(index, condition, heap, list(self.stack), dict(self.locals))
 
     def joined(self, other: State) -> State:
-        ours = telling_apart(self.condition, other.condition)
+        """Merge with a state of other rows that has reached the same instruction."""
+        ours = distinguishing_condition(self.condition, other.condition)
         names = self.locals | other.locals
         return State(
             self.index,
@@ -87,6 +95,7 @@ class State:
 
 
 def join_all(states: Sequence[State]) -> State:
+    """Merge states that have reached the same instruction."""
     joined = states[-1]
     for state in reversed(states[:-1]):
         joined = state.joined(joined)
@@ -94,6 +103,10 @@ def join_all(states: Sequence[State]) -> State:
 
 
 def call(path: Path, function: Closure, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    """Inline a call of the user's function, and return its result.
+
+    A generator runs only when its elements are needed.
+    """
     code = function.code
     variables = structure.bind_arguments(path, function, args, keywords)
     variables |= zip(code.co_freevars, function.cells, strict=True)
@@ -109,15 +122,21 @@ def call(path: Path, function: Closure, args: Sequence[Value], keywords: Mapping
 
 
 class Frame:
+    """Executes one call. Each `op_NAME` method executes the instruction `Op.NAME`.
+
+    Such a method returns the states that follow, or None to continue with the state that it was given.
+    """
+
     def __init__(self, path: Path, function: Closure) -> None:
         self.path = path
         self.function = function
         self.flow = flow_of(function.code)
         self.returned: list[Outcome] = []
         self.raised: list[Outcome] = []
-        self._turns: dict[int, list[Term]] = {}
+        self._iterations: dict[int, list[Term]] = {}
 
     def run(self, variables: dict[str, Value]) -> Value:
+        """Execute the call with these initial locals, and return its result merged over all paths."""
         path, code = self.path, self.function.code
         if len({rows for running, rows in path.calls if running is code}) > 2 or len(path.calls) > MAX_CALL_DEPTH:
             path.refuse(f"{code.co_name} calls itself to a depth that depends on the row", Reason.RECURSION)
@@ -130,7 +149,7 @@ class Frame:
         return path.resume(self.returned)
 
     def explore(self, start: State, within: Container[int] | None = None) -> list[State]:
-        """Run until every path has ended or, with `within`, left those instructions. Returns the paths that left."""
+        """Run until every path has ended, or has left the instructions `within`. Returns the paths that left."""
         pending: dict[tuple[float, int], list[State]] = {(0, start.index): [start]}
         left = []
         while pending:
@@ -141,18 +160,20 @@ class Frame:
                 continue
             for following in self._step(state):
                 target = following.index
-                # The next turn of a loop waits for all rows to finish this one.
+                # The next iteration of a loop waits for all rows to finish this one.
                 back = self.flow.goes_back(index, target)
                 if back and self.flow.instructions[target].op is not Op.NEXT:
-                    self._count_turn(following)
+                    self._count_iteration(following)
                 rank = self.flow.loop_end[target] + 0.5 if back else self.flow.rank[target]
                 pending.setdefault((rank, -self.flow.rank[target]), []).append(following)
         return left
 
-    def _count_turn(self, state: State) -> None:
-        turns = self._turns.setdefault(state.index, [])
-        turns += [] if state.condition in turns else [state.condition]
-        if len(turns) > MAX_UNCERTAIN_TURNS:
+    def _count_iteration(self, state: State) -> None:
+        """Count an iteration of a `while` loop if a new set of rows takes it. Too many refuse the function."""
+        conditions = self._iterations.setdefault(state.index, [])
+        if state.condition not in conditions:
+            conditions.append(state.condition)
+        if len(conditions) > MAX_UNCERTAIN_ITERATIONS:
             self.path.location = self._location(state.index)
             self.path.refuse("the number of turns of this `while` loop depends on the row", Reason.UNBOUNDED_LOOP)
 
@@ -160,6 +181,7 @@ class Frame:
         return Location(self.function.code.co_filename, self.flow.instructions[index].line)
 
     def _step(self, state: State) -> list[State]:
+        """Execute one instruction, and return the states that follow, including those that enter its handler."""
         path, instruction = self.path, self.flow.instructions[state.index]
         path.condition, path.heap, path.location, path.raised = (
             state.condition,
@@ -225,7 +247,7 @@ class Frame:
         raise Untranslatable(f"the name `{name}` is not defined")
 
     def _bound(self, value: Value, error: type[Exception]) -> Value:
-        """`value` without the cases that no row of this path can have."""
+        """`value` without the cases that no row of this path can have. Rows on which it is unbound raise `error`."""
         for when, case in cases_of(value):
             if case is UNBOUND:
                 self.path.raise_if(when, error)
@@ -334,7 +356,7 @@ class Frame:
         iterable = state.stack.pop()
         if not isinstance(iterable, Cursor):
             # The elements are taken at once, so the loop's body must not change what they came from.
-            with self.path.noting_reads() as sources:
+            with self.path.recording_reads() as sources:
                 elements = self.path.operate("members", iterable)
             iterable = Cursor(
                 elements, 0, tuple((at, self.path.heap[at]) for at in sorted(sources) if at in state.heap)
@@ -361,11 +383,16 @@ class Frame:
         return None
 
     def _check_sources(self, cursor: Cursor) -> None:
+        """Raise `Untranslatable` if the loop has changed a container that its elements came from."""
         if any(self.path.read(Place(address)) is not content for address, content in cursor.sources):
             raise Untranslatable("the loop changes what it loops over")
 
     def _loop_over_column(self, state: State, cursor: Cursor, end: int) -> list[State]:
-        """A `break`, a `return` or a handler outside the loop is noted in a variable, and later turns do nothing."""
+        """Execute a whole loop over a list whose length differs from row to row.
+
+        SQL cannot leave a loop early. So a `break`, a `return` or a jump to a handler outside the loop is recorded in a
+        variable, and later iterations do nothing.
+        """
         path, head = self.path, state.index - 1
         body = self.flow.body(head)
         heights: dict[int, int] = {}
@@ -378,7 +405,7 @@ class Frame:
             changed = {(left.index, at): v for at, v in enumerate(left.stack) if state.stack[at : at + 1] != [v]}
             return {**variables, **live, **changed, _LEFT_AT: Known(left.index)}
 
-        def turn(variables: Variables, element: Value) -> Variables:
+        def iterate(variables: Variables, element: Value) -> Variables:
             outcomes: list[tuple[Term, Heap, Variables]] = []
             running = path.holds("eq", variables[_LEFT_AT], Known(head))
             if (rows := both(path.condition, negation(running))) is not NO:
@@ -400,7 +427,7 @@ class Frame:
             return dict(zip(keys, joined.values, strict=True))
 
         initial = {**state.locals, _LEFT_AT: Known(head)}
-        after = repeat(path, cursor.elements, initial, turn)
+        after = repeat(path, cursor.elements, initial, iterate)
         self._check_sources(cursor)
         names = {name: value for name, value in after.items() if isinstance(name, str) and name != _LEFT_AT}
         stacks = {head: state.stack[:-1]} | {
@@ -415,10 +442,14 @@ class Frame:
         ]
 
     def _loop_over_set(self, state: State, cursor: Cursor, end: int) -> list[State]:
-        """Each member gets a turn, whatever the others do. One way out may stay, if it is the same from any member."""
+        """Execute a whole loop over a set, refusing what could depend on the order of its members.
+
+        The body runs for every member, independently. One early exit is allowed, if its result is the same from any
+        member.
+        """
         path, head = self.path, state.index - 1
-        leavers = path.fresh(Items(list, ()))
-        way_out: list[State] = []
+        exits = path.fresh(Items(list, ()))
+        exit_path: list[State] = []
 
         def live(at: State) -> dict[str, Value]:
             return {n: v for n, v in at.locals.items() if n in self.flow.live[at.index] or n == _HANDLING}
@@ -428,38 +459,38 @@ class Frame:
             pairs += [(value, state.locals.get(name)) for name, value in live(left).items()]
             return all(isinstance(value, Known) or value is before for value, before in pairs)
 
-        def turn(variables: Variables, element: Value) -> Variables:
+        def iterate(variables: Variables, element: Value) -> Variables:
             start = State(head + 1, path.condition, path.heap, [*state.stack, element], dict(variables))
             outer = path.raised
             ends = Frame(path, self.function).explore(start, self.flow.body(head))
             path.raised = outer
-            way_out[:] = [left for left in ends if left.index != head and is_fixed(left)][:1]
+            exit_path[:] = [left for left in ends if left.index != head and is_fixed(left)][:1]
             outcomes = []
             for left in ends:
                 path.condition, path.heap = left.condition, left.heap
                 if left.index == head:
                     if any(value is not variables.get(name) for name, value in live(left).items()):
-                        raise order_shows()
-                elif way_out and left is way_out[0]:
-                    path.call(Method(leavers, "append"), Known(True))
+                        raise set_order_refusal()
+                elif exit_path and left is exit_path[0]:
+                    path.call(Method(exits, "append"), Known(True))
                 else:
-                    path.block(order_shows())
+                    path.block(set_order_refusal())
                     continue
                 outcomes.append(Outcome(path.condition, path.heap, NONE))
             path.resume(outcomes)
             return variables
 
         growth = _growth(path.heap)
-        repeat(path, cursor.elements, state.locals, turn)
+        repeat(path, cursor.elements, state.locals, iterate)
         self._check_sources(cursor)
-        has_left = path.truth(leavers)
+        has_left = path.truth(exits)
         following = [State(end, both(path.condition, negation(has_left)), path.heap, state.stack[:-1], state.locals)]
         after = _growth(path.heap)
-        if way_out and any(after[at] != held for at, held in growth.items() if at in after and at != leavers.address):
+        if exit_path and any(after[at] != held for at, held in growth.items() if at in after and at != exits.address):
             # What was added before the loop was left depends on the order.
-            path.block(order_shows())
+            path.block(set_order_refusal())
         else:
-            following += [left.at(left.index, both(path.condition, has_left), path.heap) for left in way_out]
+            following += [left.at(left.index, both(path.condition, has_left), path.heap) for left in exit_path]
         return [each for each in following if each.condition is not NO]
 
     def op_RETURN(self, state: State, _: None) -> list[State]:
@@ -521,7 +552,7 @@ class Frame:
 
 
 def _growth(heap: Heap) -> dict[int, object]:
-    """What a loop over a set may change at each address. A cell that it has made unreadable is left out."""
+    """A summary of each heap address, to detect what a loop over a set has changed. Unreadable cells are left out."""
     return {
         address: len(content.appended) if isinstance(content, Tail) else content
         for address, content in heap.items()
@@ -530,6 +561,10 @@ def _growth(heap: Heap) -> dict[int, object]:
 
 
 def _caught(before: State, handler: Handler, exception: Outcome) -> State:
+    """The state in which `handler` starts for the rows that raised `exception`."""
     state = before.at(handler.target, exception.condition, exception.heap)
-    state.stack[handler.depth :] = [NONE] * handler.keeps_place + [exception.value]
+    del state.stack[handler.depth :]
+    if handler.keeps_place:
+        state.stack.append(NONE)
+    state.stack.append(exception.value)
     return state

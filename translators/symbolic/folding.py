@@ -1,4 +1,4 @@
-"""Operations on constants are simply carried out, where that cannot run a user's code or change anything."""
+"""Constant folding: really runs an operation on constants, where that cannot run the user's code or change anything."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _READERS = frozenset(
 )
 _CLOCKS = frozenset({"now", "today", "utcnow"})
 _MAKE_NEW = frozenset("add copy dict findall fromkeys list mul or_ rsplit set sorted split splitlines union".split())
-_BLIND_TO_ORDER = _READERS | frozenset(
+_ORDER_INSENSITIVE = _READERS | frozenset(
     "and_ bool contains eq frozenset ge getitem gt isinstance le len lt ne or_ set sub truth type xor".split()
 )
 _READ_THE_LOCALE = frozenset({"format", "format_map", "strftime", "strptime"})
@@ -38,7 +38,7 @@ _MISSING: Any = object()
 
 
 def is_plain(obj: object, depth: int = 8) -> bool:
-    """Whether it is data of the standard classes, all the way down."""
+    """Whether `obj` is data made only of standard classes, nested at most `depth` deep."""
     kind: type = type(obj)
     if kind in IMMUTABLE:
         return True
@@ -57,7 +57,7 @@ def _parts(container: Any) -> Any:
 
 
 def _holds_a_set(obj: object) -> bool:
-    """Whether there is a set in some plain data, with members enough to have an order."""
+    """Whether plain data contains a set of two or more members, whose order could matter."""
     if isinstance(obj, set | frozenset) and len(obj) > 1:
         return True
     if isinstance(obj, enum.Enum):
@@ -66,14 +66,15 @@ def _holds_a_set(obj: object) -> bool:
 
 
 def _depends_on_the_process(name: str, constants: Sequence[object]) -> bool:
-    """Whether the call could give another result where the UDF runs, by the hash seed or the locale."""
-    if name not in _BLIND_TO_ORDER and any(map(_holds_a_set, constants)):
+    """Whether the call could give another result where the UDF runs, through the hash seed or the locale."""
+    if name not in _ORDER_INSENSITIVE and any(map(_holds_a_set, constants)):
         return True
     locales = (locale.setlocale(category) for category in (locale.LC_TIME, locale.LC_NUMERIC))
     return name in _READ_THE_LOCALE and any(each.partition(".")[0] not in ("C", "POSIX") for each in locales)
 
 
 def only_reads(obj: object, method: str) -> bool:
+    """Whether calling `method` neither changes `obj` nor reads the clock."""
     return method in _READERS if type(obj) in CONTAINERS or isinstance(obj, tuple) else method not in _CLOCKS
 
 
@@ -91,7 +92,7 @@ def constant_of(value: Value) -> Any:
 def fold(
     path: Path, name: str, function: Callable[..., Any], args: Sequence[Value], keywords: Mapping[str, Value]
 ) -> Value | None:
-    """The result of really calling `function`, if all its arguments are constants."""
+    """The result of really calling `function`, or None unless the arguments are constants and that is safe."""
     constants = []
     for value in (*args, *keywords.values()):
         constants.append(constant_of(value))

@@ -1,4 +1,4 @@
-"""Packs the variables that a loop changes into the one SQL value that a fold carries."""
+"""Packs the variables that a loop changes into one SQL value, the accumulator of a fold."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ Layout: TypeAlias = tuple[Shape | Value, ...]
 
 
 def layout_for(values: Iterable[Value], known: Layout) -> Layout:
+    """The layout `known`, widened so that it can hold each of `values`."""
     layout = list(known)
     for _, case in (case for value in values for case in cases_of(value)):
         position = _position(case, layout)
@@ -33,6 +34,7 @@ def _is_data(value: Value) -> bool:
 
 
 def _position(value: Value, layout: Iterable[Shape | Value]) -> int | None:
+    """The index of the option in `layout` that can hold `value`, or None."""
     for position, option in enumerate(layout):
         if isinstance(option, Shape) and _is_data(value):
             with suppress(Untranslatable):
@@ -43,8 +45,11 @@ def _position(value: Value, layout: Iterable[Shape | Value]) -> int | None:
     return None
 
 
-def carried(variables: Mapping[Hashable, Value], layouts: Mapping[Hashable, Layout]) -> Term:
-    """For each variable: which option it holds, if it has several, then a field for each shape."""
+def pack_state(variables: Mapping[Hashable, Value], layouts: Mapping[Hashable, Layout]) -> Term:
+    """Pack `variables` into one term.
+
+    Each variable takes a tag field if its layout has several options, and then one field for each shape.
+    """
     fields: list[tuple[Term, Term]] = []
     for key, layout in layouts.items():
         cases = [(when, case, _position(case, layout) or 0) for when, case in cases_of(variables[key])]
@@ -63,7 +68,8 @@ def carried(variables: Mapping[Hashable, Value], layouts: Mapping[Hashable, Layo
     return struct_of(fields, t.StructType([t.StructField(f"f{at}", term.type) for at, (_, term) in enumerate(fields)]))
 
 
-def uncarried(state: Term, layouts: Mapping[Hashable, Layout]) -> dict[Hashable, Value]:
+def unpack_state(state: Term, layouts: Mapping[Hashable, Layout]) -> dict[Hashable, Value]:
+    """The variables in a term that `pack_state` made with the same layouts."""
     count = sum((len(layout) > 1) + sum(isinstance(option, Shape) for option in layout) for layout in layouts.values())
     numbers = iter(range(count))
 

@@ -1,7 +1,7 @@
-"""Loops over a list whose length differs from row to row, as SQL's map and fold.
+"""Translates loops over a list whose length differs from row to row, as SQL's map and fold.
 
-The body is executed on a symbolic element. What it only appends to becomes a map; whatever else it changes is
-carried by a fold. An exception that leaves the body sends the row to Python.
+The body is executed once on a symbolic element. A container that it only appends to becomes a map. Whatever else it
+changes goes in the accumulator of a fold. An exception that leaves the body sends the row to Python.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from acorn_db.ir.program import Argument, LoopBody, LoopVariable, Term, subterms
 from acorn_db.sqlgen import spark as spark_text
 from acorn_db.translators.codegen import spark_sql
 from acorn_db.translators.refusal import Untranslatable
-from acorn_db.translators.symbolic.loop_state import Layout, carried, layout_for, uncarried
+from acorn_db.translators.symbolic.loop_state import Layout, layout_for, pack_state, unpack_state
 from acorn_db.translators.symbolic.merging import merged
 from acorn_db.translators.symbolic.packing import as_items, common_shape, pack, paired, shape_of, unpack
 from acorn_db.translators.symbolic.path import Appended, DeadEnd, Path, Tail, TailRead
@@ -34,15 +34,15 @@ from acorn_db.translators.symbolic.values import (
     Unordered,
     Value,
     in_any_order,
-    order_shows,
+    set_order_refusal,
 )
 
 Variables = Mapping[Any, Value]
-Turn = Callable[[Variables, Value], Variables]
-"""From the variables and an element to the variables after one turn. Keys that are ints are kept for the heap."""
+Iteration = Callable[[Variables, Value], Variables]
+"""Maps the variables and an element to the variables after one iteration. Int keys are reserved for the heap."""
 
-MAX_TURNS_CARRYING_A_LIST = 32
-"""A fold copies its state at each turn, so one that carries a growing list takes quadratic time."""
+MAX_ITERATIONS_WITH_LIST_STATE = 32
+"""A fold copies its state at each iteration, so one whose state is a growing list takes quadratic time."""
 _MAX_TRIALS = 8
 _MAX_PICKED = 8
 _MAP = "invoke(lambda _all: CASE WHEN list_count(_all) = len(_all) THEN _all END, list_transform($1, $2))"
@@ -52,13 +52,14 @@ _LEFT_BY_A_SET = Marker("one that depends on the order of a set")
 
 
 def as_column(path: Path, elements: Value) -> Symbolic:
-    """A list as one SQL value."""
+    """Pack a list into one SQL value."""
     elements = path.snapshot(elements)
     shape = shape_of(elements)
     return Symbolic(pack(elements, shape)[1], shape)
 
 
 def concatenated(path: Path, one: Value, other: Value) -> Value:
+    """`one + other` for lists. The result is `Unordered` if either is."""
     if isinstance(one, Unordered) or isinstance(other, Unordered):
         if one == EMPTY:
             return other
@@ -86,7 +87,7 @@ def filtered(path: Path, iterable: Value, keep: Callable[[Value], Term]) -> Valu
 
 
 def gathered(path: Path, iterable: Value, visit: Callable[[Value, Callable[[Value], Value]], Value]) -> Value:
-    """The list of what `visit`, given each element and a function that adds to the list, adds to it."""
+    """Build a list by calling `visit(element, add)` for each element. `add` appends a value to the list."""
     result = path.fresh(EMPTY)
     add = partial(path.call, Method(result, "append"))
 
@@ -111,7 +112,7 @@ def folded(path: Path, iterable: Value, step: Callable[[Value, Value], Value], i
 
 @dataclass(frozen=True)
 class _Trial:
-    """One turn, executed with some variables carried and some lists replaced by tails."""
+    """One iteration, executed with some variables in the accumulator and some containers replaced by a `Tail`."""
 
     element: LoopVariable
     state: LoopVariable
@@ -120,22 +121,30 @@ class _Trial:
     appended: Mapping[int, Sequence[Appended]]
 
     def reads_state(self, values: Sequence[Term]) -> bool:
+        """Whether any of `values` depends on the accumulator."""
         return any(term.free & self.state.free for term in values)
 
 
-def repeat(path: Path, members: Value, variables: Variables, turn: Turn) -> Variables:
-    """The variables, and the heap, after a turn for each member. Over a set, a turn may only add to containers."""
+def repeat(path: Path, members: Value, variables: Variables, iterate: Iteration) -> Variables:
+    """Run `iterate` for each member, update the heap, and return the variables after the loop.
+
+    In a loop over a set, an iteration may only add to containers.
+    """
     held, ordered = in_any_order(members), not isinstance(members, Unordered)
     if isinstance(held, Items) and not ordered and len(held.values) <= _MAX_PICKED:
         # Picked by position, each member is still a constant, as a pattern must be.
         positions = as_column(path, Items(list, tuple(map(Known, range(len(held.values))))))
         return _repeat(
-            path, positions, variables, lambda given, at: turn(given, path.operate("getitem", held, at)), False
+            path, positions, variables, lambda given, at: iterate(given, path.operate("getitem", held, at)), False
         )
-    return _repeat(path, as_column(path, held), variables, turn, ordered)
+    return _repeat(path, as_column(path, held), variables, iterate, ordered)
 
 
-def _repeat(path: Path, elements: Symbolic, variables: Variables, turn: Turn, ordered: bool) -> Variables:
+def _repeat(path: Path, elements: Symbolic, variables: Variables, iterate: Iteration, ordered: bool) -> Variables:
+    """Find out what the loop changes by executing its body repeatedly, then build the map or fold.
+
+    Each trial widens the accumulator's layout or changes which containers are only appended to, until both are stable.
+    """
     before: dict[Hashable, Value] = dict([*variables.items(), *path.heap.items()])
     layouts: dict[Hashable, Layout] = {}
     enclosing = {address for address, content in path.heap.items() if isinstance(content, Tail)}
@@ -144,7 +153,7 @@ def _repeat(path: Path, elements: Symbolic, variables: Variables, turn: Turn, or
     forgotten: set[int] = set()
     for _ in range(_MAX_TRIALS):
         try:
-            trial = _try(path, elements, before, layouts, tails, turn)
+            trial = _try(path, elements, before, layouts, tails, iterate)
         except TailRead as read:
             if read.address not in tails - enclosing:
                 raise
@@ -152,15 +161,15 @@ def _repeat(path: Path, elements: Symbolic, variables: Variables, turn: Turn, or
             read_back.add(read.address)
             continue
         except DeadEnd:
-            # No element gets through the body natively, which leaves the empty lists.
+            # The body sends every element to Python, so only rows with an empty list run as SQL.
             path.require(negation(path.truth(elements)))
             return variables
         lists = {at for at in trial.changes if isinstance(at, int) and at not in read_back and _can_grow(before[at])}
         changes = {key: value for key, value in trial.changes.items() if key not in lists | forgotten}
         if changes and not ordered:
-            # A cell, such as that of a comprehension's variable, may change if nothing reads what a turn leaves there.
+            # A cell, such as that of a comprehension's variable, may change if nothing reads it after the iteration.
             if not all(isinstance(key, int) and key not in read_back for key in changes):
-                raise order_shows()
+                raise set_order_refusal()
             for address in changes:
                 path.write(Place(address), _LEFT_BY_A_SET)
                 before[address] = _LEFT_BY_A_SET
@@ -174,7 +183,7 @@ def _repeat(path: Path, elements: Symbolic, variables: Variables, turn: Turn, or
             layouts |= wider
             continue
         added = {
-            at: _added_by_a_turn(path, appended, operands("and", trial.returns))
+            at: _added_by_an_iteration(path, appended, operands("and", trial.returns))
             for at, appended in trial.appended.items()
             if appended
         }
@@ -189,7 +198,7 @@ def _repeat(path: Path, elements: Symbolic, variables: Variables, turn: Turn, or
 
 
 def _can_grow(content: Value) -> bool:
-    """A dict with constant keys is better carried as a record."""
+    """Whether a loop's additions to this container can become a map. A dict with constant keys stays a record."""
     if isinstance(content, Items) and content.cls is dict:
         return not content.values
     if isinstance(content, Unordered):
@@ -202,14 +211,20 @@ def _kind(content: Value) -> type:
 
 
 def _try(
-    path: Path, elements: Symbolic, before: Variables, layouts: Mapping[Hashable, Layout], tails: set[int], turn: Turn
+    path: Path,
+    elements: Symbolic,
+    before: Variables,
+    layouts: Mapping[Hashable, Layout],
+    tails: set[int],
+    iterate: Iteration,
 ) -> _Trial:
+    """Execute one iteration on a symbolic element and accumulator. The path's state is restored afterwards."""
     shape = elements.shape.parts[0]
-    state_type = carried({key: before.get(key, UNBOUND) for key in layouts}, layouts).type if layouts else t.BOOLEAN
+    state_type = pack_state({key: before.get(key, UNBOUND) for key in layouts}, layouts).type if layouts else t.BOOLEAN
     state = LoopVariable(path.loop_variables, state_type, True)
     element = LoopVariable(path.loop_variables + 1, shape.type, shape.optional)
     own_tails = {address: Tail(address, _kind(before[address]), []) for address in tails}
-    start: dict[Hashable, Value] = {**before, **uncarried(state, layouts)}
+    start: dict[Hashable, Value] = {**before, **unpack_state(state, layouts)}
     start.update(own_tails.items())
 
     outer = path.condition, path.heap, path.requirements
@@ -220,7 +235,7 @@ def _try(
     try:
         with path.raising_goes_to_python():
             given = {key: value for key, value in start.items() if not isinstance(key, int)}
-            after: dict[Hashable, Value] = dict(turn(given, unpack(element, shape, is_none(element))))
+            after: dict[Hashable, Value] = dict(iterate(given, unpack(element, shape, is_none(element))))
         after |= {address: path.heap[address] for address in outer[1]}
         changes = {
             key: path.snapshot(value, keeping=outer[1])
@@ -239,11 +254,14 @@ def _try(
 
 
 def _given(condition: Term, known: Sequence[Term]) -> Term:
+    """`condition`, simplified for rows on which all of `known` hold."""
     return both(*(assuming(part, known) for part in operands("and", condition)))
 
 
-def _added_by_a_turn(path: Path, appended: Sequence[Appended], returns: Sequence[Term]) -> tuple[Term, Shape, bool]:
-    """What a turn adds, the shape of the list, and whether that is always one value rather than a list of them."""
+def _added_by_an_iteration(
+    path: Path, appended: Sequence[Appended], returns: Sequence[Term]
+) -> tuple[Term, Shape, bool]:
+    """The term that an iteration adds, the list's shape, and whether the term is one value and not a list."""
     match appended:
         case [Appended(condition, Items(values=[value]))] if _given(condition, returns) is YES:
             if not (shape := shape_of(value)).optional:
@@ -263,25 +281,26 @@ def _finish(
     added: Mapping[int, tuple[Term, Shape, bool]],
     ordered: bool,
 ) -> Variables:
+    """Build the fold and the maps from the final trial, and return the variables after the loop."""
     options = [option for layout in layouts.values() for option in layout]
     if any(isinstance(option, Shape) and isinstance(option.type, t.MapType) for option in options):
         raise Untranslatable("a loop that both reads and changes a dict is faster in Python")
     after = dict(before)
-    # The fold sees to it that each turn returns. Without one, the maps do.
+    # The fold checks that each iteration completes. If there is no fold, the maps check it.
     returns = YES if trial.reads_state([trial.returns]) else trial.returns
     if layouts:
-        initial = carried({key: before.get(key, UNBOUND) for key in layouts}, layouts)
-        following = carried(trial.changes, layouts)
+        initial = pack_state({key: before.get(key, UNBOUND) for key in layouts}, layouts)
+        following = pack_state(trial.changes, layouts)
         running = both(negation(is_none(trial.state)), trial.returns)
         body = _body(path, (trial.state, trial.element), running, following)
         carries_a_list = any(isinstance(option, Shape) and isinstance(option.type, t.ArrayType) for option in options)
-        turns = f"CASE WHEN len($1) <= {MAX_TURNS_CARRYING_A_LIST} THEN $1 END" if carries_a_list else "$1"
-        sql = f"list_reduce({turns}, $2, $3)"
+        limited = f"CASE WHEN len($1) <= {MAX_ITERATIONS_WITH_LIST_STATE} THEN $1 END" if carries_a_list else "$1"
+        sql = f"list_reduce({limited}, $2, $3)"
         # Without the cast, Spark takes a field that is not NULL at the start never to be.
-        spark = f"aggregate({turns.replace('len(', 'array_size(')}, {spark_sql.cast('$3', initial.type)}, $2)"
+        spark = f"aggregate({limited.replace('len(', 'array_size(')}, {spark_sql.cast('$3', initial.type)}, $2)"
         fold = paired("a loop as a fold", sql, [elements.term, body, initial], initial.type, total=False, spark=spark)
         path.require_completion(fold)
-        after |= uncarried(fold, layouts)
+        after |= unpack_state(fold, layouts)
         path.heap = {**path.heap, **{key: after[key] for key in layouts if isinstance(key, int)}}
     elif not added:
         _map(path, elements, _body(path, (trial.element,), returns, YES))
@@ -295,7 +314,10 @@ def _finish(
 
 
 def _body(path: Path, variables: tuple[LoopVariable, ...], returns: Term, value: Term) -> LoopBody:
-    """A body is proved by itself, so it must say again that what it reads from outside the loop is not None."""
+    """Make a `LoopBody`.
+
+    It is proved by itself, so it repeats the conditions that its outside variables are not None.
+    """
     slots = (term for term in subterms([returns, value]) if isinstance(term, Argument | LoopVariable))
     known = operands("and", path.condition)
     present = [condition for slot in slots if (condition := negation(is_none(slot))) in known]
@@ -303,6 +325,7 @@ def _body(path: Path, variables: tuple[LoopVariable, ...], returns: Term, value:
 
 
 def _map(path: Path, elements: Symbolic, body: LoopBody) -> Term:
+    """Apply `body` to each element. Rows on which it is NULL for any element go to Python."""
     result = paired(
         "a loop as a map", _MAP, [elements.term, body], t.ArrayType(body.type), total=False, spark=_SPARK_MAP
     )

@@ -25,14 +25,15 @@ ON_UNORDERED = ("append", "extend", "sort")
 
 
 def classes_of(value: Value) -> tuple[type | str, ...]:
-    """The classes under which intrinsics for `value` may be filed."""
+    """The classes under which intrinsics for `value` may be registered."""
     cls = value.cls
     if cls.__module__ == "numpy":
         return (f"numpy.{cls.__name__}",)
     return (cls, tuple) if issubclass(cls, tuple) and cls is not tuple else (cls,)
 
 
-def filed(table: Mapping[tuple[type | str, str], Intrinsic], value: Value, name: str) -> Intrinsic | None:
+def registered_member(table: Mapping[tuple[type | str, str], Intrinsic], value: Value, name: str) -> Intrinsic | None:
+    """The intrinsic in `table` for the method or attribute `name` of `value`, or None."""
     return next((table[cls, name] for cls in classes_of(value) if (cls, name) in table), None)
 
 

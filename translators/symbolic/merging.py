@@ -1,4 +1,4 @@
-"""Joins the values of two paths that have met again, so that n branches cost n and not 2^n."""
+"""Merges the values of two paths that have met again, so that n branches cost n and not 2^n."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def merged(condition: Term, then: Value, otherwise: Value) -> Value:
 
 
 def _joined(condition: Term, one: Value, other: Value) -> Value | None:
-    """One value for both, if they are of a kind."""
+    """One value that is `one` where `condition` holds and `other` elsewhere, or None if they need a `Choice`."""
     kind = _kind(one)
     if kind != _kind(other):
         return None
@@ -64,6 +64,7 @@ def _joined(condition: Term, one: Value, other: Value) -> Value | None:
 
 
 def _kind(value: Value) -> Hashable:
+    """A key that is equal for values that may be joined into one."""
     match value:
         case Known() if not is_scalar(value):
             return "the object", id(value.obj)
@@ -73,6 +74,7 @@ def _kind(value: Value) -> Hashable:
 
 
 def _packed(condition: Term, one: Value, other: Value) -> Value | None:
+    """Join two values as one SQL value of their common shape, or return None if they have none."""
     with suppress(Untranslatable):
         shape = common_shape([shape_of(one), shape_of(other)])
         return Symbolic(choose(condition, pack(one, shape)[1], pack(other, shape)[1]), shape)

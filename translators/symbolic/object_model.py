@@ -1,6 +1,6 @@
-"""Decides which classes and callables the executor may follow. It accepts what it models in full, and nothing else.
+"""Decides which classes and callables the executor may follow. It accepts only those that it models in full.
 
-Z3 cannot notice a misread of Python's object model, as both sides of a proof would share it. So each rule here is an
+Z3 cannot notice a mistake about Python's object model, as both sides of a proof would share it. So each rule here is an
 allow-list, and `Path.each_case` puts every value that a function uses through `check`.
 """
 
@@ -53,12 +53,12 @@ _NEVER_FOLLOWED = _special_names(
     "hash iter next reversed int float index round floor ceil trunc divmod setitem delitem enter exit "
     + " ".join(f"r{name}" for name in ARITHMETIC)
 )
-"""A class may have these, as all that would reach one is refused."""
+"""Special methods that a class may have, because every operation that would call one is refused."""
 _MAKING = _special_names(
     "init new new_member post_init setattr delattr init_subclass class_getitem "
     "getnewargs getstate setstate reduce reduce_ex copy deepcopy replace"
 )
-"""These do not affect an instance that exists. `constructor_of` judges them."""
+"""Special methods that do not affect an existing instance. `constructor_of` checks them."""
 _BOOKKEEPING = _special_names(
     "module qualname doc dict weakref slots slotnames annotations annotate annotate_func annotations_cache match_args "
     "classdictcell "
@@ -90,17 +90,22 @@ def check(value: Value) -> None:
 
 
 def is_modelled(cls: type) -> bool:
-    return not is_custom(cls) or _objection(cls) is None
+    """Whether `check_class` would accept the class, or it is not a custom one."""
+    return not is_custom(cls) or _why_not_modelled(cls) is None
 
 
 def check_class(cls: type) -> None:
-    if objection := _objection(cls):
-        raise Untranslatable(f"the class {cls.__name__} {objection}, which is not modelled")
+    """Raise `Untranslatable` if a custom class does anything that the executor does not model."""
+    if reason := _why_not_modelled(cls):
+        raise Untranslatable(f"the class {cls.__name__} {reason}, which is not modelled")
 
 
 @functools.lru_cache(maxsize=256)
 def is_custom(cls: type) -> bool:
-    """Whether the rules here apply. Any other class has intrinsics of its own, or cannot be used at all."""
+    """Whether this is a user's class, a named tuple or an enum, to which the rules here apply.
+
+    Any other class has intrinsics of its own, or cannot be used at all.
+    """
     if cls in _KNOWN_TO_INTRINSICS:
         return False
     return issubclass(cls, tuple | enum.Enum) or any(map(is_user_code, cls.__mro__))
@@ -108,10 +113,10 @@ def is_custom(cls: type) -> bool:
 
 @functools.lru_cache(maxsize=256)
 def is_data(cls: type) -> bool:
-    """Whether this is a tuple's or an enum's class on whose instances no operation runs code of the user's."""
+    """Whether this is a tuple or enum class, and no operation on its instances runs the user's code."""
     if not is_custom(cls):
         return issubclass(cls, tuple | enum.Enum)
-    if not issubclass(cls, tuple | enum.Enum) or _objection(cls):
+    if not issubclass(cls, tuple | enum.Enum) or _why_not_modelled(cls):
         return False
     for name, member in _written(cls).items():
         if name in _MAKING | _BOOKKEEPING:
@@ -122,37 +127,40 @@ def is_data(cls: type) -> bool:
 
 
 def forget_classes() -> None:
-    """Drop the verdicts, as a class may be changed between two translations."""
-    for verdicts in (is_custom, is_data, _objection, _written):
-        verdicts.cache_clear()
+    """Clear the cached facts about classes, as a class may be changed between two translations."""
+    for cached in (is_custom, is_data, _why_not_modelled, _written):
+        cached.cache_clear()
 
 
 @functools.lru_cache(maxsize=256)
-def _objection(cls: type) -> str | None:
+def _why_not_modelled(cls: type) -> str | None:
+    """Why the class cannot be followed, in words that follow its name, or None if it can."""
     if type(cls) not in _METACLASSES:
         return f"has the metaclass {type(cls).__name__}"
     for base in cls.__mro__:
-        if not (_is_foundation(cls, base) or is_user_code(base) or _is_bare_named_tuple(base)):
+        if not (_is_standard_base(cls, base) or is_user_code(base) or _is_bare_named_tuple(base)):
             return "comes from a library" if base is cls else f"inherits from {base.__name__}"
-    # Intrinsics take any tuple apart by position, and so would pass over its own operators.
+    # Intrinsics take any tuple apart by position, and so would ignore its own operators.
     is_tuple = issubclass(cls, tuple)
     followed = _PRINTING_AND_CALLING if is_tuple else _PRINTING_AND_CALLING | OPERANDS.keys()
-    idle = _BOOKKEEPING | _MAKING if is_tuple else _BOOKKEEPING | _MAKING | _NEVER_FOLLOWED
+    harmless = _BOOKKEEPING | _MAKING if is_tuple else _BOOKKEEPING | _MAKING | _NEVER_FOLLOWED
     for name, member in sorted(_written(cls).items()):
         if name in followed and type(member) is FunctionType:
             continue
-        if (_is_special(name) and name not in idle) or (is_tuple and name in ("_make", "_fields")):
+        if (_is_special(name) and name not in harmless) or (is_tuple and name in ("_make", "_fields")):
             return f"has its own `{name}`"
     return None
 
 
-def _is_foundation(cls: type, base: type) -> bool:
+def _is_standard_base(cls: type, base: type) -> bool:
+    """Whether `base` is a standard class that `cls` is allowed to inherit from."""
     if issubclass(cls, BaseException):
         return vars(builtins).get(base.__name__) is base
     return base in _BASES or (issubclass(cls, enum.Enum) and base in _ENUM_BASES)
 
 
 def _is_bare_named_tuple(cls: type) -> bool:
+    """Whether this is a named tuple's class with only generated members."""
     members = vars(cls).items()
     return "_fields" in vars(cls) and all(name in _BOOKKEEPING or _is_generated(cls, name, m) for name, m in members)
 
@@ -165,7 +173,7 @@ def _is_special(name: str) -> bool:
 
 
 def class_member(cls: type, name: str) -> Any:
-    """What instances find in their class under `name`, or `ABSENT`. Unlike `getattr`, it passes over the metaclass."""
+    """What instances find in their class under `name`, or `ABSENT`. Unlike `getattr`, it ignores the metaclass."""
     return next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), ABSENT)
 
 
@@ -176,16 +184,17 @@ def written_member(cls: type, name: str) -> Any:
 
 @functools.lru_cache(maxsize=256)
 def _written(cls: type) -> Mapping[str, Any]:
+    """The members that the authors of a class and its bases wrote, by name."""
     found = {name: (base, member) for base in reversed(cls.__mro__) for name, member in vars(base).items()}
     return {
         name: member
         for name, (base, member) in found.items()
-        if not _is_foundation(cls, base) and not _is_generated(base, name, member)
+        if not _is_standard_base(cls, base) and not _is_generated(base, name, member)
     }
 
 
 def _is_generated(owner: type, name: str, member: Any) -> bool:
-    """Whether `namedtuple`, `dataclass`, `Enum` or `__slots__` put it there."""
+    """Whether `namedtuple`, `dataclass`, `Enum` or `__slots__` generated this member of `owner`."""
     code = _code_of(member)
     if issubclass(owner, enum.Enum):
         inherited = (vars(base).get(name, ABSENT) for base in (*_ENUM_BASES, object))
@@ -209,10 +218,12 @@ def _code_of(member: Any) -> Any:
 
 
 def is_method(member: Any) -> bool:
+    """Whether a class's member is a Python function, a static method or a class method."""
     return _code_of(member) is not None
 
 
 def is_descriptor(member: Any) -> bool:
+    """Whether the member's class defines `__get__`."""
     return class_member(type(member), "__get__") is not ABSENT
 
 
@@ -222,7 +233,7 @@ def is_field(member: Any) -> bool:
 
 
 def has_own_equality(cls: type) -> bool:
-    """Whether a container would run code of the class's own to find an instance."""
+    """Whether searching a container for an instance would run the class's own `__eq__` or `__hash__`."""
     if not is_custom(cls):
         return False
     if _written(cls).keys() & {"__eq__", "__hash__"}:
@@ -231,7 +242,7 @@ def has_own_equality(cls: type) -> bool:
 
 
 def is_instance(value: Value, classes: Any) -> bool:
-    """`isinstance`, where the classes alone settle it."""
+    """Evaluate `isinstance` from the classes alone. Raises `Untranslatable` if they do not decide it."""
     if isinstance(classes, UnionType):
         classes = classes.__args__
     if isinstance(classes, tuple):
@@ -247,7 +258,10 @@ def is_instance(value: Value, classes: Any) -> bool:
 
 
 def constructor_of(cls: type) -> inspect.Signature:
-    """The parameters of a named tuple or a dataclass that does nothing but store each of them as a field."""
+    """The constructor's signature, for a named tuple or a dataclass that only stores its arguments as fields.
+
+    Any other class raises `Untranslatable`.
+    """
     check_class(cls)
     written = _written(cls).keys() & {"__new__", "__init__", "__post_init__", "__setattr__"}
     if written:
@@ -293,6 +307,7 @@ def check_exception(cls: type[BaseException], count: int, keywords: Mapping[str,
 
 
 def is_memoised(obj: object) -> bool:
+    """Whether `obj` is a function wrapped by `lru_cache`."""
     return type(obj) is _MEMOISED
 
 

@@ -1,4 +1,4 @@
-"""Making instances of the user's own classes: named tuples, dataclasses and enums."""
+"""Symbolic construction of the user's own classes: named tuples, dataclasses and enums."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from acorn_db.translators.symbolic.values import Items, Known, Value
 
 
 def construct(path: Path, cls: Any, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    """The instance that `cls(*args, **keywords)` makes."""
     if issubclass(cls, enum.Enum) and len(args) == 1 and not keywords:
         return path.each_case(args, partial(_member, path, cls))
     signature = constructor_of(cls)
@@ -28,6 +29,7 @@ def construct(path: Path, cls: Any, args: Sequence[Value], keywords: Mapping[str
 
 
 def _member(path: Path, cls: type[enum.Enum], value: Value) -> Value:
+    """The enum's member that has this value. Rows with no such member raise ValueError."""
     check_enum_lookup(cls)
     matched, branches = NO, []
     for member in cls:

@@ -1,4 +1,4 @@
-"""What Python's operators mean, and the builtins that defer to a class."""
+"""Symbolic execution of Python's operators, and of the builtins such as `len` that call a special method."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ from acorn_db.translators.symbolic.values import (
     Value,
     boolean,
     is_none,
-    order_shows,
+    set_order_refusal,
 )
 
 MAX_UNROLLED = 2_000
@@ -62,10 +62,11 @@ _NEEDS_A_VALUE = frozenset(
 )
 _RESULTS = {"truth": bool, "len": int, "str": str, "repr": str, "format": str}
 _CONSTANT_SEQUENCES = CONTAINERS - {set, frozenset} | {range, str, bytes, enum.EnumMeta}
-_SPENT = Marker("an iterator that was used before")
+_CONSUMED = Marker("an iterator that was used before")
 
 
 def operate(path: Path, name: str, operands: Sequence[Value]) -> Value:
+    """The result of the operator `name`. See `Path.operate` for the names."""
     if name == "not_":
         return boolean(negation(path.truth(*operands)))
     if name == "is_":
@@ -80,6 +81,7 @@ def operate(path: Path, name: str, operands: Sequence[Value]) -> Value:
 
 
 def _operate(path: Path, name: str, *operands: Value) -> Value:
+    """Apply an operator to operands of one class each: by the user's special method, by folding, or by an intrinsic."""
     first = operands[0]
     if isinstance(first, Unordered) and name in ("len", "truth", "contains"):
         return path.operate(name, first.elements, *operands[1:])
@@ -87,9 +89,9 @@ def _operate(path: Path, name: str, *operands: Value) -> Value:
         return _follow(path, name, operands)
     if name == "getitem" and isinstance(first, Known) and first.cls in CONTAINERS and isinstance(operands[1], Known):
         # Members need not be plain to be picked, as in a table of functions.
-        return fold(path, name, partial(operator.getitem, first.obj), operands[1:], {}) or _no_operator(
-            path, name, operands
-        )
+        if member := fold(path, name, partial(operator.getitem, first.obj), operands[1:], {}):
+            return member
+        return _no_operator(path, name, operands)
     real = getattr(operator, name, None) or getattr(builtins, name, None)
     if real and name != "iter" and (folded := fold(path, name, real, operands, {})):
         return folded
@@ -125,6 +127,7 @@ def _follow(path: Path, name: str, operands: Sequence[Value]) -> Value:
 
 
 def _no_operator(path: Path, name: str, operands: Sequence[Value]) -> Value:
+    """Apply Python's defaults for an operator with no intrinsic, such as `==` on unrelated classes, or refuse it."""
     first = operands[0]
     standard = all(o.cls in IMMUTABLE or o.cls in CONTAINERS or issubclass(o.cls, tuple) for o in operands)
     kinds = {"number" if o.cls.__name__ in _NUMBERS else o.cls.__name__ for o in operands}
@@ -157,15 +160,17 @@ def _compares_by_identity(cls: type) -> bool:
 
 
 def _enum_against_data(operands: Sequence[Value]) -> bool:
+    """Whether a plain enum member is compared with a standard value, which it never equals."""
     members = [o for o in operands if issubclass(o.cls, enum.Enum) and _compares_by_identity(o.cls)]
     return len(members) == 1 and any(o.cls in IMMUTABLE for o in operands)
 
 
 def _identical(path: Path, one: Value, other: Value) -> Value:
+    """The result of `one is other`."""
     if isinstance(one, Known) and isinstance(other, Known):
         return Known(one.obj is other.obj)
     if isinstance(one, Place) or isinstance(other, Place):
-        # What went through a loop is a copy, and has lost its place.
+        # What went through a loop is a copy, and has lost its identity.
         if any(isinstance(side, Items | Symbolic) and side.cls in (list, set, dict) for side in (one, other)):
             raise Untranslatable("`is` on a container that is inside another has no SQL form")
         return Known(one == other)
@@ -177,6 +182,8 @@ def _identical(path: Path, one: Value, other: Value) -> Value:
 
 
 def _in_place(path: Path, name: str, target: Value, operand: Value) -> Value:
+    """Apply an operator such as `+=`: by the in-place method if the class has one, and otherwise as `+`."""
+
     def on_content(content: Value) -> Value:
         if class_member(content.cls, f"__{name}__") is ABSENT:
             return path.operate(_IN_PLACE[name], content, operand)
@@ -184,28 +191,28 @@ def _in_place(path: Path, name: str, target: Value, operand: Value) -> Value:
             return _follow(path, name, (content, operand))
         return path.call(Method(target, f"__{name}__"), operand)
 
-    return (
-        path.call(Method(target, "__iadd__"), operand)
-        if path.tail_at(target) and name == "iadd"
-        else path.each_case([target], on_content)
-    )
+    if path.tail_at(target) and name == "iadd":
+        return path.call(Method(target, "__iadd__"), operand)
+    return path.each_case([target], on_content)
 
 
 def _in_order(elements: Value) -> Value:
     if isinstance(elements, Unordered):
-        raise order_shows()
+        raise set_order_refusal()
     return elements
 
 
 def _elements(path: Path, iterable: Value) -> Value:
+    """All the elements of an iterable, as a list or as `Unordered`. An iterator is consumed."""
+
     def of_content(content: Value) -> Value:
         if isinstance(content, Lazy):
-            path.write(iterable, _SPENT)
+            path.write(iterable, _CONSUMED)
             before = path.heap
             # Python may stop asking before the elements run out, so the rest must have no effect that is relied on.
             with path.raising_goes_to_python():
                 elements = content.produce(path)
-            if any(path.heap[at] != held and path.heap[at] is not _SPENT for at, held in before.items()):
+            if any(path.heap[at] != held and path.heap[at] is not _CONSUMED for at, held in before.items()):
                 raise Untranslatable("an iterator changes something as it goes", Reason.SIDE_EFFECT)
             return elements
         if isinstance(content, Unordered):

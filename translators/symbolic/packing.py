@@ -1,4 +1,7 @@
-"""Moves values into and out of the lists and structs that SQL holds. There, unlike in a term, NULL is None."""
+"""Packs Python values into SQL lists and structs, and unpacks them.
+
+Inside a list or a struct, NULL means None. In a term it means that SQL does not know the value.
+"""
 
 from __future__ import annotations
 
@@ -31,9 +34,9 @@ from acorn_db.translators.symbolic.values import (
 )
 
 NOTHING = Shape(NoneType)
-"""The element of an empty list, which fits any other."""
+"""The shape of an empty list's elements, which is compatible with any other."""
 INT_OR_FLOAT = Shape(numbers.Real, held_as=Shape(tuple, (Shape(int), Shape(float)), record=True).type)
-"""What `x or 0` is for a float `x`: a struct of an int and a float, of which one is NULL."""
+"""The shape of `x or 0` for a float `x`: a struct of an int and a float, of which one is NULL."""
 WIDENING = "widening an argument"
 """The operation that casts the numbers inside an argument to the types that hold Python's."""
 
@@ -48,7 +51,7 @@ def paired(
     bounds: tuple[int, int] | None = None,
     spark: str | None = None,
 ) -> Term:
-    """An operation on containers of any type. `Primitive` is for those whose types are fixed."""
+    """Make a paired operation on containers of any type. Use `Primitive` for an operation whose types are fixed."""
     return Operation(name, tuple(args), result, Pairing(duckdb, total, bounds, spark=spark))
 
 
@@ -87,6 +90,7 @@ def _field_sql(position: int) -> tuple[str, str]:
 
 
 def field_of(record: Term, position: int, held_as: t.DataType, always_there: bool) -> Term:
+    """The term for a struct's field. `always_there` says that the field is never NULL."""
     sql, spark = _field_sql(position)
     return paired(f"reading field {position}", sql, [record], held_as, total=always_there, spark=spark)
 
@@ -125,6 +129,7 @@ def shape_of(value: Value) -> Shape:
 
 
 def common_shape(shapes: Iterable[Shape]) -> Shape:
+    """The shape that can hold values of all these shapes. Raises `Untranslatable` if there is none."""
     common = NOTHING
     for shape in shapes:
         optional = common.optional or shape.optional
@@ -139,11 +144,15 @@ def common_shape(shapes: Iterable[Shape]) -> Shape:
 
 
 def _outline(shape: Shape) -> object:
+    """What two shapes must share to have a common shape, apart from their parts."""
     return shape.cls, len(shape.parts), shape.record, shape.names, shape.held_as
 
 
 def pack(value: Value, shape: Shape) -> tuple[Term, Term]:
-    """Where `value` is None, and its term elsewhere. `shape` is its own, or one that it has in common with others."""
+    """A term for when `value` is None, and a term for its value otherwise.
+
+    `shape` is the value's own, or one that it has in common with others.
+    """
     match as_items(value):
         case Choice(cases):
             none = either(*(condition for condition, case in cases if is_none(case)))
@@ -173,12 +182,14 @@ def pack(value: Value, shape: Shape) -> tuple[Term, Term]:
 
 
 def retyped(name: str, term: Term, target: t.DataType) -> Term:
+    """Cast `term` to `target`, as a paired operation called `name`."""
     spark = spark_sql.retyped("$1", term.type, target)
     spark = spark_sql.cast(spark, target) if spark == "$1" else spark
     return paired(name, f"CAST($1 AS {type_name(target)})", [term], target, spark=spark)
 
 
 def list_of(members: Sequence[tuple[Term, Term]], held_as: t.DataType) -> Term:
+    """Build a SQL list from members that `pack` gave."""
     args, texts, on_spark = _members(members)
     sql = f"CAST([{', '.join(texts)}] AS {type_name(held_as)})"
     spark = when_present(len(args), spark_sql.cast(f"array({', '.join(on_spark)})", held_as))
@@ -186,6 +197,7 @@ def list_of(members: Sequence[tuple[Term, Term]], held_as: t.DataType) -> Term:
 
 
 def struct_of(members: Sequence[tuple[Term, Term]], held_as: t.DataType) -> Term:
+    """Build a SQL struct from members that `pack` gave."""
     args, texts, on_spark = _members(members)
     sql = f"struct_pack({', '.join(f'f{at} := {text}' for at, text in enumerate(texts))})"
     spark = when_present(len(args), spark_sql.record(on_spark))
@@ -211,12 +223,15 @@ def _members(members: Sequence[tuple[Term, Term]]) -> tuple[list[Term], list[str
 
 
 def _fits(constant: Constant) -> bool:
-    """The others become operands, for the lowering to judge."""
+    """Whether a constant can be written into a template. Any other becomes an operand, which the lowering checks."""
     return -(2**63) <= constant.value < 2**63 if constant.type == t.LONG else repr(constant.value) != "-0.0"
 
 
 def boxed(none: Term, term: Term) -> Term:
-    """A struct of one field, which is NULL for None. The struct itself is NULL only where SQL is not exact."""
+    """Wrap a value that may be None in a struct of one field, which is NULL for None.
+
+    The struct itself is NULL only where SQL does not know the value.
+    """
     box = t.StructType([t.StructField("f0", term.type)])
     nothing, something = spark_sql.record([spark_sql.null(term.type)]), when_present(1, spark_sql.record(["$1"]))
     empty = paired(

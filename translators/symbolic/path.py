@@ -1,4 +1,4 @@
-"""The rows that have come the same way through a function, and all that an intrinsic can do to them."""
+"""The current path of symbolic execution: the rows that took the same branches, and the operations on them."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from acorn_db.ir.udf import Location
 from acorn_db.translators.refusal import Blocker, Reason, Refused, Untranslatable
 from acorn_db.translators.symbolic import object_model
 from acorn_db.translators.symbolic.merging import merged
-from acorn_db.translators.symbolic.terms import NO, YES, both, either, negation, telling_apart, test
+from acorn_db.translators.symbolic.terms import NO, YES, both, distinguishing_condition, either, negation, test
 from acorn_db.translators.symbolic.values import (
     Choice,
     Items,
@@ -36,19 +36,20 @@ MAX_CASES = 256
 
 
 class DeadEnd(Exception):
-    """No row is left on this path."""
+    """Raised when no row is left on the current path."""
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """Some rows, and the value that they returned or raised."""
+    """The rows that satisfy `condition`, with their heap and the value that they returned or raised."""
 
     condition: Term
     heap: Heap
     value: Value
 
     def joined(self, other: Outcome) -> Outcome:
-        ours = telling_apart(self.condition, other.condition)
+        """Merge with the outcome of other rows."""
+        ours = distinguishing_condition(self.condition, other.condition)
         return Outcome(
             either(self.condition, other.condition),
             merged_heaps(ours, self.heap, other.heap),
@@ -57,6 +58,7 @@ class Outcome:
 
 
 def merged_heaps(condition: Term, one: Heap, other: Heap) -> Heap:
+    """The heap that is `one` where `condition` holds, and `other` elsewhere."""
     if one is other:
         return one
     return {**one, **other} | {at: merged(condition, one[at], other[at]) for at in one.keys() & other.keys()}
@@ -64,6 +66,8 @@ def merged_heaps(condition: Term, one: Heap, other: Heap) -> Heap:
 
 @dataclass(frozen=True)
 class Appended:
+    """Values that a loop's body adds to a container, on the rows where `condition` holds."""
+
     condition: Term
     values: Value
     ordered: bool
@@ -71,7 +75,7 @@ class Appended:
 
 @dataclass(frozen=True, eq=False)
 class Tail(Value):
-    """Stands in for a list, set or dict inside a loop that only adds to it, and notes what is added."""
+    """A placeholder for a list, set or dict inside a loop that only adds to it. It records what is added."""
 
     address: int
     kind: type
@@ -79,14 +83,14 @@ class Tail(Value):
 
 
 class TailRead(Exception):
-    """The loop reads the list too."""
+    """Raised when a loop reads a container that it was assumed only to add to."""
 
     def __init__(self, address: int) -> None:
         self.address = address
 
 
 class Semantics(Protocol):
-    """Python's ways of using a value. They reach users' functions and intrinsics, which in turn use a path."""
+    """Python's calls, operators and attribute access. It is a protocol because its implementations import `Path`."""
 
     def call(self, path: Path, callee: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value: ...
 
@@ -96,6 +100,11 @@ class Semantics(Protocol):
 
 
 class Path:
+    """The state of symbolic execution, and the interface that intrinsics use.
+
+    `condition` says which rows are on the current path. `heap` holds the mutable objects that the function has made.
+    """
+
     def __init__(self, semantics: Semantics, zone: str = "UTC") -> None:
         self.zone = zone
         """The time zone of the process, in which a UDF sees timestamps."""
@@ -106,7 +115,7 @@ class Path:
         self.raised: list[Outcome] = []
         """The exceptions that the current instruction has raised."""
         self.requirements: list[Term] = []
-        """What a row must satisfy for any of this to be true of it. Kept apart, so that branches stay easy to undo."""
+        """Conditions that a row must meet to run as SQL. They stay out of `condition`, so that paths merge simply."""
         self.blockers: dict[Blocker, None] = {}
         self.calls: list[tuple[object, Term]] = []
         """The code of each function that is running, with the rows that called it."""
@@ -122,16 +131,19 @@ class Path:
     # Using values as Python does
 
     def call(self, callee: Value, /, *args: Value, **keywords: Value) -> Value:
+        """The result of calling `callee`."""
         return self._semantics.call(self, callee, args, keywords)
 
     def operate(self, name: str, *operands: Value) -> Value:
-        """An operator, by its name in the `operator` module, or `iter`, which gives the elements as a list.
+        """Apply an operator, by its name in the `operator` module.
 
-        `iter` refuses a set. `members` is for uses that may not need an order, and gives `Unordered` for one.
+        Two more names give an iterable's elements as a list. `iter` refuses a set. `members` is for uses that may not
+        need an order, and gives `Unordered` for a set.
         """
         return self._semantics.operate(self, name, operands)
 
     def attribute(self, owner: Value, name: str) -> Value:
+        """The value of `owner.name`."""
         return self._semantics.attribute(self, owner, name)
 
     def holds(self, name: str, *operands: Value) -> Term:
@@ -139,12 +151,13 @@ class Path:
         return self.truth(self.operate(name, *operands))
 
     def truth(self, value: Value) -> Term:
+        """The term for `bool(value)`."""
         return term_of(self.operate("truth", value))
 
     # Leaving the path
 
     def raise_if(self, condition: Term, exception: type[BaseException] | Value) -> None:
-        """Python raises on exactly the rows where `condition` holds."""
+        """Record that Python raises on exactly the rows where `condition` holds, and take those rows off the path."""
         rows = both(self.condition, condition)
         if rows is not NO:
             self.raised.append(
@@ -155,27 +168,34 @@ class Path:
                 raise DeadEnd
 
     def throw(self, exception: type[BaseException] | Value) -> NoReturn:
+        """Record that Python raises on every row of the path, which ends it."""
         self.raise_if(YES, exception)
         raise DeadEnd
 
     def require(self, condition: Term) -> None:
-        """Rows where `condition` does not hold go to Python."""
+        """Send the rows where `condition` does not hold to Python."""
         if both(self.condition, condition) is NO:
             raise DeadEnd
         if both(self.condition, negation(condition)) is not NO:
             self.requirements.append(either(negation(self.condition), condition))
 
     def require_completion(self, operation: Term) -> None:
-        """`operation` may raise where its SQL is NULL. Those rows go to Python, even if its result is never used."""
+        """Send the rows where the SQL of `operation` is NULL to Python, even if its result is never used.
+
+        It is for an operation that may raise on those rows.
+        """
         self.require(test("completes", operation))
 
     def block(self, refusal: Untranslatable) -> None:
+        """Record why some rows go to Python, with the current source location."""
         self.blockers[replace(refusal.blocker, at=self.location)] = None
 
     def refuse(self, detail: str, reason: Reason) -> NoReturn:
+        """Leave the whole function in Python."""
         raise Refused(Blocker(reason, detail, at=self.location))
 
     def step(self) -> None:
+        """Count one step of work, and refuse the function if it exceeds the limit on steps or on time."""
         self._steps += 1
         if self._steps > MAX_STEPS:
             self.refuse(f"it takes over {MAX_STEPS:,} steps when its loops are unrolled", Reason.TOO_LARGE)
@@ -185,7 +205,9 @@ class Path:
     # Forking and joining
 
     def fork(self, branches: Iterable[tuple[Term, Callable[[], Value]]]) -> Value:
-        """Run each function on the rows where its condition holds, and carry on with all that come through."""
+        """Run each function on the rows where its condition holds, then merge the rows and results of those that
+        complete.
+        """
         before, heap, location = self.condition, self.heap, self.location
         outcomes = []
         for condition, compute in branches:
@@ -202,9 +224,11 @@ class Path:
         return self.resume(outcomes)
 
     def branch(self, condition: Term, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
+        """Run `then` on the rows where `condition` holds and `otherwise` on the rest, and merge the results."""
         return self.fork([(condition, then), (negation(condition), otherwise)])
 
     def resume(self, outcomes: Sequence[Outcome]) -> Value:
+        """Merge `outcomes`, make their rows the current path, and return their value."""
         if not outcomes:
             raise DeadEnd
         result = outcomes[-1]
@@ -216,7 +240,10 @@ class Path:
         return result.value
 
     def each_case(self, values: Sequence[Value], compute: Callable[..., Value], *, read: bool = True) -> Value:
-        """Call `compute` with values that each have one class: no `Choice` and, with `read`, no `Place`."""
+        """Call `compute` once for each combination of the values' classes, and merge the results.
+
+        It is never given a `Choice`. With `read`, it is given the content of a `Place` instead of the place.
+        """
         self.step()
         plain = [self.read(v) if read and isinstance(v, Place) else v for v in values]
         for position, value in enumerate(plain):
@@ -244,7 +271,10 @@ class Path:
 
     @contextmanager
     def raising_goes_to_python(self) -> Iterator[None]:
-        """For code that runs here but perhaps not in Python, such as the rest of a generator."""
+        """Send rows that raise inside the block to Python, so that no handler sees their exception.
+
+        It is for code that runs here but perhaps not in Python, such as the rest of a generator.
+        """
         outer, self.raised = self.raised, []
         try:
             yield
@@ -254,24 +284,26 @@ class Path:
     # The heap
 
     def fresh(self, content: Value) -> Place:
-        """A new list, dict or object, which the function may go on to change."""
+        """Put a new list, dict or object on the heap, and return its place. The function may go on to change it."""
         address = next(self._addresses)
         self.heap = {**self.heap, address: content}
         return Place(address)
 
     def read(self, place: Place) -> Value:
+        """The current content of a place."""
         if self.tail_at(place):
             raise TailRead(place.address)
         self._reads.add(place.address)
         return self.heap[place.address]
 
     def tail_at(self, place: Value) -> Tail | None:
+        """The `Tail` that `place` holds, or None."""
         content = self.heap[place.address] if isinstance(place, Place) else None
         return content if isinstance(content, Tail) else None
 
     @contextmanager
-    def noting_reads(self) -> Iterator[set[int]]:
-        """The addresses that are read inside."""
+    def recording_reads(self) -> Iterator[set[int]]:
+        """Collect the heap addresses that are read inside the block."""
         outer, self._reads = self._reads, set()
         try:
             yield self._reads
@@ -280,12 +312,19 @@ class Path:
             self._reads = outer
 
     def write(self, place: Value, content: Value) -> None:
+        """Replace the content of a place.
+
+        Raises `Untranslatable` for an object that is captured, or has been copied.
+        """
         if not isinstance(place, Place) or place.address in self._frozen:
             raise Untranslatable("it changes an object that is captured or shared", Reason.SIDE_EFFECT)
         self.heap = {**self.heap, place.address: content}
 
     def snapshot(self, value: Value, keeping: Container[int] = ()) -> Value:
-        """`value` with no `Place` in it. A copy cannot follow later changes, so rows that make one go to Python."""
+        """A copy of `value` with each `Place` replaced by its content, except the addresses in `keeping`.
+
+        A copy cannot follow later changes, so rows that change a copied object go to Python.
+        """
         match value:
             case Place(address) if address not in keeping:
                 self._frozen.add(address)

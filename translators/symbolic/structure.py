@@ -1,4 +1,4 @@
-"""Python's syntax for building and taking apart values: displays, unpacking, arguments and patterns."""
+"""Symbolic execution of the syntax that builds and takes apart values: displays, unpacking, arguments and patterns."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ _MATCH_THEMSELVES = (bool, bytes, dict, float, frozenset, int, list, set, str, t
 
 
 def known(value: Value) -> Any:
+    """The Python object of a value that must be a constant. Raises `Untranslatable` if it is not one."""
     if isinstance(value, Items) and value.kind is tuple:
         return tuple(map(known, value.values))
     if not isinstance(value, Known):
@@ -27,6 +28,7 @@ def known(value: Value) -> Any:
 
 
 def build(path: Path, kind: str, values: Sequence[Value]) -> Value:
+    """Build a value of the `kind` that `Op.BUILD` names, from its parts."""
     constants = [value.obj for value in values if isinstance(value, Known)]
     match kind:
         case "str":
@@ -51,6 +53,7 @@ def build(path: Path, kind: str, values: Sequence[Value]) -> Value:
 
 
 def grow(path: Path, container: Value, method: str, values: Sequence[Value]) -> None:
+    """Add `values` to a container that a display or a comprehension is building, as `Op.GROW` does."""
     if method == "merge":
         if _keywords(path, container).keys() & _keywords(path, values[0]).keys():
             path.throw(TypeError)
@@ -80,6 +83,8 @@ def unpacked(path: Path, sequence: Value, before: int, after: int | None) -> Seq
 
 
 def call_unpacked(path: Path, callee: Value, args: Sequence[Value], positional: Value, keywords: Value) -> Value:
+    """The result of `callee(*args, *positional, **keywords)`."""
+
     def call(elements: Value) -> Value:
         if not isinstance(elements, Items):
             raise Untranslatable("the number of arguments in this call differs from row to row")
@@ -89,6 +94,7 @@ def call_unpacked(path: Path, callee: Value, args: Sequence[Value], positional: 
 
 
 def _keywords(path: Path, mapping: Value) -> dict[str, Value]:
+    """The items of a dict whose keys are constant strings."""
     items = path.each_case([mapping], as_items)
     if not (isinstance(items, Items) and items.kind is dict and all(isinstance(key, str) for key in items.names or ())):
         raise Untranslatable("the keywords of this call differ from row to row")
@@ -96,6 +102,7 @@ def _keywords(path: Path, mapping: Value) -> dict[str, Value]:
 
 
 def with_part(path: Path, function: Closure, part: str, value: Value) -> Closure:
+    """`function` with its defaults, keyword defaults or closure set to `value`. Annotations are ignored."""
     if part == "kwdefaults":
         return replace(function, keyword_defaults=_keywords(path, value))
     if part in ("defaults", "closure"):
@@ -110,6 +117,7 @@ def with_part(path: Path, function: Closure, part: str, value: Value) -> Closure
 def bind_arguments(
     path: Path, function: Closure, args: Sequence[Value], keywords: Mapping[str, Value]
 ) -> dict[str, Value]:
+    """Map the function's parameters to the arguments of a call. A mismatch raises Python's TypeError."""
     code = function.code
     names = iter(code.co_varnames)
     positional = [next(names) for _ in range(code.co_argcount)]
@@ -135,6 +143,7 @@ def bind_arguments(
 
 
 def as_exception(thrown: Value) -> Value:
+    """The exception instance that `raise thrown` raises."""
     cls = thrown.obj if isinstance(thrown, Known) and isinstance(thrown.obj, type) else thrown.cls
     if not issubclass(cls, BaseException):
         raise Untranslatable("it raises something that is no exception")
@@ -144,7 +153,7 @@ def as_exception(thrown: Value) -> Value:
 
 
 def exception_classes(caught: Value) -> tuple[type, ...]:
-    """What an `except` clause names."""
+    """The classes that an `except` clause names."""
     given = known(caught)
     classes = given if type(given) is tuple else (given,)
     if not all(type(cls) is type and issubclass(cls, BaseException) for cls in classes):
@@ -153,14 +162,17 @@ def exception_classes(caught: Value) -> tuple[type, ...]:
 
 
 def is_sequence(subject: Value) -> Value:
+    """Whether `subject` can match a sequence pattern."""
     return Known(issubclass(subject.cls, Sequence) and not issubclass(subject.cls, str | bytes | bytearray))
 
 
 def is_mapping(subject: Value) -> Value:
+    """Whether `subject` can match a mapping pattern."""
     return Known(issubclass(subject.cls, Mapping))
 
 
 def match_keys(path: Path, mapping: Value, keys: Value) -> Value:
+    """For a mapping pattern: a tuple of the values at `keys`, or None on rows that lack one."""
     wanted = [Known(key) for key in known(keys)]
     present = both(*(path.holds("contains", mapping, key) for key in wanted))
     return path.branch(
@@ -169,6 +181,8 @@ def match_keys(path: Path, mapping: Value, keys: Value) -> Value:
 
 
 def match_class(path: Path, subject: Value, cls: type, positional: int, keywords: tuple[str, ...]) -> Value:
+    """For a class pattern: a tuple of the attributes that it names, or None if `subject` is no instance of `cls`."""
+
     def attributes(value: Value) -> Value:
         if not is_instance(value, cls):
             return NONE

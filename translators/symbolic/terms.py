@@ -1,4 +1,4 @@
-"""Builds terms, simplifying conditions on the way so that merged paths stay small."""
+"""Builds terms, and simplifies conditions as it does so, to keep merged paths small."""
 
 from __future__ import annotations
 
@@ -12,19 +12,22 @@ NO: Term = Constant(False, t.BOOLEAN)
 
 
 def integer(value: int) -> Constant:
+    """The term for an int constant."""
     return Constant(int(value), t.LONG)
 
 
 def op(name: str, *args: Term, type: t.DataType | None = None) -> Term:
-    """An operation that the verifier models. Its type is its first operand's unless given."""
+    """Make an operation that the verifier models. Its type is its first operand's unless given."""
     return Operation(name, args, type or args[0].type)
 
 
 def test(name: str, *args: Term) -> Term:
+    """Make a boolean operation that the verifier models."""
     return Operation(name, args, t.BOOLEAN)
 
 
 def is_none(slot: Argument | LoopVariable) -> Term:
+    """The condition that an argument or a loop variable is None."""
     return test("is_none", slot) if slot.nullable else NO
 
 
@@ -36,6 +39,7 @@ def operands(name: str, term: Term) -> tuple[Term, ...]:
 
 
 def negation(term: Term) -> Term:
+    """`not term`, simplified."""
     if isinstance(term, Constant):
         return NO if term.value else YES
     if "negation" not in term.memo:
@@ -47,6 +51,7 @@ def negation(term: Term) -> Term:
 
 
 def both(*terms: Term) -> Term:
+    """The conjunction of `terms`, simplified."""
     known: dict[Term, None] = {}
     pending = list(reversed(terms))
     while pending:
@@ -62,12 +67,14 @@ def both(*terms: Term) -> Term:
 
 
 def _conjuncts(term: Term) -> tuple[Term, ...]:
+    """The terms whose conjunction is `term`, with `not (a or b)` read as `not a and not b`."""
     if isinstance(term, Operation) and term.name == "not" and len(choices := operands("or", term.args[0])) > 1:
         return tuple(map(negation, choices))
     return operands("and", term)
 
 
 def either(*terms: Term) -> Term:
+    """The disjunction of `terms`, simplified."""
     choices = list(dict.fromkeys(choice for term in terms for choice in operands("or", term)))
     if len(choices) < 2:
         return choices[0] if choices else NO
@@ -86,7 +93,7 @@ def either(*terms: Term) -> Term:
 
 
 def assuming(term: Term, known: Collection[Term], depth: int = 3) -> Term:
-    """`term`, on rows where all of `known` hold."""
+    """`term`, simplified for rows on which all of `known` hold."""
     if term in known:
         return YES
     if negation(term) in known:
@@ -96,10 +103,13 @@ def assuming(term: Term, known: Collection[Term], depth: int = 3) -> Term:
     parts = [assuming(part, known, depth - 1) for part in term.args]
     if tuple(parts) == term.args:
         return term
-    return negation(*parts) if term.name == "not" else both(*parts) if term.name == "and" else either(*parts)
+    if term.name == "not":
+        return negation(*parts)
+    return both(*parts) if term.name == "and" else either(*parts)
 
 
 def choose(condition: Term, then: Term, otherwise: Term) -> Term:
+    """`then if condition else otherwise`, simplified."""
     if condition is YES or then is otherwise:
         return then
     if condition is NO:
@@ -115,8 +125,8 @@ def choose(condition: Term, then: Term, otherwise: Term) -> Term:
     return op("if", condition, then, otherwise, type=then.type)
 
 
-def telling_apart(one: Term, other: Term) -> Term:
-    """A short condition that holds on the rows of `one` and on none of `other`. No row satisfies both."""
+def distinguishing_condition(one: Term, other: Term) -> Term:
+    """A short condition that holds on the rows of `one` and on none of `other`. No row may satisfy both."""
     ours, theirs = operands("and", one), set(operands("and", other))
     for part in ours:
         if negation(part) in theirs:
@@ -125,5 +135,8 @@ def telling_apart(one: Term, other: Term) -> Term:
 
 
 def _joined(name: str, parts: Iterable[Term]) -> Term:
+    """The `and` or the `or` of `parts`, without simplifying them."""
     parts = tuple(parts)
-    return test(name, *parts) if len(parts) > 1 else parts[0] if parts else YES if name == "and" else NO
+    if not parts:
+        return YES if name == "and" else NO
+    return parts[0] if len(parts) == 1 else test(name, *parts)

@@ -1,4 +1,4 @@
-"""What a variable can hold during symbolic execution."""
+"""The kinds of value that a variable can hold during symbolic execution."""
 
 from __future__ import annotations
 
@@ -41,12 +41,13 @@ class Shape:
     """Its parts are a fixed number of fields, held as a struct: a tuple, a `Row`, a dict with constant keys."""
     names: tuple[Any, ...] | None = None
     optional: bool = False
-    """As a part of something else, it may be None."""
+    """Whether it may be None, when it is a part of another value."""
     held_as: t.DataType | None = None
-    """For a class whose type SQL does not know from the class alone, as a Decimal's."""
+    """The SQL type, where the class alone does not decide it, as for a Decimal."""
 
     @property
     def type(self) -> t.DataType:
+        """The SQL type that holds values of this shape."""
         if self.record:
             return t.StructType([t.StructField(f"f{n}", part.type) for n, part in enumerate(self.parts)])
         if len(self.parts) == 2:
@@ -56,10 +57,13 @@ class Shape:
         return self.held_as or SCALAR_TYPES.get(self.cls, t.NULL)
 
     def or_none(self, optional: bool = True) -> Shape:
+        """This shape with `optional` set."""
         return replace(self, optional=optional)
 
 
 class Value:
+    """The base class of symbolic values. Each describes a Python value on all the rows of a path."""
+
     @property
     def cls(self) -> type:
         """The class that Python's value has."""
@@ -117,7 +121,9 @@ class Choice(Value):
 
 @dataclass(frozen=True)
 class Place(Value):
-    """Something that the function made and may change: a list, a dict, an object, a cell. It is in the path's heap."""
+    """A reference into the path's heap, to something that the function made and may change: a list, dict, object or
+    cell.
+    """
 
     address: int
 
@@ -140,6 +146,8 @@ class Closure(Value):
 
 @dataclass(frozen=True)
 class Method(Value):
+    """The method `name`, bound to `receiver`."""
+
     receiver: Value
     name: str
 
@@ -159,7 +167,8 @@ class Lazy(Value):
         return GeneratorType
 
 
-def order_shows() -> Untranslatable:
+def set_order_refusal() -> Untranslatable:
+    """The exception for a use that could reveal the order of a set."""
     return Untranslatable("the result may depend on the order of a set", Reason.SET_ORDER)
 
 
@@ -167,7 +176,7 @@ def order_shows() -> Untranslatable:
 class Unordered(Value):
     """A list or tuple whose members came out of a set, in an order that only CPython knows.
 
-    It has no class, so that all that is not written to handle it refuses it.
+    Reading its `cls` raises `Untranslatable`, so any code that is not written to handle it refuses it.
     """
 
     elements: Value
@@ -178,7 +187,7 @@ class Unordered(Value):
 
     @property
     def cls(self) -> type:
-        raise order_shows()
+        raise set_order_refusal()
 
 
 def in_any_order(elements: Value) -> Value:
@@ -199,7 +208,7 @@ class Opaque(Value):
 
 @dataclass(frozen=True, eq=False)
 class Marker(Value):
-    """No Python value: the machine's NULL, an unbound variable, a spent iterator."""
+    """A slot that holds no Python value: the stack machine's NULL, an unbound variable or a consumed iterator."""
 
     meaning: str
 
@@ -208,17 +217,19 @@ UNBOUND = Marker("unbound")
 
 
 def cases_of(value: Value) -> tuple[tuple[Term, Value], ...]:
+    """The (condition, value) pairs of a `Choice`. Any other value is a single case that always holds."""
     return value.cases if isinstance(value, Choice) else ((YES, value),)
 
 
 def scalar(term: Term, cls: type) -> Value:
-    """A term as a value of a plain class."""
+    """Wrap a term as a value of a plain class. A constant becomes `Known`."""
     if isinstance(term, Constant) and cls in (bool, int, float, str, bytes):
         return Known(term.value)
     return Symbolic(term, Shape(cls))
 
 
 def boolean(term: Term) -> Value:
+    """Wrap a condition as a `bool` value."""
     return scalar(term, bool)
 
 
@@ -233,10 +244,12 @@ def term_of(value: Value) -> Term:
 
 
 def is_scalar(value: Known) -> bool:
+    """Whether SQL can hold this constant. It cannot hold a surrogate character or a datetime with a time zone."""
     if value.cls is str:
         return value.obj.isascii() or not any("\ud800" <= character <= "\udfff" for character in value.obj)
     return value.cls in SCALAR_TYPES and getattr(value.obj, "tzinfo", None) is None
 
 
 def is_none(value: Value) -> bool:
+    """Whether the value is None on every row."""
     return isinstance(value, Known) and value.cls is NoneType

@@ -1,4 +1,7 @@
-"""The `bisect` module, over a few bounds. It makes Python's own comparisons, so NaN and disorder need no care."""
+"""Intrinsics for the `bisect` module, over a fixed number of bounds.
+
+They make the same comparisons as Python, so NaN and unsorted bounds need no special handling.
+"""
 
 from __future__ import annotations
 
@@ -18,6 +21,7 @@ MAX_BOUNDS = 128
 
 
 def _search(path: Path, bounds: Sequence[Value], low: int, goes_left: Callable[[Value], Term]) -> Value:
+    """A binary search as nested branches. `low` is the index of the first of `bounds`."""
     if not bounds:
         return Known(low)
     middle = len(bounds) // 2
@@ -29,6 +33,8 @@ def _search(path: Path, bounds: Sequence[Value], low: int, goes_left: Callable[[
 
 
 def _position(path: Path, bounds: Value, goes_left: Callable[[Value], Term]) -> Value:
+    """The insertion point in `bounds`. `goes_left` says whether the value belongs before a bound."""
+
     def among(elements: Value) -> Value:
         if not isinstance(elements, Items):
             raise Untranslatable("the number of bounds must be the same on every row")

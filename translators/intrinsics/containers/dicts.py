@@ -1,4 +1,7 @@
-"""Dicts and counters. With constant keys one is `Items`; otherwise it is a map, which keeps the order of insertion."""
+"""Intrinsics for dicts and counters.
+
+A dict with constant keys is `Items`. Any other is a SQL map, which keeps the order of insertion.
+"""
 
 from __future__ import annotations
 
@@ -58,6 +61,7 @@ _MAP = (
 
 
 def _entries(mapping: Value) -> Items:
+    """A dict with constant keys, as `Items`."""
     if isinstance(mapping, Known):
         return Items(dict, tuple(map(Known, mapping.obj.values())), tuple(mapping.obj))
     return members(mapping)
@@ -76,6 +80,7 @@ def _values(mapping: Value) -> Value:
 
 
 def _pairs(mapping: Value) -> Value:
+    """The dict's items, as a list of (key, value) tuples."""
     keys, values = _keys(mapping), _values(mapping)
     if isinstance(keys, Symbolic) and isinstance(values, Symbolic):
         return sql_lists.zipped([keys, values])
@@ -84,7 +89,10 @@ def _pairs(mapping: Value) -> Value:
 
 
 def _side(mapping: Symbolic, side: int) -> Symbolic:
-    """The keys or the values. DuckDB is slow to make or cast a map, so they are taken from before that if possible."""
+    """A map's keys (`side` 0) or values (1), as a list.
+
+    DuckDB is slow to build or cast a map, so the list is taken from that operation's input where possible.
+    """
     shape, name = Shape(list, (mapping.shape.parts[side],)), ("keys", "values")[side]
     source, sql = mapping.term, f"map_{name}($1)"
     spark = sql
@@ -98,7 +106,7 @@ def _side(mapping: Symbolic, side: int) -> Symbolic:
 
 
 def _as_constant(key: Value) -> Any:
-    """The object that a key is on every row, or else `_UNSET`."""
+    """The key's Python object if it is the same on every row, and otherwise `_UNSET`."""
     if isinstance(key, Items) and key.cls is tuple and _UNSET not in (parts := tuple(map(_as_constant, key.values))):
         return parts
     return key.obj if isinstance(key, Known) and is_plain(key.obj) else _UNSET
@@ -118,6 +126,7 @@ def size(path: Path, mapping: Value) -> Value:
 
 
 def _look_up(path: Path, mapping: Value, key: Value, missing: Callable[[], Value]) -> Value:
+    """The value at `key`, or the result of `missing` on rows that lack the key."""
     check_hashable(path, key)
     keys, values = _keys(mapping), _values(mapping)
     if isinstance(keys, Symbolic) and isinstance(values, Symbolic):
@@ -181,6 +190,7 @@ for _cls, _name in zip(_VIEWS, ("keys", "values", "items"), strict=True):
 
 
 def _viewed(view: Value) -> Value:
+    """The dict that a keys, values or items view belongs to."""
     return Known(dict(view.obj.mapping)) if isinstance(view, Known) else members(view).values[0]
 
 
@@ -200,6 +210,7 @@ def is_in_view(path: Path, view: Value, wanted: Value) -> Value:
 
 
 def _as_sets(name: str, path: Path, *operands: Value) -> Value:
+    """Apply a set operator to a keys view, by making a set of each operand."""
     return path.operate(name, *(path.call(Known(set), operand) for operand in operands))
 
 
@@ -212,7 +223,7 @@ for _name in ("and_", "or_", "sub"):
 
 
 def _map(path: Path, cls: type, keys: Symbolic, value: str, on_spark: str, shape: Shape, *more: Term) -> Symbolic:
-    """A map from each distinct key `_k` to the SQL `value`, which reads `more` from `$2` on."""
+    """Build a map from each distinct key `_k` to the SQL `value`, which reads the terms `more` as `$2` and on."""
     path.require(negation(sql_lists.has_none(keys)))
     firsts = sql_lists.distinct(path, keys).term
     operands = [firsts, *more]
@@ -225,7 +236,7 @@ def _map(path: Path, cls: type, keys: Symbolic, value: str, on_spark: str, shape
 
 
 def _with_entries(path: Path, mapping: Value, keys: Value, values: Value) -> Value:
-    """`mapping` after each key has been given its value. A key stays where it first was, and its last value counts."""
+    """`mapping` with these keys set to these values. A repeated key keeps its first position and its last value."""
     if isinstance(keys, Items) and not isinstance(mapping, Symbolic):
         constants = list(map(_as_constant, keys.values))
         if not any(constant is _UNSET for constant in constants):
@@ -240,6 +251,8 @@ def _with_entries(path: Path, mapping: Value, keys: Value, values: Value) -> Val
 
 
 def _updated(path: Path, mapping: Value, source: Value) -> Value:
+    """`mapping` after `update(source)`, where `source` is a dict or an iterable of pairs."""
+
     def from_pairs(pairs: Value) -> Value:
         if isinstance(pairs, Items):
             split = [unpacked(path, pair, 2, None) for pair in pairs.values]

@@ -1,4 +1,4 @@
-"""Ranges, and the functions that make or step an iterator."""
+"""Intrinsics for ranges, and for the functions that make or advance an iterator."""
 
 from __future__ import annotations
 
@@ -57,6 +57,7 @@ def make_range(path: Path, first: Value, stop: Value | None = None, step: Value 
 
 
 def _bounds(span: Value) -> tuple[Value, ...]:
+    """A range's start, stop and step."""
     if isinstance(span, Known):
         return Known(span.obj.start), Known(span.obj.stop), Known(span.obj.step)
     return members(span).values
@@ -92,7 +93,10 @@ def is_in_range(path: Path, span: Value, number: Value) -> Value:
 
 
 def _iterator(path: Path, produce: Callable[[], Value], *iterables: Value) -> Value:
-    """Python checks at once that it was given iterables, and reads them only later."""
+    """Make a lazy iterator whose elements come from `produce`.
+
+    As in Python, it checks at once that `iterables` are iterable, and reads them only later.
+    """
 
     def check(content: Value) -> Value:
         if isinstance(content, Unordered):
@@ -116,7 +120,10 @@ def _iterator(path: Path, produce: Callable[[], Value], *iterables: Value) -> Va
 
 
 def _hashed_containers(path: Path, iterables: Sequence[Value]) -> Iterator[int]:
-    """The addresses of the dicts and sets that these are, or are views of. A list's iterator follows its changes."""
+    """Yield the addresses of the dicts and sets that `iterables` are, or are views of.
+
+    Lists are left out, because a list's iterator follows its changes.
+    """
     pending = [case for iterable in iterables for _, case in cases_of(iterable)]
     for value in pending:
         if isinstance(value, Items) and issubclass(value.cls, MappingView):
@@ -136,7 +143,7 @@ def iterate(path: Path, iterable: Value, /) -> Value:
 @function(next)
 @by_reference
 def first(path: Path, iterator: Value, default: Value | None = None, /) -> Value:
-    """It uses the iterator up, so a second `next` stays in Python."""
+    """`next(iterator, default)`. It consumes the whole iterator, so a second `next` stays in Python."""
     if not (isinstance(iterator, Place) and isinstance(path.read(iterator), Lazy)):
         raise Untranslatable("only the first element of a new iterator translates")
     elements = path.operate("iter", iterator)
@@ -148,6 +155,7 @@ def first(path: Path, iterator: Value, default: Value | None = None, /) -> Value
 
 
 def _zipped(path: Path, *lists: Value) -> Value:
+    """`list(zip(*lists))`."""
     if all(isinstance(each, Items) for each in lists):
         rows = zip(*(members(each).values for each in lists), strict=False)
         return Items(list, tuple(Items(tuple, row) for row in rows))

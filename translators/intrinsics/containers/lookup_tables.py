@@ -1,6 +1,7 @@
-"""Looking a row's value up among constants, of which there may be thousands.
+"""Looks up a row's value among constants, of which there may be thousands.
 
-A few are compared one by one, which Z3 proves and the cache can match. More become a hash table in constant lists.
+A few constants are compared one by one, which Z3 can prove and the cache can match. More become a hash table that is
+stored in constant lists.
 """
 
 from __future__ import annotations
@@ -40,20 +41,24 @@ _WRITTEN_AS_JSON = (bool, int, float, str, dt.date, dt.datetime)
 
 
 def matches(path: Path, keys: Sequence[Value], wanted: Value) -> list[Term] | None:
-    """Whether `wanted` is each of `keys`; None if they are too many to ask, and are all constants."""
+    """For each of `keys`, the condition that it equals `wanted`.
+
+    Returns None for many constants, which need a table.
+    """
     if len(keys) > MAX_COMPARED and all(isinstance(key, Known) for key in keys):
         return None
     return [same(path, wanted, key) for key in keys]
 
 
 def is_among(path: Path, keys: Sequence[Value], wanted: Value) -> Term:
+    """The condition that `wanted` is one of `keys`."""
     if (conditions := matches(path, keys, wanted)) is not None:
         return either(*conditions)
     return path.holds("ge", position_among(path, keys, wanted), Known(0))
 
 
 def position_among(path: Path, keys: Sequence[Value], wanted: Value) -> Value:
-    """Where `wanted` first is among `keys`, or -1."""
+    """The index of the first of `keys` that equals `wanted`, or -1."""
     if (conditions := matches(path, keys, wanted)) is not None:
         return first_that([(condition, Known(at)) for at, condition in enumerate(conditions)], Known(-1))
     if len(keys) > MAX_ENTRIES:
@@ -66,8 +71,9 @@ def _constants(values: Sequence[Value]) -> list[Any]:
 
 
 def _position(path: Path, keys: dict[int, Any], wanted: Value) -> Value:
-    if strangers := {type(key) for key in keys.values()}.difference(_KEYS):
-        raise Untranslatable(f"a large table with a {strangers.pop().__name__} as a key has no SQL form")
+    """Look `wanted` up in a large table, given as {index: key}. The result is the index, or -1."""
+    if unsupported := {type(key) for key in keys.values()}.difference(_KEYS):
+        raise Untranslatable(f"a large table with a {unsupported.pop().__name__} as a key has no SQL form")
     return path.each_case([wanted], partial(_position_of_case, path, keys))
 
 
@@ -98,7 +104,7 @@ def _as_key(key: Any, cls: type) -> Any:
 
 
 def _position_of_tuple(path: Path, keys: dict[int, Any], parts: Sequence[Value]) -> Value:
-    """Each part is looked up by itself, and their positions are the digits of one number."""
+    """Look up a tuple. Each part is looked up by itself, and their positions form the digits of one number."""
     keys = {at: key for at, key in keys.items() if type(key) is tuple and len(key) == len(parts)}
     codes = dict.fromkeys(keys, 0)
     code: Value = Known(0)
@@ -120,7 +126,10 @@ def _connection() -> duckdb.DuckDBPyConnection:
 
 
 def _hashed(positions: dict[Any, int], wanted: Term) -> Term:
-    """DuckDB searches a constant map or list from end to end, so the keys are put in buckets by its own hash."""
+    """The term that looks `wanted` up in `positions`, or gives -1.
+
+    DuckDB searches a constant map or list from end to end, so the keys are put in buckets by DuckDB's own hash.
+    """
     keys, held_as = list(positions), t.ArrayType(wanted.type)
     with _connection().cursor() as cursor:
         ((hashes,),) = cursor.sql(f"SELECT list_transform({_written(keys, held_as)}, lambda k: hash(k))").fetchall()
@@ -138,14 +147,20 @@ def _hashed(positions: dict[Any, int], wanted: Term) -> Term:
 
 
 def _hashed_on_spark(positions: dict[Any, int], held_as: t.DataType) -> str:
-    """The buckets lie one after another in a single list. Keys other than text and ints all share one."""
-    count = len(positions) // 4 + 1 if held_as in (t.STRING, t.LONG) else 1
-    hashed = "crc32(CAST($1 AS BINARY))" if held_as == t.STRING else "$1" if held_as == t.LONG else "0"
+    """The Spark SQL for the same look-up.
+
+    The buckets are stored one after another in a single list. Keys other than text and ints all go in one bucket.
+    """
+    count = len(positions) // 4 + 1
+    if held_as == t.STRING:
+        hashed, hashes = "crc32(CAST($1 AS BINARY))", [zlib.crc32(key.encode()) for key in positions]
+    elif held_as == t.LONG:
+        hashed, hashes = "$1", list(positions)
+    else:
+        count, hashed, hashes = 1, "0", [0] * len(positions)
     buckets: list[list[Any]] = [[] for _ in range(count)]
-    for key in positions:
-        buckets[(zlib.crc32(key.encode()) if held_as == t.STRING else key if held_as == t.LONG else 0) % count].append(
-            key
-        )
+    for key, key_hash in zip(positions, hashes, strict=True):
+        buckets[key_hash % count].append(key)
     keys, sizes = [key for bucket in buckets for key in bucket], list(map(len, buckets))
     start, size = (
         f"get({_split_on_spark(numbers, t.INT)}, CAST(pmod({hashed}, {count}) AS INT))"
@@ -157,7 +172,7 @@ def _hashed_on_spark(positions: dict[Any, int], held_as: t.DataType) -> str:
 
 
 def _split_on_spark(constants: list[Any], held_as: t.DataType) -> str:
-    """A list of scalars as one string, which Spark takes apart as it plans."""
+    """Spark SQL for a constant list of scalars. It is written as one string, which Spark splits as it plans."""
     texts = [str(_for_json(constant)) for constant in constants]
     used = set("".join(texts))
     separator = next(mark for mark in itertools.chain(",;", map(chr, range(0xE000, 0x110000))) if mark not in used)
@@ -165,7 +180,10 @@ def _split_on_spark(constants: list[Any], held_as: t.DataType) -> str:
 
 
 def _written(constants: list[Any], held_as: t.DataType) -> str:
-    """One string is far quicker to parse, and to prove things about, than thousands of literals."""
+    """DuckDB SQL for a constant list, written as one JSON string.
+
+    That is far quicker to parse, and to prove things about, than thousands of literals.
+    """
     return (
         f"CAST(CAST({quote(json.dumps(_for_json(constants), separators=(',', ':')))} AS JSON) AS {type_name(held_as)})"
     )
@@ -194,7 +212,10 @@ def picked(path: Path, values: Sequence[Value], position: Value) -> Value:
 
 
 def _picked(path: Path, constants: dict[int, Any], position: Value) -> Value:
-    """Constants of each kind have a table of their own, and one more table says which kind is at each position."""
+    """`constants[position]` for a large table.
+
+    Constants of each kind have a table of their own, and one more table says which kind is at each position.
+    """
     kinds: dict[object, dict[int, Any]] = {}
     for at, constant in constants.items():
         kinds.setdefault(_kind(constant), {})[at] = constant
@@ -208,6 +229,7 @@ def _picked(path: Path, constants: dict[int, Any], position: Value) -> Value:
 
 
 def _kind(constant: Any) -> object:
+    """A key that is equal for constants that can share one table."""
     cls = type(constant)
     if cls is list or (cls in _WRITTEN_AS_JSON and is_scalar(Known(constant))):
         return cls
@@ -219,6 +241,7 @@ def _kind(constant: Any) -> object:
 
 
 def _picked_of_a_kind(path: Path, constants: dict[int, Any], position: Value) -> Value:
+    """`constants[position]`, where all are of one kind. Records get a table for each field."""
     sample = Known(next(iter(constants.values())))
     if all(constant is sample.obj for constant in constants.values()):
         return sample
@@ -236,6 +259,7 @@ def _picked_of_a_kind(path: Path, constants: dict[int, Any], position: Value) ->
 
 
 def _entry(constants: dict[int, Any], shape: Shape, position: Value) -> Value:
+    """`constants[position]`, as an index into one constant SQL list."""
     table = _written([constants.get(at) for at in range(max(constants) + 1)], t.ArrayType(shape.type))
     sql = f"CASE WHEN $1 BETWEEN 0 AND {max(constants)} THEN list_extract({table}, $1 + 1) END"
     bounds = (min(constants.values()), max(constants.values())) if shape.cls is int else None

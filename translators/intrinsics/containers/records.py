@@ -1,4 +1,4 @@
-"""What a `Row` and a named tuple have beyond a tuple."""
+"""Intrinsics for what a `Row` and a named tuple add to a tuple."""
 
 from __future__ import annotations
 
@@ -71,6 +71,8 @@ def row_as_dict(path: Path, row: Value, recursive: Value = _NO) -> Value:
 
 
 def _without_rows(path: Path, value: Value) -> Value:
+    """`value` with each `Row` in it made a dict, as `asDict(recursive=True)` does."""
+
     def convert(value: Value) -> Value:
         if value.cls is Row:
             return row_as_dict(path, value, Known(True))

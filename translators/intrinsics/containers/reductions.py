@@ -1,4 +1,4 @@
-"""The functions that sum up, rank or sort an iterable."""
+"""Intrinsics for the functions that sum, rank or sort an iterable."""
 
 from __future__ import annotations
 
@@ -39,8 +39,8 @@ from acorn_db.translators.symbolic.values import (
     Value,
     boolean,
     is_none,
-    order_shows,
     scalar,
+    set_order_refusal,
 )
 
 _ZERO, _ONE, _NO, _NO_ERROR = Known(0), Known(1), Known(False), Known(0.0)
@@ -91,9 +91,12 @@ def reduced(path: Path, combine: Value, iterable: Value, initial: Value | None =
 
 @contextmanager
 def _calling_back(path: Path, take: Callable[[], Value]) -> Iterator[Value]:
-    """Take all elements at once, where Python calls a function between them, which must not change their source."""
+    """Take all the elements at once, and check after the block that their source has not changed.
+
+    Python takes them one at a time, and calls the user's function in between.
+    """
     before = path.heap
-    with path.noting_reads() as sources:
+    with path.recording_reads() as sources:
         elements = take()
     held = {address: path.heap[address] for address in sources if address in before}
     yield elements
@@ -111,12 +114,13 @@ def total(path: Path, iterable: Value, /, start: Value = _ZERO) -> Value:
 
 
 def _total(path: Path, start: Value, elements: Value) -> Value:
+    """`sum(elements, start)`. A set may only hold ints, as the sum of floats depends on their order."""
     if start.cls in (str, bytes):
         path.throw(TypeError)
     if isinstance(elements, Unordered):
         elements = as_column(path, elements.elements)
         if start.cls is not int or member_shape(elements).cls not in INTS:
-            raise order_shows()
+            raise set_order_refusal()
     if isinstance(elements, Symbolic) and start.cls in (int, float):
         cls = member_shape(elements).cls
         if cls in INTS and start.cls is int:
@@ -136,7 +140,7 @@ def _total(path: Path, start: Value, elements: Value) -> Value:
         return [path.operate("getitem", state, at) for at in (_ZERO, _ONE)]
 
     state = folded(path, elements, step, Items(tuple, (start, _NO_ERROR)))
-    return path.each_case(parts(state), partial(_settled, path))
+    return path.each_case(parts(state), partial(_with_error_added, path))
 
 
 def _sum_of_ints(column: Symbolic) -> Value:
@@ -150,9 +154,10 @@ def _sum_of_ints(column: Symbolic) -> Value:
 
 
 def _compensated_step(path: Path, so_far: Value, error: Value, term: Value) -> Value:
+    """Add `term` by Neumaier's method, as CPython's `sum` does. Returns the new sum and its rounding error."""
     add, subtract = partial(path.operate, "add"), partial(path.operate, "sub")
     if so_far.cls is not float or term.cls not in NUMBERS:
-        return Items(tuple, (add(_settled(path, so_far, error), term), _NO_ERROR))
+        return Items(tuple, (add(_with_error_added(path, so_far, error), term), _NO_ERROR))
     if term.cls is int:
         # An int too large for a machine word ends the compensation.
         path.require(both(path.holds("gt", term, Known(-(2**31))), path.holds("lt", term, Known(2**31))))
@@ -164,7 +169,8 @@ def _compensated_step(path: Path, so_far: Value, error: Value, term: Value) -> V
     return Items(tuple, (result, error))
 
 
-def _settled(path: Path, so_far: Value, error: Value) -> Value:
+def _with_error_added(path: Path, so_far: Value, error: Value) -> Value:
+    """The final result of a compensated sum."""
     if so_far.cls is not float:
         return so_far
     matters = both(path.truth(error), path.holds("lt", path.operate("abs", error), Known(math.inf)))
@@ -173,7 +179,7 @@ def _settled(path: Path, so_far: Value, error: Value) -> Value:
 
 @function("statistics.mean")
 def mean_of_ints(path: Path, data: Value, /) -> Value:
-    """Python averages floats as exact fractions, which SQL cannot."""
+    """`statistics.mean`, of ints only. Python averages floats as exact fractions, which SQL cannot do."""
 
     def mean(elements: Value) -> Value:
         if member_shape(as_column(path, elements)).cls is not int:
@@ -205,13 +211,13 @@ def median(path: Path, data: Value, /) -> Value:
 
 
 def _to_rank(path: Path, iterable: Value, key: Value) -> Value:
-    """The elements to sort or choose from. Those of a set must have no ties, which its order would settle."""
+    """The elements to sort or choose from. Those of a set must have no ties, because its order would break them."""
 
     def checked(found: Value) -> Value:
         if not isinstance(found, Unordered):
             return found
         if not is_none(key):
-            raise order_shows()
+            raise set_order_refusal()
         if not found.distinct:
             sql_lists.require_exact(path, found.elements)
         sql_lists.require_order(path, as_column(path, found.elements))
@@ -221,7 +227,7 @@ def _to_rank(path: Path, iterable: Value, key: Value) -> Value:
 
 
 def _extreme(name: str, path: Path, /, *candidates: Value, key: Value = NONE, default: Value | None = None) -> Value:
-    """Python keeps the first of equals, and so keeps a NaN that comes first."""
+    """`max` or `min`, by `name`. Python keeps the first of equal elements, and so keeps a NaN that comes first."""
     if not candidates or (len(candidates) > 1 and default is not None):
         path.throw(TypeError)
 
@@ -289,6 +295,7 @@ def _sorted(path: Path, iterable: Value, key: Value, reverse: Value) -> Value:
 
 
 def _sorted_by(path: Path, elements: Value, ranks: Value, descending: bool) -> Value:
+    """`elements`, stably sorted by `ranks`."""
     if isinstance(elements, Items) and isinstance(ranks, Items):
         if len(elements.values) < 2:
             return elements
@@ -300,10 +307,11 @@ def _sorted_by(path: Path, elements: Value, ranks: Value, descending: bool) -> V
     if ranks is elements and member_shape(column).cls in sql_lists.EXACT_SCALARS:
         sql, spark = f"list_sort($1, {direction})", f"sort_array($1, {ascending})"
         return sql_lists.without_none(sql_lists.rearranged("sorting a list", sql, column, spark=spark))
-    # DuckDB's sort is not stable, so each key is joined by its position.
-    numbered = f"list_transform($2, lambda _k, _i: struct_pack(k := _k, i := {'-' * descending}_i))"
+    # DuckDB's sort is not stable, so each key is paired with its position.
+    position = "-_i" if descending else "_i"
+    numbered = f"list_transform($2, lambda _k, _i: struct_pack(k := _k, i := {position}))"
     sql = f"list_select($1, list_transform(list_sort({numbered}, {direction}), lambda _p: abs(_p.i)))"
-    numbered = f"transform($2, (_k, _i) -> named_struct('k', _k, 'i', {'-' * descending}_i))"
+    numbered = f"transform($2, (_k, _i) -> named_struct('k', _k, 'i', {position}))"
     spark = when_present(1, f"transform(sort_array({numbered}, {ascending}), _p -> get($1, abs(_p.i)))")
     return sql_lists.rearranged("sorting a list by keys", sql, column, keys.term, spark=spark)
 

@@ -1,4 +1,4 @@
-"""Lists and tuples."""
+"""Intrinsics for lists and tuples."""
 
 from __future__ import annotations
 
@@ -45,6 +45,7 @@ def _as_tuple(path: Path, content: Value) -> Value:
 
 
 def _made_like(path: Path, original: Value, content: Value) -> Value:
+    """The list `content` as a new list or tuple, whichever `original` is."""
     return path.fresh(content) if original.cls is list else _as_tuple(path, content)
 
 
@@ -72,6 +73,7 @@ def length(path: Path, sequence: Value) -> Value:
 
 
 def _check_index(path: Path, sequence: Value, index: Value) -> None:
+    """Raise IndexError on the rows where `index` is out of range."""
     size = length(path, sequence)
     inside = both(path.holds("lt", index, size), path.holds("ge", index, path.operate("neg", size)))
     if isinstance(index, Known):
@@ -82,7 +84,7 @@ def _check_index(path: Path, sequence: Value, index: Value) -> None:
 
 
 def _from_the_front(path: Path, sequence: Value, index: Value) -> Value:
-    """An index that Python has checked, as one that is not negative."""
+    """Check an index, and convert a negative one to its offset from the start."""
     _check_index(path, sequence, index)
     return merged(
         path.holds("lt", index, _FIRST), path.operate("add", index, length(path, sequence)), path.operate("pos", index)
@@ -117,6 +119,7 @@ def sliced(path: Path, sequence: Value, part: Value) -> Value:
 
 
 def _slice(path: Path, content: Value, start: Value, stop: Value, step: int = 1) -> Value:
+    """`content[start:stop:step]`, for a constant step."""
     if isinstance(content, Items) and isinstance(start, Known) and isinstance(stop, Known):
         return Items(list, content.values[start.obj : stop.obj : step])
     column = as_column(path, content)
@@ -137,6 +140,7 @@ def _slice(path: Path, content: Value, start: Value, stop: Value, step: int = 1)
 
 
 def _position(path: Path, sequence: Value, wanted: Value) -> Value:
+    """The index of the first member that equals `wanted`, or -1."""
     if isinstance(sequence, Symbolic):
         return sql_lists.position(path, listed(sequence), wanted)
     return lookup_tables.position_among(path, members(sequence).values, wanted)
@@ -219,7 +223,7 @@ def never_equal(path: Path, one: Value, other: Value) -> Value:
 
 
 def _ordered(name: str, symbol: str, path: Path, one: Value, other: Value) -> Value:
-    """The first members that differ decide, or else the lengths."""
+    """Compare sequences by `<` or the like. The first members that differ decide, or else the lengths do."""
     one, other = elements(path, one), elements(path, other)
     if isinstance(one, Symbolic) or isinstance(other, Symbolic):
         sides = sql_lists.alike(path, one, other)

@@ -1,4 +1,4 @@
-"""Sets. One is held as its members, of which no two are equal, in another order than CPython's."""
+"""Intrinsics for sets. A set is held as a list of its distinct members, in an order that is not CPython's."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ SETS = (set, frozenset)
 
 
 def check_hashable(path: Path, key: Value) -> None:
+    """Raise TypeError where `key` is unhashable, and refuse a key that SQL cannot compare as Python does."""
+
     def check(key: Value) -> Value:
         if key.cls.__hash__ is None:
             path.throw(TypeError)
@@ -37,6 +39,7 @@ def check_hashable(path: Path, key: Value) -> None:
 
 
 def elements(path: Path, held: Value) -> Value:
+    """A set's members as a list, in the order in which they are held."""
     return listed(held) if isinstance(held, Symbolic) else Items(list, members(held).values)
 
 
@@ -82,6 +85,8 @@ def _distinct(path: Path, iterable: Value) -> Value:
 
 
 def _content(path: Path, cls: type, found: Value) -> Value:
+    """A list of distinct members as the content of a set or a frozenset."""
+
     def convert(each: Value) -> Value:
         return listed(each, cls) if isinstance(each, Symbolic) else Items(cls, members(each).values)
 
@@ -89,6 +94,7 @@ def _content(path: Path, cls: type, found: Value) -> Value:
 
 
 def _made(path: Path, cls: type, found: Value) -> Value:
+    """A new set or frozenset with these distinct members."""
     content = _content(path, cls, found)
     return path.fresh(content) if cls is set else content
 
@@ -112,11 +118,13 @@ def copy(path: Path, held: Value) -> Value:
 
 
 def _those(path: Path, one: Value, other: Value, *, inside: bool) -> Value:
+    """The members of `one` that are in `other`, or with `inside=False` those that are not."""
     if isinstance(one, Symbolic) and isinstance(other, Symbolic) and one.term.type == other.term.type:
         if sql_lists.member_shape(one).cls is sql_lists.member_shape(other).cls in EXACT_SCALARS:
-            found = f"list_position($2, _m) IS {'NOT ' * inside}NULL"
+            found = "list_position($2, _m) IS NOT NULL" if inside else "list_position($2, _m) IS NULL"
             sql = f"CASE WHEN $2 IS NOT NULL THEN list_filter($1, lambda _m: {found}) END"
-            kept = f"filter($1, _m -> {'NOT ' * (not inside)}exists($2, _o -> _o <=> _m))"
+            exists = "exists" if inside else "NOT exists"
+            kept = f"filter($1, _m -> {exists}($2, _o -> _o <=> _m))"
             spark = f"CASE WHEN $2 IS NOT NULL THEN {kept} END"
             return sql_lists.rearranged(
                 f"the members that another list {'has' if inside else 'lacks'}", sql, one, other.term, spark=spark
@@ -156,6 +164,8 @@ Combination = Callable[[Path, Value, Value], Value]
 
 
 def _combined(combine: Combination, path: Path, held: Value, *others: Value) -> Value:
+    """The members of `held` after `combine` has been applied with each of `others`."""
+
     def step(so_far: Value, other: Value) -> Value:
         return path.each_case([so_far, _distinct(path, other)], partial(combine, path))
 
@@ -239,6 +249,7 @@ def is_disjoint(path: Path, held: Value, other: Value, /) -> Value:
 
 
 def _by_size(name: str, path: Path, one: Value, other: Value) -> Value:
+    """`==`, `<` or `>` on sets: compare their sizes, and test that one contains the other."""
     inside = is_superset if name == "gt" else is_subset
     return boolean(both(path.holds(name, size(path, one), size(path, other)), path.truth(inside(path, one, other))))
 

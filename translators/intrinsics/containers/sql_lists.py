@@ -1,6 +1,6 @@
-"""What lists, sets and dicts do with the SQL list that holds them, whose length differs from row to row.
+"""Operations on a SQL list whose length differs from row to row, which the intrinsics of all containers share.
 
-Positions count from 0, as in Python.
+Such a list is called a column here. Positions count from 0, as in Python.
 """
 
 from __future__ import annotations
@@ -30,20 +30,20 @@ from acorn_db.translators.symbolic.values import (
     Value,
     in_any_order,
     is_none,
-    order_shows,
     scalar,
+    set_order_refusal,
     term_of,
 )
 
 LONGEST = 2**32
-"""No list is longer."""
+"""An upper bound on the length of any list."""
 MAX_MADE = 10_000
-"""The longest list that SQL makes out of a number. It makes one for each of some thousand rows at once."""
+"""The longest list that SQL makes out of a number. It makes one for each of thousands of rows at once."""
 MAX_SEARCHED = 500
 """The longest list that is searched once for each member. Beyond it, Python's hash tables are faster."""
 
 EXACT_SCALARS = (bool, int, str, bytes, dt.date, dt.datetime, dt.timedelta)
-"""Their equal values cannot be told apart, as 0.0 and -0.0 can."""
+"""The classes whose equal values are indistinguishable. Floats are not: 0.0 equals -0.0."""
 SCALARS = (*EXACT_SCALARS, float, Decimal)
 
 
@@ -53,19 +53,22 @@ def with_elements(path: Path, iterable: Value, compute: Callable[..., Value]) ->
 
 
 def listed(column: Symbolic, cls: type = list) -> Symbolic:
+    """The same SQL list, seen as a Python `cls`."""
     return Symbolic(column.term, Shape(cls, column.shape.parts))
 
 
 def member_shape(column: Symbolic) -> Shape:
+    """The shape of the column's members."""
     return column.shape.parts[0]
 
 
 def rearranged(name: str, sql: str, column: Symbolic, *args: Term, spark: str, total: bool = True) -> Symbolic:
-    """An operation that gives some of a column's members."""
+    """A paired operation whose result is a list of the same type as `column`."""
     return Symbolic(paired(name, sql, [column.term, *args], column.term.type, total=total, spark=spark), column.shape)
 
 
 def length(column: Symbolic) -> Value:
+    """`len(column)`."""
     spark = "CAST(array_size($1) AS BIGINT)"
     return scalar(
         paired("the length of a list", "len($1)", [column.term], t.LONG, bounds=(0, LONGEST), spark=spark), int
@@ -90,10 +93,12 @@ def member(column: Symbolic, index: Value) -> Value:
 
 
 def backwards(column: Symbolic) -> Symbolic:
+    """`column[::-1]`."""
     return rearranged("reversing a list", "list_reverse($1)", column, spark="reverse($1)")
 
 
 def has_none(column: Symbolic) -> Term:
+    """The condition that the column holds a None."""
     if not member_shape(column).optional:
         return NO
     return paired(
@@ -102,11 +107,12 @@ def has_none(column: Symbolic) -> Term:
 
 
 def without_none(column: Symbolic) -> Symbolic:
-    """The same column, on rows where it is known to hold no None."""
+    """The same column with a shape that excludes None, for rows on which it is known to hold none."""
     return Symbolic(column.term, Shape(column.cls, (member_shape(column).or_none(False),)))
 
 
 def zipped(columns: Sequence[Symbolic]) -> Symbolic:
+    """`list(zip(*columns))`."""
     shape = Shape(list, (Shape(tuple, tuple(map(member_shape, columns)), record=True),))
     holes = ", ".join(f"${number}" for number in range(1, len(columns) + 1))
     sql = when_present(len(columns), f"CAST(list_zip({holes}, true) AS {type_name(shape.type)})")
@@ -129,6 +135,7 @@ def field(records: Symbolic, position: int) -> Symbolic:
 
 
 def leaves(shape: Shape) -> Iterator[Shape]:
+    """Yield the scalar shapes inside `shape`."""
     if not shape.parts:
         yield shape
     for part in shape.parts:
@@ -136,22 +143,26 @@ def leaves(shape: Shape) -> Iterator[Shape]:
 
 
 def is_plain_tuple(cls: type) -> bool:
-    """Whether it compares as a tuple does, like a `Row` or a named tuple."""
+    """Whether the class compares as a tuple does, like a `Row` or a named tuple."""
     return issubclass(cls, tuple) and is_modelled(cls)
 
 
 def compares_as_in_sql(shape: Shape) -> bool:
-    """Whether DuckDB's equality is Python's, NaN apart. That of sets and dicts ignores the order."""
+    """Whether DuckDB's equality on this shape is Python's, apart from NaN.
+
+    It is not for sets and dicts, whose equality in Python ignores the order.
+    """
     if not shape.parts:
         return shape.cls in (*SCALARS, NoneType)
     return (shape.cls is list or is_plain_tuple(shape.cls)) and all(map(compares_as_in_sql, shape.parts))
 
 
 def is_hashable(shape: Shape) -> bool:
+    """Whether values of this shape can be keys, in Python and in SQL alike."""
     return shape.cls is not list and compares_as_in_sql(shape) and all(map(is_hashable, shape.parts))
 
 
-def _oddity(sql: str, shape: Shape, none: bool, on_spark: bool, depth: int = 0) -> str:
+def _has_nan_sql(sql: str, shape: Shape, none: bool, on_spark: bool, depth: int = 0) -> str:
     """SQL for whether there is a NaN in `sql` or, with `none`, a None. It is empty if there can be neither."""
     tests = [f"{sql} IS NULL"] if none and shape.optional else []
     if shape.cls is float:
@@ -159,23 +170,27 @@ def _oddity(sql: str, shape: Shape, none: bool, on_spark: bool, depth: int = 0) 
     elif shape.record:
         for at, part in enumerate(shape.parts):
             held = f"{sql}.f{at}" if on_spark else f"struct_extract({sql}, 'f{at}')"
-            tests.append(_oddity(held, part, none, on_spark, depth))
-    elif shape.parts and (inner := _oddity(f"_m{depth}", shape.parts[0], none, on_spark, depth + 1)):
+            tests.append(_has_nan_sql(held, part, none, on_spark, depth))
+    elif shape.parts and (inner := _has_nan_sql(f"_m{depth}", shape.parts[0], none, on_spark, depth + 1)):
         duckdb = f"list_contains(list_transform({sql}, lambda _m{depth}: {inner}), true)"
         tests.append(f"exists({sql}, _m{depth} -> {inner})" if on_spark else duckdb)
     return " OR ".join(filter(None, tests))
 
 
 def require_no_nan(path: Path, value: Symbolic, *, nor_none: bool = False) -> None:
-    """A container finds a NaN by its identity, and sorts it by chance. None has no order at all."""
-    oddities = [_oddity("$1", value.shape, nor_none, on_spark) for on_spark in (False, True)]
-    if all(oddities):
+    """Send the rows where `value` holds a NaN to Python, and with `nor_none` those where it holds a None.
+
+    A container finds a NaN by its identity, and sorts it unpredictably. None has no order at all.
+    """
+    tests = [_has_nan_sql("$1", value.shape, nor_none, on_spark) for on_spark in (False, True)]
+    if all(tests):
         name = "a container holds None or NaN" if nor_none else "a container holds NaN"
-        sql, spark = (when_present(1, f"coalesce({oddity}, false)") for oddity in oddities)
+        sql, spark = (when_present(1, f"coalesce({sql_test}, false)") for sql_test in tests)
         path.require(negation(paired(name, sql, [value.term], t.BOOLEAN, spark=spark)))
 
 
 def require_order(path: Path, value: Symbolic) -> None:
+    """Send the rows where SQL would order `value` differently from Python to Python."""
     if not compares_as_in_sql(value.shape):
         raise Untranslatable("SQL cannot put these values in order")
     require_no_nan(path, value, nor_none=True)
@@ -201,7 +216,7 @@ def same(path: Path, one: Value, other: Value) -> Term:
 
 
 def alike(path: Path, *values: Value) -> list[Symbolic]:
-    """Containers in one shape, in which SQL compares them as Python does."""
+    """Pack containers in one common shape, in which SQL compares them as Python does."""
     values = tuple(map(path.snapshot, values))
     shape = common_shape(map(shape_of, values))
     if not compares_as_in_sql(shape):
@@ -213,7 +228,7 @@ def alike(path: Path, *values: Value) -> list[Symbolic]:
 
 
 def position(path: Path, column: Symbolic, wanted: Value) -> Value:
-    """Where `wanted` first is in `column`, or -1."""
+    """The index of the first member of `column` that equals `wanted`, or -1."""
 
     def find(wanted: Value) -> Value:
         shape = member_shape(column)
@@ -255,17 +270,21 @@ def for_some(path: Path, iterable: Value, holds: Callable[[Value], Term]) -> Ter
 
 
 def for_all(path: Path, iterable: Value, holds: Callable[[Value], Term]) -> Term:
+    """`all(holds(x) for x in iterable)`."""
     return negation(for_some(path, iterable, lambda each: negation(holds(each))))
 
 
 def require_exact(path: Path, elements: Value) -> None:
-    """Refuse a list in which order decides between members that are equal but differ, as 0.0 and -0.0 do."""
+    """Refuse a list whose members can be equal yet differ, as 0.0 and -0.0 do.
+
+    A set's order would choose between them.
+    """
     if any(leaf.cls not in (*EXACT_SCALARS, NoneType) for leaf in leaves(shape_of(path.snapshot(elements)))):
-        raise order_shows()
+        raise set_order_refusal()
 
 
 def distinct(path: Path, column: Symbolic) -> Symbolic:
-    """The first of equal members, as a set or a dict's keys keep them."""
+    """The column without duplicates. The first of equal members is kept, as in a set or a dict's keys."""
     if not is_hashable(member_shape(column)):
         raise Untranslatable(f"a {member_shape(column).cls.__name__} like this does not translate as a key")
     require_no_nan(path, column)
@@ -281,6 +300,7 @@ def distinct(path: Path, column: Symbolic) -> Symbolic:
 
 
 def members(container: Value) -> Items:
+    """A container as `Items`. Raises `Untranslatable` if its length differs from row to row."""
     items = as_items(container)
     if not isinstance(items, Items):
         raise Untranslatable(f"the length of this {container.cls.__name__} differs from row to row")
