@@ -1,4 +1,4 @@
-"""Restates a simple program in ordinary expressions, so that the cache can match it with native queries."""
+"""Restates a simple program as ordinary plan expressions, so that the cache can match it with native queries."""
 
 from __future__ import annotations
 
@@ -17,7 +17,10 @@ _NAN = Literal(math.nan, t.DOUBLE)
 
 
 def match_form_of(program: Program) -> tuple[Expr, Expr] | None:
-    """Where Python returns, and what. The verifier has the last word on both."""
+    """The condition under which Python returns, and the result, or None if the program has no such form.
+
+    Both are only candidates until the verifier has proved them.
+    """
     done: dict[Term, Expr] = {}
     for term in subterms([program.returns, program.is_none, program.value]):
         expr = _expression(term, done)
@@ -29,6 +32,7 @@ def match_form_of(program: Program) -> tuple[Expr, Expr] | None:
 
 
 def _expression(term: Term, done: Mapping[Term, Expr]) -> Expr | None:
+    """The expression for one term whose operands are in `done`, or None if there is none."""
     if isinstance(term, Argument):
         return ref(term.index, term.type, term.nullable)
     if isinstance(term, Constant):
@@ -54,7 +58,7 @@ def _expression(term: Term, done: Mapping[Term, Expr]) -> Expr | None:
         case [name] if name in _SYMBOLS:
             return Compare(_SYMBOLS[name], *args)
         case ["float", name] if name in _SYMBOLS:
-            larger = args[name in ("lt", "le")]
+            larger = args[1] if name in ("lt", "le") else args[0]
             return And((Compare(_SYMBOLS[name], *args), Compare("!=", larger, _NAN)))
         case ["float", "is_nan"]:
             return Compare("=", args[0], _NAN)
@@ -64,7 +68,10 @@ def _expression(term: Term, done: Mapping[Term, Expr]) -> Expr | None:
 
 
 def _converted(expr: Expr, target: t.DataType) -> Expr:
-    """A cast that goes inside each branch, where it folds into the constants that users' when() would have."""
+    """Cast `expr`.
+
+    The cast goes inside each branch of a CASE, and folds into its constants as in a user's `when()`.
+    """
     if isinstance(expr, Case):
         return Case(
             expr.conditions, tuple(_converted(value, target) for value in expr.values), _converted(expr.default, target)

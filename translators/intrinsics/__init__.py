@@ -1,1 +1,1 @@
-"""What SQL can do of Python's builtins and libraries: one definition each, by family."""
+"""Intrinsics: the SQL translations of Python's builtins and library functions, in a folder for each family."""

@@ -1,4 +1,4 @@
-"""The `calendar` module."""
+"""Intrinsics for the `calendar` module."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from acorn_db.translators.symbolic.values import Items, Known, Value, boolean
 
 _NAMES = (type(calendar.month_name), type(calendar.day_name))
 _DAY: type = type(calendar.MONDAY)
-"""An int, and from Python 3.12 an enum, which prints differently. That is held as an `Items` around its number."""
+"""A weekday's class: int, or from Python 3.12 an enum that prints differently. That is an `Items` around its number."""
 
 
 @function(calendar.isleap)
@@ -52,6 +52,8 @@ def name_at(path: Path, names: Value, index: Value) -> Value:
 
 
 def _on_numbers(name: str, path: Path, *operands: Value) -> Value:
+    """Apply an operator, with each weekday enum replaced by its number."""
+
     def number(operand: Value) -> Value:
         if operand.cls is not _DAY:
             return operand

@@ -1,7 +1,8 @@
-"""`date`, `datetime` and `time`: making them, their fields, comparison and arithmetic.
+"""Intrinsics for `date`, `datetime` and `time`: construction, fields, comparison and arithmetic.
 
-A naive datetime is a TIMESTAMP. One in UTC is an `Items` around the naive one that reads the same, and so is a time,
-on the day that `strftime` gives it. Code that does not know of those two therefore refuses them.
+A naive datetime is a TIMESTAMP. A datetime in UTC is an `Items` around the naive one with the same fields. A time is an
+`Items` around a datetime on 1900-01-01, the day that `strftime` gives it. Code that does not handle those two therefore
+refuses them.
 """
 
 from __future__ import annotations
@@ -49,12 +50,13 @@ _IsoCalendarDate = type(dt.date.min.isocalendar())
 
 
 def in_range(held_as: t.DataType, sql: str, first_year: int = 1, timestamp: str = "TIMESTAMP") -> str:
-    """`sql` where `$1` is in the years that Python has."""
+    """SQL that is `sql` where `$1` is in Python's range of years, and NULL elsewhere."""
     kind, end = ("DATE", "") if held_as == t.DATE else (timestamp, " 23:59:59.999999")
     return f"CASE WHEN $1 BETWEEN {kind} '{first_year:04}-01-01' AND {kind} '9999-12-31{end}' THEN {sql} END"
 
 
 def in_range_on_spark(held_as: t.DataType, sql: str, first_year: int = 1) -> str:
+    """The Spark SQL for `in_range`."""
     return in_range(held_as, sql, first_year, "TIMESTAMP_NTZ")
 
 
@@ -69,7 +71,7 @@ SPARK_PARTS = {
     "ISO week": "weekofyear($1)",
     "day of the year": "dayofyear($1)",
 }
-"""Those of the clock are not for a DATE, which Spark would take through the session's time zone."""
+"""Spark SQL for each field. Do not use a clock field on a DATE: Spark would apply the session's time zone."""
 
 FROM_ORDINAL = Primitive(
     "date.fromordinal",
@@ -138,24 +140,26 @@ DAYS_BETWEEN = Primitive(
 
 
 def is_in_utc(moment: Value) -> bool:
+    """Whether `moment` is a datetime in UTC, and not a naive one."""
     if isinstance(moment, Known):
         return moment.cls is dt.datetime and names_utc(Known(moment.obj.tzinfo))
     return isinstance(moment, Items) and moment.cls is dt.datetime
 
 
 def names_utc(zone: Value) -> bool:
-    """Whether a `tzinfo` argument is UTC rather than None."""
+    """Whether a `tzinfo` argument is UTC rather than None. Any other zone is refused."""
     if not (is_none(zone) or (isinstance(zone, Known) and zone.obj is dt.UTC)):
         raise Untranslatable("of time zones, only timezone.utc translates")
     return not is_none(zone)
 
 
 def zoned(naive: Value, in_utc: bool) -> Value:
+    """A naive datetime, marked as being in UTC if `in_utc`."""
     return Items(dt.datetime, (naive,)) if in_utc else naive
 
 
 def wall_clock(moment: Value) -> Value:
-    """The date or naive datetime that has the same fields."""
+    """The date or naive datetime that has the same fields as `moment`."""
     if isinstance(moment, Items):
         return moment.values[0]
     if isinstance(moment, Known) and moment.cls in CLOCKS:
@@ -168,6 +172,7 @@ def wall_clock(moment: Value) -> Value:
 
 
 def part(name: str, path: Path, moment: Value) -> Value:
+    """The field `name` of a date, datetime or time, such as "year" or "ISO week"."""
     (sql, real, bounds), plain = _PARTS[name], wall_clock(moment)
     if isinstance(plain, Known):
         return Known(real(plain.obj))
@@ -182,7 +187,10 @@ def part(name: str, path: Path, moment: Value) -> Value:
 
 
 def _require_in_range(path: Path, day: Value) -> None:
-    """In the guard, the check is made once for all uses of `day`, and a file's statistics often settle it."""
+    """Send the rows where `day` is outside Python's range to Python.
+
+    In the guard, the check is made once for all uses of `day`, and a file's statistics often decide it.
+    """
     first, last = (dt.date.min, dt.date.max) if day.cls is dt.date else (dt.datetime.min, dt.datetime.max)
     path.require(both(path.holds("ge", day, Known(first)), path.holds("le", day, Known(last))))
 
@@ -192,7 +200,7 @@ def _ordinal(path: Path, day: Value) -> Number:
 
 
 def since_epoch(path: Path, moment: Value) -> Number:
-    """In microseconds, on the wall clock."""
+    """The microseconds from 1970 to `moment`, by its own fields and with no time zone applied."""
     plain = wall_clock(moment)
     if plain.cls is dt.date:
         return (_ordinal(path, plain) - EPOCH.toordinal()) * DAY
@@ -205,15 +213,18 @@ def since_epoch(path: Path, moment: Value) -> Number:
 
 
 def is_leap(year: Number) -> Term:
+    """The condition that `year` is a leap year."""
     return both((year % 4).equals(0), either(negation((year % 100).equals(0)), (year % 400).equals(0)))
 
 
 def days_in_month(year: Number, month: Number) -> Value:
+    """The number of days in a month."""
     short = either(*(month.equals(number) for number in (4, 6, 9, 11)))
     return merged(month.equals(2), merged(is_leap(year), Known(29), Known(28)), merged(short, Known(30), Known(31)))
 
 
 def _bound(path: Path, names: Sequence[str], args: Sequence[Value], keywords: Mapping[str, Value]) -> dict[str, Value]:
+    """Map the parameters `names` to a call's arguments."""
     given = dict(zip(names, args, strict=False)) | dict(keywords)
     if len(given) < len(args) + len(keywords) or not given.keys() <= set(names):
         raise Untranslatable("it does not translate with these arguments")
@@ -221,7 +232,7 @@ def _bound(path: Path, names: Sequence[str], args: Sequence[Value], keywords: Ma
 
 
 def _made(path: Path, cls: type, given: Mapping[str, Value], original: Value | None = None) -> Value:
-    """An object of the `given` fields. The others are those of `original`, and need no check."""
+    """Build a date, datetime or time from the `given` fields, which are checked. The others come from `original`."""
     ranges = {name: bounds for name, bounds in (_DAY_FIELDS | _CLOCK_FIELDS).items() if name in _FIELDS[cls]}
     fields = {}
     for name in ranges:
@@ -339,6 +350,7 @@ def time_tuple(path: Path, day: Value) -> Value:
 
 
 def _unrelated(name: str, path: Path, a: Value, b: Value) -> Value:
+    """Apply an operator to values that Python cannot compare: `==` is false, and any other raises TypeError."""
     return Known(False) if name == "eq" else path.throw(TypeError)
 
 
@@ -360,6 +372,7 @@ operator("sub", dt.datetime, dt.date)(partial(_unrelated, "sub"))
 
 
 def _days_later(path: Path, day: Value, step: dt.timedelta) -> Value:
+    """A date plus a constant number of days."""
     first, last = dt.date.min - min(step, dt.timedelta()), dt.date.max - max(step, dt.timedelta())
     overflows = path.holds("gt", day, Known(last)) if step.days > 0 else path.holds("lt", day, Known(first))
     path.raise_if(overflows, OverflowError)
@@ -369,6 +382,7 @@ def _days_later(path: Path, day: Value, step: dt.timedelta) -> Value:
 
 
 def _shifted(name: str, path: Path, moment: Value, delta: Value) -> Value:
+    """A date or datetime plus or minus a timedelta, by `name`."""
     if moment.cls is dt.date and isinstance(delta, Known) and abs(delta.obj.days) < _LAST_DAY:
         return _days_later(path, moment, dt.timedelta(delta.obj.days if name == "add" else -delta.obj.days))
     if moment.cls is dt.date:

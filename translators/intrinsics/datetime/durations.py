@@ -1,4 +1,4 @@
-"""`timedelta`. It is held as its microseconds, so its arithmetic is that of ints."""
+"""Intrinsics for `timedelta`. It is held as its microseconds, so its arithmetic is that of ints."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _UNITS = {
     "weeks": 7 * DAY,
 }
 _LONGEST = 2**62
-"""Far short of where Python raises OverflowError, which is past what a BIGINT holds."""
+"""The most microseconds that SQL handles. Python raises OverflowError only far beyond what a BIGINT holds."""
 
 TEXT = Primitive(
     "str() of a timedelta, from its days and the microseconds left",
@@ -46,6 +46,7 @@ TEXT = Primitive(
 
 
 def length_of(path: Path, delta: Value) -> Number:
+    """A timedelta's length in microseconds."""
     return Number(path, scalar(term_of(delta), int))
 
 
@@ -55,12 +56,16 @@ def lasting(microseconds: Number) -> Value:
 
 
 def _checked(microseconds: Number) -> Value:
+    """The timedelta of that many microseconds. Rows on which it is too long go to Python."""
     microseconds.path.require(microseconds.between(-_LONGEST, _LONGEST))
     return lasting(microseconds)
 
 
 def in_microseconds(count: Number, unit: int) -> Number:
-    """As CPython converts a float: the whole units exactly, then the fraction to the nearest microsecond."""
+    """`count` units of `unit` microseconds, as an int.
+
+    A float is converted as in CPython: the whole units exactly, then the fraction to the nearest microsecond.
+    """
     if count.value.cls is not float:
         return count * unit
     if unit == 1:

@@ -1,4 +1,7 @@
-"""Between instants and what the clock shows in the process's time zone."""
+"""Converts between instants and local times in the process's time zone.
+
+A "reading" is the naive datetime that a clock in some zone shows at an instant.
+"""
 
 from __future__ import annotations
 
@@ -48,12 +51,16 @@ def _offset(second: int) -> int:
 
 
 def _transition(start: int, end: int) -> int:
-    """The first second after `start` that has the offset of `end`."""
+    """The first second after `start` that has the same UTC offset as `end`."""
     return start + bisect.bisect_left(range(start, end), True, key=lambda second: _offset(second) == _offset(end))
 
 
 def _seconds_to_compare() -> list[int]:
-    """Both sides of each of the system's transitions, and a second of each day, where one of DuckDB's would show."""
+    """The instants at which to compare DuckDB's rules with the system's.
+
+    They are both sides of each of the system's transitions, and one second of each day to reveal any that only DuckDB
+    has.
+    """
     days = [*range(0, _RULES_END, _SHORTEST_RULE), _RULES_END]
     seconds = list(days)
     for (start, before), (end, after) in itertools.pairwise(zip(days, map(_offset, days), strict=True)):
@@ -65,7 +72,10 @@ def _seconds_to_compare() -> list[int]:
 
 @functools.cache
 def _rules_agree(zone: str) -> bool:
-    """DuckDB brings its own time zone database, which may be older or newer than the system's."""
+    """Whether DuckDB and the system give `zone` the same offsets from 1970 to 2038.
+
+    DuckDB brings its own time zone database, which may be older or newer than the system's.
+    """
     seconds = _seconds_to_compare()
     offsets = (
         "SELECT epoch(timezone($zone, to_timestamp(second))) - second "
@@ -80,6 +90,7 @@ def _rules_agree(zone: str) -> bool:
 
 
 def _in_zone(path: Path, operand: str) -> str:
+    """SQL that converts between an instant and a local time. It refuses a zone on whose rules DuckDB differs."""
     if not _rules_agree(path.zone):
         raise Untranslatable(f"a local time in {path.zone}, for which DuckDB's rules are not the system's")
     return f"timezone({quote(path.zone)}, {operand})"
@@ -96,6 +107,7 @@ def _instant_in_utc(reading: Term) -> Term:
 
 
 def local_reading(path: Path, instant: Term) -> Term:
+    """The naive datetime that a UDF sees for a TIMESTAMP."""
     if path.zone == "UTC":
         return _reading_in_utc(instant)
     sql = f"CASE WHEN epoch_us($1) BETWEEN 0 AND {_RULES_END * SECOND} THEN {_in_zone(path, '$1')} END"
@@ -103,6 +115,7 @@ def local_reading(path: Path, instant: Term) -> Term:
 
 
 def instant_of(path: Path, moment: Value) -> Term:
+    """The TIMESTAMP for a datetime. A naive one is taken to be in the process's time zone."""
     reading = term_of(wall_clock(moment))
     if path.zone == "UTC" or is_in_utc(moment):
         return _instant_in_utc(reading)
@@ -116,6 +129,7 @@ def instant_of(path: Path, moment: Value) -> Term:
 
 
 def _utc_reading(path: Path, moment: Value) -> Value:
+    """`moment` converted to UTC, as a naive datetime."""
     if is_in_utc(moment):
         return wall_clock(moment)
     path.require(since_epoch(path, moment).between(FIRST + _MARGIN, LAST - _MARGIN))

@@ -1,6 +1,6 @@
-"""Dates and times from text: `strptime` and `fromisoformat`.
+"""Intrinsics that parse dates and times: `strptime` and `fromisoformat`.
 
-Each parser gives microseconds since 1970, or one before the year 1 where Python raises ValueError.
+The SQL of each parser gives microseconds since 1970. Where Python raises ValueError, it gives a time before the year 1.
 """
 
 from __future__ import annotations
@@ -38,7 +38,7 @@ _USUAL = {
     "b": "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)",
     "B": "(?:January|February|March|April|May|June|July|August|September|October|November|December)",
 }
-"""Text of this form DuckDB's own parser reads as Python's does, if it reads it at all."""
+"""The usual text for each directive. If DuckDB's own parser accepts such text, it reads it as Python does."""
 _UNSURE = r"[^\x00-\x7f\pL\pM\pP\pS]|[\x{130}\x{131}\x{17f}\x{212a}]"
 """Characters beyond ASCII that Python may take for a digit, a space or an ASCII letter."""
 _ISO_DAY = "[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}"
@@ -46,6 +46,8 @@ _ISO_CLOCK = r"(?:[T ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:\.[0-9]{1,
 
 
 def _parsed(path: Path, text: Value, name: str, sql: str, spark: str, parse: Callable[[str], dt.datetime]) -> Value:
+    """Parse `text` to a datetime with `sql` or `spark`, and raise ValueError where Python's `parse` would."""
+
     def count(text: str) -> int:
         try:
             return (parse(text) - EPOCH) // MICROSECOND
@@ -59,6 +61,7 @@ def _parsed(path: Path, text: Value, name: str, sql: str, spark: str, parse: Cal
 
 
 def _directives(format: str) -> list[str]:
+    """The letters of the format's directives. Raises `Untranslatable` for a format that SQL cannot follow."""
     letters = [letter for letter in re.findall("%(.?)", format, re.DOTALL) if letter != "%"]
     if unknown := [letter for letter in letters if letter not in _FIELD_OF]:
         raise Untranslatable(f"the directive %{unknown[0]} has no SQL form")
@@ -73,7 +76,7 @@ def _directives(format: str) -> list[str]:
 
 
 def _fields(groups: Mapping[str, str], searching: str = "list_position([{}], {})") -> dict[str, str]:
-    """The SQL for each field, from that for the text that each directive matched."""
+    """The SQL for each field of the datetime, given the SQL for the text that each directive matched."""
     fields = {"Y": "1900", "m": "1", "d": "1", "H": "0", "M": "0", "S": "0", "f": "0"}
     for letter, text in groups.items():
         number = f"TRY_CAST({text} AS BIGINT)"
@@ -94,7 +97,10 @@ def _fields(groups: Mapping[str, str], searching: str = "list_position([{}], {})
 
 
 def _pattern(format: str, letters: list[str]) -> str:
-    """The running Python's own. Its first match counts, and is an error if any text is left over."""
+    """The regular expression that the running Python uses for `format`, with one more group for any text left over.
+
+    Python takes the first match, and raises if text is left over.
+    """
     pattern = importlib.import_module("_strptime").TimeRE().pattern(format)
     if re.compile(pattern).groups != len(letters):
         raise Untranslatable("this Python reads the format in a way that has no SQL form")
@@ -102,6 +108,7 @@ def _pattern(format: str, letters: list[str]) -> str:
 
 
 def _count(field: Mapping[str, str], first: str, rest: str, month: str, month_start: str) -> str:
+    """SQL for the microseconds since 1970 that the parsed fields give, or `_INVALID`."""
     clock = f"{field['H']} * {HOUR} + {field['M']} * {MINUTE} + {field['S']} * {SECOND} + {field['f']}"
     return (
         f"CASE WHEN {first} = '' OR {rest} <> '' THEN {_INVALID} "
@@ -123,6 +130,7 @@ def _strptime_on_spark(format: str) -> str:
 
 
 def _as_python_parses(format: str, letters: list[str]) -> str:
+    """DuckDB SQL that parses with Python's own regular expression."""
     pattern = _pattern(format, letters)
     names = [f"'g{position}'" for position in range(len(letters) + 1)]
     *matched, rest = (f"struct_extract(_groups, {name})" for name in names)
@@ -134,6 +142,7 @@ def _as_python_parses(format: str, letters: list[str]) -> str:
 
 
 def _strptime_sql(format: str) -> str:
+    """DuckDB SQL for `strptime`. It tries DuckDB's own faster parser first, on text of the usual form."""
     letters = _directives(format)
     general = _as_python_parses(format, letters)
     if "%%" in format or not format.isascii() or not _USUAL.keys() >= set(letters):
@@ -155,7 +164,10 @@ def strptime(path: Path, text: Value, format: Value, /) -> Value:
 
 
 def _iso_sql(usual: str) -> str:
-    """Week dates, offsets and the compact forms are left to Python."""
+    """DuckDB SQL for `fromisoformat` on text that matches `usual`.
+
+    Week dates, offsets and the compact forms are left to Python.
+    """
     return (
         f"CASE WHEN regexp_full_match($1, {quote(usual)}) "
         f"THEN coalesce(epoch_us(TRY_CAST($1 AS TIMESTAMP)), {_INVALID}) "

@@ -1,4 +1,4 @@
-"""Dates and times as text: `strftime`, `isoformat`, `str` and `format`."""
+"""Intrinsics that turn dates and times into text: `strftime`, `isoformat`, `str` and `format`."""
 
 from __future__ import annotations
 
@@ -40,11 +40,13 @@ _T, _AUTO = Known("T"), Known("auto")
 
 
 def check_names_are_english() -> None:
+    """Raise `Untranslatable` unless the locale names months and days in English."""
     if locale.setlocale(locale.LC_TIME).partition(".")[0] not in ("C", "POSIX", "en_US"):
         raise Untranslatable("the names of months and days are those of the locale")
 
 
 def checked_format(path: Path, format: Value) -> str:
+    """The text of a format, which must be a constant with no control character but tabs and line feeds."""
     text: str = constant(expect(path, format, str), "the format")
     if not re.sub(r"[\t\n]", "", text).isprintable():
         raise Untranslatable("the format has a control character")
@@ -52,7 +54,10 @@ def checked_format(path: Path, format: Value) -> str:
 
 
 def _directive_on_spark(directive: str, has_clock: bool) -> str:
-    """It is put together from fields, as Spark's `date_format` goes through the session's time zone."""
+    """Spark SQL for one `strftime` directive.
+
+    It is built from the fields, because Spark's `date_format` applies the session's time zone.
+    """
     field = SPARK_PARTS | ({} if has_clock else dict.fromkeys(("hour", "minute", "second", "microsecond"), "0"))
     if directive == "p":
         return f"CASE WHEN {field['hour']} < 12 THEN 'AM' ELSE 'PM' END"
@@ -92,7 +97,7 @@ def _written_on_spark(format: str, has_clock: bool) -> str:
 
 
 def _written(path: Path, moment: Value, format: str) -> Value:
-    """`format` has only directives that mean the same to DuckDB."""
+    """`moment.strftime(format)`, for a format whose directives all mean the same to DuckDB."""
     if not format:
         return Known("")
     plain = wall_clock(moment)
@@ -123,6 +128,8 @@ def strftime(path: Path, moment: Value, format: Value) -> Value:
 
 
 def _iso_text(path: Path, moment: Value, prefix: str, timespec: Value) -> Value:
+    """`isoformat` of a datetime or a time. `prefix` is the format of all that comes before the hour."""
+
     def written(clock: str) -> Value:
         return _written(path, moment, prefix + clock)
 

@@ -1,4 +1,7 @@
-"""Lets an intrinsic write arithmetic as Python does, and have Z3 prove it."""
+"""A wrapper that lets an intrinsic write arithmetic with Python's operators.
+
+The result is made of modelled operations.
+"""
 
 from __future__ import annotations
 
@@ -13,12 +16,16 @@ from acorn_db.translators.symbolic.values import Known, Value
 
 @dataclass(frozen=True)
 class Number:
-    """An int or a float on a path. Its operators raise there as Python's do, and its comparisons give conditions."""
+    """An int or a float on a path.
+
+    Its operators raise on that path as Python's do, and its comparisons give conditions.
+    """
 
     path: Path
     value: Value
 
     def apply(self, name: str, *others: Number | float) -> Number:
+        """Apply the operator `name`, with this number as the first operand."""
         operands = (other.value if isinstance(other, Number) else Known(other) for other in others)
         return Number(self.path, self.path.operate(name, self.value, *operands))
 
@@ -56,13 +63,15 @@ class Number:
         return self.path.truth(self.apply("ge", other).value)
 
     def equals(self, other: Number | float) -> Term:
+        """The condition `self == other`."""
         return self.path.truth(self.apply("eq", other).value)
 
     def between(self, low: Number | float, high: Number | float) -> Term:
+        """The condition `low <= self <= high`."""
         return both(self >= low, self <= high)
 
     def nearest_quotient(self, divisor: int) -> Number:
-        """The int nearest to this one over a positive `divisor`, and the even one of two."""
+        """This int divided by a positive `divisor`, rounded to the nearest int. A tie goes to the even one."""
         if divisor % 2:
             return (self + divisor // 2) // divisor
         raised = self + divisor // 2

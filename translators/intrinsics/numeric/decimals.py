@@ -1,7 +1,8 @@
-"""`Decimal`, in the default context of 28 digits.
+"""Intrinsics for `Decimal`, in the default context of 28 digits.
 
-A DECIMAL(p, s) stands for the Decimal with exactly s places, and never for a negative zero. Where the places differ
-from row to row, as after `Decimal(text)`, an `Items` holds an equal Decimal, of which only the value may be used.
+A DECIMAL(p, s) stands for the Decimal with exactly s places, and never for a negative zero. The places may differ from
+row to row, as after `Decimal(text)`. Such a Decimal is an `Items` around an equal one, of which only the numeric value
+may be used.
 """
 
 from __future__ import annotations
@@ -40,7 +41,7 @@ _SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "eq": "=", "lt": "<", "le": "<="
 _FROM_TEXT, _SHORT = t.DecimalType(37, 20), t.DecimalType(18, 6)
 
 
-def _is_junk(text: str) -> bool:
+def _is_invalid(text: str) -> bool:
     try:
         Decimal(text)
     except decimal.InvalidOperation:
@@ -48,17 +49,17 @@ def _is_junk(text: str) -> bool:
     return False
 
 
-_PLAIN, _STRANGER = r"-?[0-9]+(\.[0-9]+)?", "(?i)[!-*,/:-@b-dghj-mo-ru-xz]"
+_PLAIN, _INVALID_CHARACTER = r"-?[0-9]+(\.[0-9]+)?", "(?i)[!-*,/:-@b-dghj-mo-ru-xz]"
 _GROUPED = r"-?(0|[1-9][0-9]{0,17})(\.[0-9]{1,6})?"
-IS_JUNK = Primitive(
+IS_INVALID = Primitive(
     "whether text is no Decimal",
     (t.STRING,),
     bool,
     f"CASE WHEN regexp_full_match($1, '{_PLAIN}') THEN false "
-    f"WHEN $1 = '' OR regexp_matches($1, '{_STRANGER}') THEN true END",
-    _is_junk,
+    f"WHEN $1 = '' OR regexp_matches($1, '{_INVALID_CHARACTER}') THEN true END",
+    _is_invalid,
     spark=f"CASE WHEN {spark_sql.is_all('$1', _PLAIN)} THEN false "
-    f"WHEN $1 = '' OR {spark_sql.finds('$1', _STRANGER)} THEN true END",
+    f"WHEN $1 = '' OR {spark_sql.finds('$1', _INVALID_CHARACTER)} THEN true END",
 )
 WITH_COMMAS = Primitive(
     "commas between the thousands of a Decimal",
@@ -89,11 +90,13 @@ def _primitive(
     total: bool = False,
     raises: bool = False,
 ) -> Value:
+    """Make a `Primitive` for the types of `args`, and apply it to them."""
     shape = Shape(Decimal, held_as=result) if isinstance(result, t.DecimalType) else Shape(result)
     return Primitive(name, tuple(arg.type for arg in args), shape, sql, real, total, raises, spark=spark)(path, *args)
 
 
 def _check_context() -> None:
+    """Raise `Untranslatable` if the program has changed the default `decimal` context."""
     context = decimal.getcontext()
     traps = {signal for signal, is_set in context.traps.items() if is_set}
     usual = traps == {decimal.InvalidOperation, decimal.DivisionByZero, decimal.Overflow}
@@ -101,12 +104,12 @@ def _check_context() -> None:
         raise Untranslatable("`decimal.DefaultContext` has been changed")
 
 
-def _held(path: Path, number: Value) -> tuple[Term, t.DecimalType]:
-    """A Decimal or an int as a DECIMAL."""
+def _as_decimal_term(path: Path, number: Value) -> tuple[Term, t.DecimalType]:
+    """A Decimal or an int as a DECIMAL term, with its type."""
     if isinstance(number, Items):
         if not isinstance(number.values[0], Symbolic):
             raise Untranslatable("the size of this Decimal differs from branch to branch")
-        return _held(path, number.values[0])
+        return _as_decimal_term(path, number.values[0])
     if isinstance(number, Known):
         value = Decimal(number.obj)
         _, digits, exponent = value.as_tuple()
@@ -127,6 +130,7 @@ def _held(path: Path, number: Value) -> tuple[Term, t.DecimalType]:
 
 
 def _only_the_value(number: Value, if_any_is: tuple[Value, ...]) -> Value:
+    """Mark `number` as having unknown places if any of the operands `if_any_is` has."""
     return Items(Decimal, (number,)) if any(isinstance(each, Items) for each in if_any_is) else number
 
 
@@ -143,7 +147,7 @@ def new_decimal(path: Path, value: Value) -> Value:
             f"THEN TRY_CAST($1 AS {type_name(_FROM_TEXT)}) END"
         )
         _check_context()
-        path.raise_if(IS_JUNK.term(path, value), decimal.InvalidOperation)
+        path.raise_if(IS_INVALID.term(path, value), decimal.InvalidOperation)
         name = "the value of a Decimal in plain digits"
         spark = (
             f"CASE WHEN {spark_sql.is_all('$1', plain)} AND NOT {spark_sql.is_all('$1', '-[0.]*')} "
@@ -152,7 +156,7 @@ def new_decimal(path: Path, value: Value) -> Value:
         return Items(Decimal, (_primitive(path, name, (term_of(value),), _FROM_TEXT, sql, Decimal, spark=spark),))
     if expect(path, value, Decimal, *INTS).cls is Decimal:
         return value
-    term, kind = _held(path, value)
+    term, kind = _as_decimal_term(path, value)
     return Symbolic(term, Shape(Decimal, held_as=kind))
 
 
@@ -160,7 +164,11 @@ def new_decimal(path: Path, value: Value) -> Value:
 
 
 def _operand(path: Path, number: Value) -> tuple[Term, t.DecimalType]:
-    term, kind = _held(path, number)
+    """An operand of arithmetic as a DECIMAL.
+
+    One that was parsed from text is narrowed, to leave room for the result.
+    """
+    term, kind = _as_decimal_term(path, number)
     if not (isinstance(number, Items) and kind == _FROM_TEXT):
         return term, kind
     sql = let(
@@ -171,7 +179,7 @@ def _operand(path: Path, number: Value) -> tuple[Term, t.DecimalType]:
 
 
 def _small_factors(left: t.DecimalType, right: t.DecimalType) -> str:
-    """A quick test that a product fits in 64 bits, and is no negative zero."""
+    """SQL for a quick test that a product fits in 64 bits, and is not a negative zero."""
     room = _IN_64_BITS - left.scale - right.scale
     first = min(_whole_digits(left), max(room // 2, room - _whole_digits(right)))
     second = min(_whole_digits(right), room - first)
@@ -182,6 +190,7 @@ def _small_factors(left: t.DecimalType, right: t.DecimalType) -> str:
 
 
 def _arithmetic(name: str, path: Path, a: Value, b: Value) -> Value:
+    """`+`, `-` or `*` on Decimals. The SQL is NULL where the result could be rounded, or be a negative zero."""
     _check_context()
     (x, left), (y, right) = _operand(path, a), _operand(path, b)
     if name == "mul":
@@ -196,7 +205,7 @@ def _arithmetic(name: str, path: Path, a: Value, b: Value) -> Value:
     result, symbol = t.DecimalType(_IN_64_BITS if narrow else min(precision, _DIGITS), scale), _SYMBOLS[name]
     checks = []
     if precision == result.precision:
-        # A cast to fewer digits is dear, so the operands get the digits from which DuckDB arrives at the result's.
+        # A cast to fewer digits is slow, so the operands get the digits from which DuckDB arrives at the result's.
         widths = (left.precision, right.precision) if name == "mul" else (precision - 1, precision - 1)
         if max(widths) <= _IN_64_BITS < precision:
             widths = precision, precision  # DuckDB would stay within 64 bits, and raise on overflow.
@@ -233,7 +242,10 @@ def _arithmetic(name: str, path: Path, a: Value, b: Value) -> Value:
 
 @operator("truediv", Decimal, (Decimal, *INTS))
 def divide_by_a_constant(path: Path, number: Value, divisor: Value) -> Value:
-    """One whose reciprocal ends, such as 100 or 8. How many places the quotient keeps differs from row to row."""
+    """Divide by a constant whose reciprocal is a finite decimal, such as 100 or 8.
+
+    The number of places in the quotient differs from row to row.
+    """
     exactly = decimal.Context(_DIGITS, traps=[decimal.Inexact, decimal.DivisionByZero, decimal.InvalidOperation])
     try:
         reciprocal = exactly.divide(1, constant(divisor, "the divisor of a Decimal"))
@@ -245,7 +257,7 @@ def divide_by_a_constant(path: Path, number: Value, divisor: Value) -> Value:
 
 def _unary(name: str, sql: str, path: Path, number: Value) -> Value:
     _check_context()
-    term, kind = _held(path, number)
+    term, kind = _as_decimal_term(path, number)
     if total := kind.precision <= _DIGITS:
         guarded = sql
     else:
@@ -274,10 +286,10 @@ for _name, _sql in [("neg", "-$1"), ("abs", "abs($1)")]:
 
 
 def _against_constant(name: str, path: Path, number: Value, limit: Decimal | float) -> Value:
-    """A comparison with the neighbour of `limit` that the column's type holds, which Z3 can reason about."""
+    """Compare with a constant, through its nearest neighbour in the column's type. Z3 can reason about that."""
     if Decimal(limit).is_nan():
         raise Untranslatable("it compares a Decimal with NaN")
-    term, kind = _held(path, number)
+    term, kind = _as_decimal_term(path, number)
     if not -(10 ** _whole_digits(kind)) < limit < 10 ** _whole_digits(kind):
         return Known(getattr(python, name)(0, limit))
     units = Fraction(limit) * 10**kind.scale
@@ -288,7 +300,7 @@ def _against_constant(name: str, path: Path, number: Value, limit: Decimal | flo
 
 
 def _against_float(name: str, path: Path, number: Value, other: Value) -> Value:
-    """Rounding to a float keeps the order, unless it makes the two equal."""
+    """Compare with a float, by rounding the Decimal. Rounding keeps the order, unless it makes the two equal."""
     if name != "eq":
         path.raise_if(is_nan(term_of(other)), decimal.InvalidOperation)
     rounded, whole = path.operate("float", number), path.operate("trunc", number)
@@ -312,7 +324,7 @@ def _compare(name: str, path: Path, a: Value, b: Value) -> Value:
         return _against_float(_MIRRORED[name], path, b, a)
     if b.cls is float:
         return _against_float(name, path, a, b)
-    (x, left), (y, right) = _held(path, a), _held(path, b)
+    (x, left), (y, right) = _as_decimal_term(path, a), _as_decimal_term(path, b)
     if left == right:
         return boolean(test(name, x, y))
     scale = max(left.scale, right.scale)
@@ -347,9 +359,9 @@ def is_special(path: Path, number: Value) -> Value:
 
 
 def _rounding_sql(kind: t.DecimalType, sql_function: str, *places: int) -> str:
-    """Rounding up may take one more digit."""
-    roomy = f"TRY_CAST($1 AS {_sql_type(min(kind.precision, _WIDEST - 1), min(kind.scale, _WIDEST - 1))})"
-    operand = f"CAST({roomy} AS {_sql_type(min(kind.precision + 1, _WIDEST), kind.scale)})"
+    """SQL that applies a rounding function, after widening the type by the one digit that rounding up may need."""
+    fitted = f"TRY_CAST($1 AS {_sql_type(min(kind.precision, _WIDEST - 1), min(kind.scale, _WIDEST - 1))})"
+    operand = f"CAST({fitted} AS {_sql_type(min(kind.precision + 1, _WIDEST), kind.scale)})"
     if kind.scale == _WIDEST:
         raise Untranslatable(f"the Decimal has {_WIDEST} places")
     return f"{sql_function}({', '.join([operand, *map(str, places)])})"
@@ -367,13 +379,16 @@ def _rounded_on_spark(rounding: str, places: int) -> str:
 
 
 def rescaled(path: Path, number: Value, result: t.DecimalType, rounding: str, *, signed_zero: bool = False) -> Value:
-    """`number` rounded to the places of `result`. Python raises if it does not fit."""
+    """`number` rounded to the places of `result`. Python raises if it does not fit.
+
+    With `signed_zero`, rows on which it rounds to a negative zero go to Python.
+    """
     if isinstance(number, Known):
         try:
             return Known(_quantized(result, rounding, number.obj))
         except decimal.InvalidOperation:
             path.throw(decimal.InvalidOperation)
-    term, kind = _held(path, number)
+    term, kind = _as_decimal_term(path, number)
     if kind == result:
         return Symbolic(term, Shape(Decimal, held_as=kind))
     rounds = result.scale < kind.scale
@@ -401,7 +416,7 @@ def _to_places(path: Path, number: Value, places: int, rounding: str) -> Value:
     _check_context()
     if not 0 <= places <= _DIGITS or rounding not in _ROUNDINGS:
         raise Untranslatable(f"rounding to {places} places with {rounding} has no SQL form")
-    _, kind = _held(path, number)
+    _, kind = _as_decimal_term(path, number)
     precision = min(_whole_digits(kind) + (places < kind.scale) + places, _DIGITS)
     return rescaled(path, number, t.DecimalType(max(precision, 1), places), rounding, signed_zero=True)
 
@@ -420,7 +435,7 @@ def round_decimal(path: Path, number: Value, places: Value) -> Value:
 
 
 def _to_int(real: Callable[[Decimal], int], rounding: str, path: Path, number: Value) -> Value:
-    term, kind = _held(path, number)
+    term, kind = _as_decimal_term(path, number)
     directed = {ROUND_FLOOR: "floor", ROUND_CEILING: "ceil", ROUND_DOWN: "trunc"}.get(rounding)
     rounded = _rounding_sql(kind, directed) if directed else _rounding_sql(kind, "round_even", 0)
     total = _whole_digits(kind) <= 18 and kind.precision < _WIDEST
@@ -449,13 +464,22 @@ operator("round", Decimal)(partial(_to_int, round, ROUND_HALF_EVEN))
 
 @operator("float", Decimal)
 def to_float(path: Path, number: Value) -> Value:
-    """Up to 15 digits, the cast is one division of two exact floats. Beyond, only reading the text rounds once."""
+    """`float()` of a Decimal.
+
+    Up to 15 digits, DuckDB's cast is one division of two exact floats. Beyond that, only a cast through text rounds
+    once.
+    """
     if isinstance(number, Known):
         return Known(float(number.obj))
-    term, kind = _held(path, number)
+    term, kind = _as_decimal_term(path, number)
     quick, exact = "CAST($1 AS DOUBLE)", "CAST(CAST($1 AS VARCHAR) AS DOUBLE)"
     either_way = f"CASE WHEN abs({quick}) < 1e{15 - kind.scale} THEN {quick} ELSE {exact} END"
-    sql = quick if kind.precision <= 15 else either_way if kind.scale < 15 else exact
+    if kind.precision <= 15:
+        sql = quick
+    elif kind.scale < 15:
+        sql = either_way
+    else:
+        sql = exact
     return _primitive(
         path, "float() of a Decimal", (term,), float, sql, float, total=True, spark="CAST(CAST($1 AS STRING) AS DOUBLE)"
     )
@@ -465,7 +489,7 @@ def to_float(path: Path, number: Value) -> Value:
 def decimal_text(path: Path, number: Value) -> Value:
     if isinstance(number, Items):
         raise Untranslatable("the places of this Decimal differ from row to row")
-    term, kind = _held(path, number)
+    term, kind = _as_decimal_term(path, number)
     if kind.scale == _WIDEST:
         raise Untranslatable(f"the Decimal has {_WIDEST} places")
     # DuckDB writes the leading zero only if the type has room for it, and Python an exponent below a millionth.
@@ -478,7 +502,7 @@ def decimal_text(path: Path, number: Value) -> Value:
 
 @operator("format", Decimal, str)
 def format_decimal(path: Path, number: Value, spec: Value) -> Value:
-    """With no specification, or one such as `.2f` or `,.2f`."""
+    """`format` of a Decimal, with an empty spec or one such as `.2f` or `,.2f`."""
     if not (written := constant(spec, "the format")):
         return decimal_text(path, number)
     if not (fixed := re.fullmatch(r"(,?)\.([0-6])f", written)):

@@ -1,6 +1,7 @@
-"""The `math` module. DuckDB and CPython call the same C library, so their results agree to the bit.
+"""Intrinsics for the `math` module.
 
-Java has its own, so on Spark only what IEEE defines exactly has a form.
+DuckDB and CPython call the same C library, so their results agree to the bit. Java has its own, so on Spark only the
+functions that IEEE defines exactly are translated.
 """
 
 from __future__ import annotations
@@ -40,7 +41,7 @@ _DOMAINS = {
     "acosh": (1.0, math.inf),
     "atanh": (-_BELOW_ONE, _BELOW_ONE),
 }
-"""Outside these, Python raises ValueError. NaN is outside none."""
+"""The domain of each function. Python raises ValueError outside it, but not for NaN."""
 _NO_OVERFLOW = {"exp": "$1 < 709", "sinh": "abs($1) < 709", "cosh": "abs($1) < 709"}
 _ONE, _DEFAULT_TOLERANCE, _NO_TOLERANCE = Known(1), Known(1e-9), Known(0.0)
 _SIGN_IS_SET = spark_sql.is_negative("$2")
@@ -91,17 +92,19 @@ FACTORIAL = Primitive(
 
 
 def _numeric(path: Path, value: Value) -> Value:
-    """Unlike `float()`, `math` does not read text."""
+    """Return `value`, or raise TypeError for None and for text. Unlike `float()`, `math` does not parse text."""
     if value.cls in (NoneType, str, bytes):
         path.throw(TypeError)
     return value
 
 
 def real(path: Path, value: Value) -> Number:
+    """An argument converted to a float, as `math` converts it."""
     return Number(path, path.operate("float", _numeric(path, value)))
 
 
 def _within_domain(name: str, path: Path, value: Value, /) -> Value:
+    """Apply the function `name`, and raise ValueError on rows outside its domain."""
     number, (low, high) = real(path, value), _DOMAINS[name]
     path.raise_if(either(number < low if low > -math.inf else NO, number > high if high < math.inf else NO), ValueError)
     sql = "ln($1)" if name == "log" else f"{name}($1)"
@@ -117,6 +120,7 @@ def _within_domain(name: str, path: Path, value: Value, /) -> Value:
 
 
 def _without_overflow(name: str, path: Path, value: Value, /) -> Value:
+    """Apply the function `name`. Rows on which it could overflow go to Python."""
     sql = f"CASE WHEN {_NO_OVERFLOW[name]} OR NOT isfinite($1) THEN {name}($1) END"
     primitive = Primitive(f"math.{name} short of overflow", _FLOAT, float, sql, getattr(math, name), raises=True)
     return primitive(path, real(path, value).value)
@@ -215,4 +219,5 @@ def product(path: Path, factors: Value, /, *, start: Value = _ONE) -> Value:
 
 @function(math.hypot, math.dist, math.fsum, math.gamma, math.lgamma, math.erf, math.erfc, math.log1p, math.expm1)
 def only_of_constants(path: Path, *args: Value) -> Value:
+    """Refuse a symbolic argument. Registering these functions lets calls on constants be folded."""
     raise Untranslatable("DuckDB has no form of it that agrees in the last bit")

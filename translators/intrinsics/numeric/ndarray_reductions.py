@@ -1,4 +1,4 @@
-"""From a NumPy array to one number."""
+"""Intrinsics that reduce a NumPy array to one number."""
 
 from __future__ import annotations
 
@@ -35,7 +35,10 @@ def _call(name: str, elements: list[float]) -> object:
 
 
 def _pairwise_sum() -> str:
-    """Up to 128 floats, NumPy keeps eight running sums, adds those in pairs, and then adds what is left over."""
+    """DuckDB SQL that adds up to 128 floats in NumPy's order.
+
+    NumPy keeps eight running sums, adds those in pairs, and then adds what is left over.
+    """
     lanes = [f"list_sum(list_slice($1, {lane}, len($1) // 8 * 8, 8))" for lane in range(1, 9)]
     while len(lanes) > 1:
         lanes = [f"({a} + {b})" for a, b in zip(lanes[::2], lanes[1::2], strict=True)]
@@ -78,6 +81,7 @@ INT_SUM = Primitive(
 
 
 def _column(path: Path, values: Value, dtype: type | None = None) -> Value:
+    """The elements of an array as one SQL list, cast to `dtype` if it is given."""
     if is_none(values):
         raise DeadEnd
     elements = elements_of(path, values)
@@ -89,6 +93,7 @@ def _column(path: Path, values: Value, dtype: type | None = None) -> Value:
 
 
 def _extreme(name: str, path: Path, values: Value, /) -> Value:
+    """`max`, `min`, `argmax` or `argmin`, by `name`."""
     column = _column(path, values)
     cls, best = dtype_of(column), f"list_{name.removeprefix('arg')}($1)"
     path.raise_if(negation(path.truth(column)), ValueError)

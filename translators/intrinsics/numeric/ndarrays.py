@@ -1,7 +1,7 @@
-"""NumPy's scalars, and its arrays of one dimension: making them, and all that works element by element.
+"""Intrinsics for NumPy's scalars and one-dimensional arrays: construction, and element-wise operations.
 
-An array is an `Items` around the list of its elements, and a scalar an `Items` around Python's own number. They hold
-float64, int64 or bool. All is filed by name, so NumPy is imported only if the function has done so.
+An array is an `Items` around the list of its elements. A scalar is an `Items` around a Python number. They hold
+float64, int64 or bool. Everything is registered by name, so NumPy is imported only if the user's code has imported it.
 """
 
 from __future__ import annotations
@@ -35,7 +35,10 @@ _ZERO = Known(0)
 
 
 def _whole_on_spark(name: str) -> str:
-    """Spark's floor and ceil give a BIGINT, which has no negative zero."""
+    """Spark SQL for `floor`, `ceil` or `rint` as a double.
+
+    Spark's own floor and ceil give a BIGINT, which has no -0.0.
+    """
     if name == "rint":
         return "rint($1)"
     return f"CASE WHEN abs($1) < {2**52}D THEN CASE WHEN {name}($1) = 0 THEN 0D * $1 ELSE {name}($1) END ELSE $1 END"
@@ -73,22 +76,25 @@ def _is_numpys(value: Value) -> bool:
 
 
 def is_array(value: Value) -> bool:
+    """Whether NumPy would take the value as an array: a list, a tuple or an ndarray."""
     return value.cls in (list, tuple) or value.cls is _numpy("ndarray")
 
 
 def as_array(elements: Value) -> Value:
+    """Wrap a list of numbers as an ndarray."""
     return Items(_numpy("ndarray"), (elements,))
 
 
 def as_scalar(number: Value) -> Value:
+    """Wrap a Python number as a NumPy scalar."""
     return Items(_numpy("dtype")(_DTYPES[number.cls]).type, (number,))
 
 
 def _content(value: Value) -> Value:
-    """The list or the number inside."""
+    """The list inside an array, or the Python number inside a scalar."""
     if isinstance(value, Known):
         if value.obj.dtype.name == "object":
-            raise DeadEnd  # What `numpy.array(None)` makes is left to Python, but is not what keeps a function there.
+            raise DeadEnd  # The result of `numpy.array(None)`. Its rows go to Python, and no blocker is reported.
         if value.obj.dtype.name not in _DTYPES.values() or value.obj.size > _LONGEST_CONSTANT:
             raise Untranslatable(f"only up to {_LONGEST_CONSTANT} of float64, int64 or bool translate")
         if value.obj.ndim != is_array(value):
@@ -100,6 +106,7 @@ def _content(value: Value) -> Value:
 
 
 def number_of(path: Path, value: Value) -> Value:
+    """The Python number for a NumPy scalar or a number. Rows on which an int exceeds 64 bits go to Python."""
     if _is_numpys(value) and not is_array(value):
         return _content(value)
     if value.cls not in NUMBERS:
@@ -110,6 +117,7 @@ def number_of(path: Path, value: Value) -> Value:
 
 
 def dtype_of(elements: Value) -> type:
+    """The Python class of an array's elements."""
     if isinstance(elements, Symbolic):
         return elements.shape.parts[0].cls
     assert isinstance(elements, Items)
@@ -121,11 +129,12 @@ def _widest(classes: Sequence[type]) -> type:
 
 
 def cast(path: Path, cls: type, number: Value) -> Value:
+    """Convert a number to the class `cls`."""
     return number if number.cls is cls else path.operate("truth" if cls is bool else cls.__name__, number)
 
 
 def elements_of(path: Path, value: Value, dtype: type | None = None) -> Value:
-    """What `numpy.array(value, dtype)` holds."""
+    """The list of elements that `numpy.array(value, dtype)` holds."""
 
     def checked(element: Value) -> Value:
         if is_none(element):
@@ -155,7 +164,10 @@ def _narrowest(element: Value) -> type:
 
 
 def element_wise(path: Path, compute: Callable[..., Value], *operands: Value) -> Value:
-    """Arrays must be of one length: rows where NumPy would stretch one, or raise, go to Python."""
+    """Apply `compute` to the elements at each position of the arrays among `operands`, or once if there is no array.
+
+    The arrays must be of one length. Rows on which NumPy would broadcast one, or raise, go to Python.
+    """
     inner = [elements_of(path, each) if is_array(each) else number_of(path, each) for each in operands]
     columns = {position: each for position, each in enumerate(inner) if each.cls is list}
     if not columns:
@@ -346,6 +358,7 @@ def _is(question: Callable[[float], bool], path: Path, number: Value) -> Value:
 
 
 def _ufunc(compute: Callable[..., Value], arity: int, path: Path, /, *operands: Value) -> Value:
+    """Apply `compute` as a NumPy function of `arity` operands."""
     if len(operands) != arity:
         raise Untranslatable("it does not translate with these arguments")
     if any(map(is_none, operands)):
@@ -403,7 +416,7 @@ def squared(path: Path, values: Value, exponent: Value) -> Value:
 @method((ARRAY, *SCALARS[:2]), "round")
 @operator("round", SCALARS[:2], int)
 def rounded(path: Path, values: Value, /, decimals: Value = _ZERO) -> Value:
-    """Unlike Python, NumPy scales, rounds and scales back."""
+    """`numpy.round`. Unlike Python's `round`, it scales, rounds and scales back."""
     if type(digits := constant(decimals, "the number of digits")) is not int or not 0 <= digits <= 15:
         raise Untranslatable("only rounding to between 0 and 15 digits translates")
 
@@ -419,4 +432,5 @@ def rounded(path: Path, values: Value, /, decimals: Value = _ZERO) -> Value:
 
 @function("numpy.zeros", "numpy.ones", "numpy.arange", "numpy.linspace")
 def only_of_constants(path: Path, /, *args: Value, **keywords: Value) -> Value:
+    """Refuse a symbolic argument. Registering these functions lets calls on constants be folded."""
     raise Untranslatable("it translates only on constants")

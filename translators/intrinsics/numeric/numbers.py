@@ -1,4 +1,4 @@
-"""Arithmetic and comparison of bools, ints and floats."""
+"""Intrinsics for arithmetic and comparison of bools, ints and floats."""
 
 from __future__ import annotations
 
@@ -119,12 +119,16 @@ SHIFT_RIGHT = Primitive(
 
 
 def as_int(number: Value) -> Term:
+    """The term for an int or a bool, as a BIGINT."""
     term = term_of(number)
     return choose(term, integer(1), integer(0)) if number.cls is bool else term
 
 
 def as_float(number: Value, *, exactly: bool = False) -> Term:
-    """`number` as arithmetic converts it or, with `exactly`, as comparison and true division see it."""
+    """The term for `number` as a double, as arithmetic converts it.
+
+    With `exactly`, an int is not rounded, as in Python's comparisons and true division.
+    """
     if number.cls is float:
         return term_of(number)
     if not isinstance(number, Known):
@@ -135,6 +139,7 @@ def as_float(number: Value, *, exactly: bool = False) -> Term:
 
 
 def is_zero(number: Value) -> Term:
+    """The condition that a number is zero."""
     if isinstance(number, Known):
         return term_of(Known(number.obj == 0))
     if number.cls is bool:
@@ -143,10 +148,12 @@ def is_zero(number: Value) -> Term:
 
 
 def is_nan(number: Term) -> Term:
+    """The condition that a float is NaN."""
     return term_of(Known(math.isnan(number.value))) if isinstance(number, Constant) else test("float.is_nan", number)
 
 
 def is_infinite(number: Term) -> Term:
+    """The condition that a float is infinite."""
     return test("float.eq", op("float.abs", number), Constant(math.inf, t.DOUBLE))
 
 
@@ -161,6 +168,7 @@ def _arithmetic(name: str, path: Path, a: Value, b: Value) -> Value:
 
 
 def _converted(path: Path, number: Value) -> Term:
+    """`number` as a double. Rows on which an int is too large for a float go to Python."""
     term = as_float(number)
     if number.cls is int and not isinstance(number, Known) and _may_be_huge(term_of(number)):
         path.require_completion(term)
@@ -178,6 +186,7 @@ def _int_operands(term: Term) -> Sequence[Term]:
 
 
 def _bits(term: Term, operands: list[int]) -> int:
+    """An upper bound on an int term's length in bits, given those of its operands."""
     match term:
         case Constant(int() as value):
             return value.bit_length()

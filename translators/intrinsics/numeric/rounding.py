@@ -1,4 +1,4 @@
-"""`round`, `divmod`, and the other ways from a number to a whole one."""
+"""Intrinsics for `round`, `divmod`, `floor`, `ceil` and `trunc`."""
 
 from __future__ import annotations
 
@@ -20,9 +20,10 @@ _MAX_DIGITS = 15
 
 
 def nearest_on_spark(number: str, unit: str) -> str:
-    """The whole double nearest to the exact product, which is below 1e15. Spark's `bround` rounds a float's text.
+    """Spark SQL for the whole double nearest to the exact product `number * unit`, which must be below 1e15.
 
-    Only a product that has landed on a tie is in doubt. Dekker's method gives its rounding error exactly.
+    Spark's `bround` will not do, as it rounds a float's text. Only a product that was rounded onto a tie is in doubt,
+    and Dekker's method gives its rounding error exactly.
     """
 
     def halves(x: str) -> tuple[str, str]:
@@ -78,6 +79,7 @@ ROUND = Primitive(
 
 
 def _rounding_to(digits: int) -> Primitive:
+    """The primitive for `round(x, digits)` with a constant number of digits."""
     if digits >= 0:
         # A float of 2^52 or more has no fraction. In DuckDB, NaN is among those.
         sql = f"abs($1) < 1e{15 - digits} THEN round_even($1, {digits}) WHEN abs($1) >= 4503599627370496 THEN $1"

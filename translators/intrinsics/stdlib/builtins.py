@@ -1,4 +1,4 @@
-"""The builtins that defer to their argument's class or ask about it, and the `operator` module."""
+"""Intrinsics for the builtins that call a special method or inspect a class, and for the `operator` module."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ def is_callable(path: Path, value: Value, /) -> Value:
 
 
 def _has(value: Value, name: str) -> Value:
-    """It is answered without running any code of the object's own."""
+    """`hasattr(value, name)`, where that can be decided without running any of the object's own code."""
     cls, record = value.cls, as_items(value)
     if object_model.is_custom(cls):
         member = object_model.class_member(cls, name)

@@ -1,4 +1,4 @@
-"""The parts of a file's path, as `os.path` finds them everywhere but on Windows."""
+"""Intrinsics for the functions of `os.path` that split a path, as they work everywhere but on Windows."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The `hashlib` module. A hash object is held as the name of its algorithm and all the bytes that it was given."""
+"""Intrinsics for `hashlib`. A hash object is held as the name of its algorithm and all the bytes that it was given."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ def _checked(path: Path, data: Value) -> Value:
 
 @function(hashlib.new)
 def new_hash(path: Path, name: Value, data: Value = _NO_BYTES, *, usedforsecurity: Value = NONE) -> Value:
-    """MD5, SHA-1 and SHA-256."""
+    """`hashlib.new`, for MD5, SHA-1 and SHA-256."""
     if constant(expect(path, name, str), "the algorithm") not in _ALGORITHMS:
         raise Untranslatable(f"DuckDB has only {', '.join(_ALGORITHMS)}")
     return path.fresh(Items(_HASH, (name, _checked(path, data)), ("name", "<data>")))
@@ -75,6 +75,7 @@ for _name in _ALGORITHMS:
 
 
 def _own(state: Value) -> Items:
+    """A hash object's state. Raises `Untranslatable` unless the function made the object itself."""
     if not isinstance(state, Items):
         raise Untranslatable("the hash object was made outside the function")
     return state
@@ -99,6 +100,7 @@ def copy(path: Path, state: Value) -> Value:
 
 
 def _finished(path: Path, state: Value, form: str) -> Value:
+    """The result of `digest` or `hexdigest`, by `form`."""
     name, data = _own(state).values
 
     def compute(algorithm: Value) -> Value:
@@ -126,7 +128,7 @@ def _whole_number(name: str, data: bytes) -> int:
 
 
 def digest_as_int(path: Path, text: Value) -> Value | None:
-    """`int(text, 16)`, if `text` is a whole hexdigest."""
+    """`int(text, 16)` if `text` is a whole hexdigest, and otherwise None."""
     match text:
         case Symbolic(Operation(operation, (data,))) if (name := operation.removesuffix(_IN_HEX)) in _ALGORITHMS:
             sql = f"TRY_CAST(TRY_CAST('0x' || {name}($1) AS UBIGINT) AS BIGINT)"
@@ -135,7 +137,7 @@ def digest_as_int(path: Path, text: Value) -> Value | None:
 
 
 def remainder_of_digest(path: Path, number: Value, divisor: Value) -> Value | None:
-    """`number % divisor`, if `number` is a whole digest and `divisor` a positive constant."""
+    """`number % divisor` if `number` is a whole digest and `divisor` a constant above 1, and otherwise None."""
     match number, divisor:
         case Symbolic(Operation(operation, (data,))), Known(int(modulus)) if 1 < modulus < 2**63:
             if (name := operation.removesuffix(_AS_INT)) in _ALGORITHMS:
@@ -144,6 +146,7 @@ def remainder_of_digest(path: Path, number: Value, divisor: Value) -> Value | No
 
 
 def _remainder(name: str, modulus: int) -> Primitive:
+    """The primitive for a digest modulo a constant. It works through the digest 32 bits at a time."""
     so_far = f"CAST(0 AS {'BIGINT' if modulus <= 2**31 else 'HUGEINT'})"
     on_spark = f"CAST(0 AS {'BIGINT' if modulus <= 2**31 else 'DECIMAL(19, 0)'})"
     for start in range(1, 2 * hashlib.new(name).digest_size, 8):

@@ -1,4 +1,4 @@
-"""`json.dumps`. What `json.loads` returns has another class on each row, so it stays in Python."""
+"""The intrinsic for `json.dumps`. `json.loads` stays in Python, as its result's class differs from row to row."""
 
 from __future__ import annotations
 
@@ -30,7 +30,10 @@ _MAX_DEPTH = 16
 
 @cache
 def _string(ensure_ascii: bool) -> Primitive:
-    """Text that needs an escape by number is left to Python, which writes those faster."""
+    """The primitive that writes a JSON string.
+
+    Text that needs a numeric escape is left to Python, which is faster at it.
+    """
     numbered = r"\x00-\x07\x0b\x0e-\x1f" + (r"\x7f-\x{10ffff}" if ensure_ascii else "")
     sql = (
         rf"""CASE WHEN NOT regexp_matches($1, '[{numbered}\x08-\r"\\]') THEN '"' || $1 || '"' """
@@ -46,6 +49,8 @@ def _string(ensure_ascii: bool) -> Primitive:
 
 @dataclass(frozen=True)
 class _Encoder:
+    """Writes symbolic values as JSON, with the options of one call of `json.dumps`."""
+
     path: Path
     ensure_ascii: bool
     sort_keys: bool
@@ -54,6 +59,7 @@ class _Encoder:
     colon: str
 
     def text(self, value: Value, depth: int = 0) -> Value:
+        """The JSON text of `value`."""
         if depth > _MAX_DEPTH:
             raise Untranslatable("the value is nested too deeply")
         return self.path.each_case([value], lambda one: self._of_class(one, depth + 1))
@@ -108,6 +114,8 @@ class _Encoder:
         return self.text(key) if key.cls is str else self._joined([Known('"'), self.text(key), Known('"')])
 
     def _enclosed(self, brackets: str, members: Value, write: Callable[[Value], Value]) -> Value:
+        """The text that `write` gives for each member, with commas between and `brackets` around."""
+
         def inside(members: Value) -> Value:
             if isinstance(members, Items):
                 return self._joined([part for one in members.values for part in (Known(self.comma), write(one))][1:])
@@ -129,7 +137,7 @@ def dumps(
     separators: Value = NONE,
     default: Value = NONE,
 ) -> Value:
-    """Text, numbers, None, lists, tuples and dicts, on one line."""
+    """`json.dumps` of text, numbers, None, lists, tuples and dicts, on one line."""
     match (", ", ": ") if is_none(separators) else constant_of(separators):
         case str(comma), str(colon):
             escaping, sorting = bool(constant(ensure_ascii, "ensure_ascii")), bool(constant(sort_keys, "sort_keys"))

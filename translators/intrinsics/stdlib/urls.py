@@ -1,4 +1,4 @@
-"""The `urllib.parse` module: percent-encoding, and the parts of a URL."""
+"""Intrinsics for `urllib.parse`: percent-encoding, and the parts of a URL."""
 
 from __future__ import annotations
 
@@ -72,7 +72,10 @@ def percent_encode_for_a_form(path: Path, string: Value, safe: Value = _EMPTY) -
 
 
 def _text(value: Value) -> Value:
-    """What these functions make of None differs between them, and between versions of Python."""
+    """Return `value` if it is a str, and refuse anything else.
+
+    What these functions do with None differs between them, and between versions of Python.
+    """
     if value.cls is not str:
         raise Untranslatable(f"only str translates here, not {value.cls.__name__}")
     return value
@@ -89,7 +92,7 @@ def percent_decode_a_form(path: Path, string: Value) -> Value:
 
 
 _UNUSUAL = r"[\t\n\r]|^[\x00- ]|^[0-9+.-][A-Za-z0-9+.-]*:|^[^?#]*;|^[^/?#]*//[^/?#]*[^\x00-Z\\^-\x7f]"
-"""What Python strips, schemes on which its versions differ, parameters, and the hosts that it validates."""
+"""URLs left to Python: with characters that it strips, a version-dependent scheme, parameters or a host to validate."""
 _GRAMMAR = {
     "scheme": ("(?:{}:)?", "[A-Za-z][A-Za-z0-9+.-]*"),
     "netloc": ("(?://{})?", "[^/?#]*"),
@@ -101,6 +104,7 @@ _GRAMMAR = {
 
 @cache
 def _part(name: str) -> Primitive:
+    """The primitive that extracts one part of a URL, such as "netloc"."""
     names = list(_GRAMMAR)
     before = "".join(frame.format(body) for frame, body in map(_GRAMMAR.__getitem__, names[: names.index(name)]))
     frame, body = _GRAMMAR[name]

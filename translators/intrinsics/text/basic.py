@@ -1,4 +1,4 @@
-"""Comparing, indexing, slicing, repeating and padding strings. Python and DuckDB both count in code points."""
+"""Intrinsics that compare, index, slice, repeat and pad strings. Python and DuckDB both count in code points."""
 
 from __future__ import annotations
 
@@ -27,22 +27,24 @@ TEXT, TWO_TEXTS, TEXT_AND_INT = (t.STRING,), (t.STRING, t.STRING), (t.STRING, t.
 TEXT_LIST = Shape(list, (Shape(str),))
 EMPTY_TEXT = Known("")
 LONGEST = 2**31 - 1
-"""No string of Spark's is longer."""
-_MOST_REPEATED = 2**16
+"""The greatest length of a string in Spark."""
+_MAX_REPEATED = 2**16
 
 
 def on_text(
     name: str, returns: type | Shape, duckdb: str, real: Callable[[str], Any], *, total: bool, spark: str | None = None
 ) -> Primitive:
-    """A primitive of one string."""
+    """Make a `Primitive` that takes one string. `real` is the same operation in Python."""
     return Primitive(name, TEXT, returns, duckdb, real, total=total, spark=spark)
 
 
 def _clamped(hole: str) -> str:
+    """SQL that limits an index to `LONGEST` either way."""
     return f"CASE WHEN {hole} > {LONGEST} THEN {LONGEST} WHEN {hole} < -{LONGEST} THEN -{LONGEST} ELSE {hole} END"
 
 
 def _between_on_spark(start: object, stop: object) -> str:
+    """Spark SQL for `$1[start:stop]`."""
     return f"substring($1, {spark_sql.span('length($1)', str(start), str(stop))})"
 
 
@@ -110,10 +112,10 @@ REPEATED = Primitive(
     "str * int, up to 64 kB",
     TEXT_AND_INT,
     str,
-    f"CASE WHEN $2 <= {_MOST_REPEATED} // (strlen($1) + 1) THEN repeat($1, $2) END",
+    f"CASE WHEN $2 <= {_MAX_REPEATED} // (strlen($1) + 1) THEN repeat($1, $2) END",
     python.mul,
     raises=True,
-    spark=f"CASE WHEN $2 <= {_MOST_REPEATED} div (octet_length($1) + 1) "
+    spark=f"CASE WHEN $2 <= {_MAX_REPEATED} div (octet_length($1) + 1) "
     "THEN repeat($1, CAST(greatest($2, 0) AS INT)) END",
 )
 AFTER_SIGN = Primitive(
@@ -148,7 +150,7 @@ FROM_CODE_POINT = Primitive(
 
 
 def constant_text(path: Path, value: Value, what: str) -> str:
-    """An argument that must be the same string on every row, and one that SQL can hold."""
+    """The value of an argument that must be a constant string which SQL can hold. `what` names it in the refusal."""
     constant(expect(path, value, str), what)
     term = term_of(value)
     assert isinstance(term, Constant)
@@ -156,6 +158,8 @@ def constant_text(path: Path, value: Value, what: str) -> str:
 
 
 def concatenation(pieces: Iterable[Value]) -> Value:
+    """The strings `pieces` joined together, with constants folded and empty ones dropped."""
+
     def joined(a: Value, b: Value) -> Value:
         if isinstance(a, Known) and isinstance(b, Known):
             return Known(a.obj + b.obj)
@@ -290,6 +294,7 @@ def sliced(path: Path, text: Value, start: Value = NONE, stop: Value = NONE) -> 
 
 
 def _constant_slice(start: int, stop: int | None) -> Primitive:
+    """The primitive for `text[start:stop]` with constant bounds."""
     if stop is None:
         sql = f"right($1, {-start})" if start < 0 else f"substring($1, {start + 1})"
     elif start == 0:
@@ -322,10 +327,13 @@ def _backwards(path: Path, text: Value, start: Value, stop: Value) -> Value:
 
 
 def padded(path: Path, text: Value, width: Value, fill: Value, align: str) -> Value:
-    """`align` is as in a format spec, or "center" for `str.center`, which shares out an odd number differently."""
+    """`text` padded with `fill` to `width`.
+
+    `align` is as in a format spec, or "center" for `str.center`, which divides an odd amount of padding differently.
+    """
 
     def padding(count: Value) -> Value:
-        if not (isinstance(fill, Known) and isinstance(width, Known) and 0 <= width.obj <= _MOST_REPEATED):
+        if not (isinstance(fill, Known) and isinstance(width, Known) and 0 <= width.obj <= _MAX_REPEATED):
             return path.operate("mul", fill, count)
         character, most = constant_text(path, fill, "the fill"), int(width.obj)
         sql = f"repeat({quote(character)}, CASE WHEN $1 > {most} THEN {most} ELSE $1 END)"
@@ -351,6 +359,7 @@ _SPACE = Known(" ")
 
 
 def justify(align: str, path: Path, text: Value, width: Value, fill: Value = _SPACE, /) -> Value:
+    """`str.ljust`, `str.rjust` or `str.center`, by `align`."""
     expect(path, width, int)
     path.raise_if(path.holds("ne", path.operate("len", expect(path, fill, str)), Known(1)), TypeError)
     return padded(path, text, width, fill, align)

@@ -1,4 +1,4 @@
-"""Bytes: encoding and decoding text, hexadecimal and base64."""
+"""Intrinsics for bytes: encoding and decoding text, hexadecimal and base64."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _TEXT, _BYTES, _TWO = (t.STRING,), (t.BINARY,), (t.BINARY, t.BINARY)
 _UTF8, _STRICT = Known("utf-8"), Known("strict")
 _EXTEND_ASCII = frozenset({"ascii", "iso8859-1", "iso8859-15", "cp1250", "cp1251", "cp1252"})
 _LENIENTLY = "decode($1, 'replace')"
-"""It never raises, and puts a question mark for each byte that is not UTF-8."""
+"""SQL that decodes without raising, and puts a question mark for each byte that is not UTF-8."""
 _IS_UTF8 = f"encode({_LENIENTLY}) = $1"
 _BASE64 = "(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"
 _SPARK_TEXT = "CAST($1 AS STRING)"
@@ -129,6 +129,7 @@ FROM_URL_BASE64 = Primitive(
 
 @cache
 def _forced_to_ascii(errors: str) -> Primitive:
+    """The primitive that drops each character beyond ASCII, or with `errors="replace"` makes it a question mark."""
     stand_in = "?" if errors == "replace" else ""
     sql = rf"CASE WHEN {IS_ASCII} THEN $1 ELSE regexp_replace($1, '[^\x00-\x7f]', '{stand_in}', 'g') END"
     name = f"str.encode to ASCII with errors={errors!r}"
@@ -137,6 +138,7 @@ def _forced_to_ascii(errors: str) -> Primitive:
 
 
 def _codec(path: Path, encoding: Value, errors: Value) -> tuple[str, str]:
+    """The canonical name of a constant encoding, and the error handler's name. Other encodings are refused."""
     written = constant(expect(path, encoding, str), "the encoding")
     try:
         name = codecs.lookup(written).name
@@ -148,14 +150,15 @@ def _codec(path: Path, encoding: Value, errors: Value) -> tuple[str, str]:
 
 
 def _encoded_text(data: Value) -> Value | None:
+    """The string that `data` was encoded from, if it is directly the result of `str.encode`."""
     match data:
         case Symbolic(Operation(ENCODE.name, (text,))):
             return scalar(text, str)
     return None
 
 
-def _keep_to_ascii(path: Path, text: Value, error: type[UnicodeError] | None) -> None:
-    """Other text raises `error`, or without one goes to Python."""
+def _require_ascii(path: Path, text: Value, error: type[UnicodeError] | None) -> None:
+    """Take the rows whose text is not ASCII off the path. They raise `error`, or go to Python if it is None."""
     is_ascii = IS_ASCII_TEXT.term(path, text)
     if error:
         path.raise_if(negation(is_ascii), error)
@@ -165,16 +168,17 @@ def _keep_to_ascii(path: Path, text: Value, error: type[UnicodeError] | None) ->
 
 @method(str, "encode")
 def encode(path: Path, text: Value, encoding: Value = _UTF8, errors: Value = _STRICT) -> Value:
-    """UTF-8 and ASCII; Latin-1 and the Windows code pages on ASCII text."""
+    """`str.encode` to UTF-8 or ASCII. Latin-1 and the Windows code pages translate on ASCII text only."""
     match _codec(path, encoding, errors):
         case "utf-8", _:
             pass
         case "ascii", "ignore":
-            text = ascii_of_decomposed(path, text) or _forced_to_ascii("ignore")(path, text)
+            folded = ascii_of_decomposed(path, text)
+            text = _forced_to_ascii("ignore")(path, text) if folded is None else folded
         case "ascii", "replace":
             text = _forced_to_ascii("replace")(path, text)
         case codec:
-            _keep_to_ascii(path, text, UnicodeEncodeError if codec == ("ascii", "strict") else None)
+            _require_ascii(path, text, UnicodeEncodeError if codec == ("ascii", "strict") else None)
     return ENCODE(path, text)
 
 
@@ -189,7 +193,7 @@ def bytes_of_text(path: Path, source: Value, encoding: Value | None = None, erro
 @operator("str", bytes, str, str)
 @method(bytes, "decode")
 def decode(path: Path, data: Value, encoding: Value = _UTF8, errors: Value = _STRICT) -> Value:
-    """UTF-8 and ASCII; Latin-1 and the Windows code pages on ASCII bytes."""
+    """`bytes.decode` from UTF-8 or ASCII. Latin-1 and the Windows code pages translate on ASCII bytes only."""
     codec, handling = _codec(path, encoding, errors)
     error = UnicodeDecodeError if handling == "strict" and codec in ("utf-8", "ascii") else None
     text = _encoded_text(data)
@@ -202,7 +206,7 @@ def decode(path: Path, data: Value, encoding: Value = _UTF8, errors: Value = _ST
     if (codec, handling) == ("ascii", "ignore"):
         return _forced_to_ascii("ignore")(path, text)
     if codec != "utf-8":
-        _keep_to_ascii(path, text, error)
+        _require_ascii(path, text, error)
     return text
 
 

@@ -1,4 +1,4 @@
-"""Changing the case of strings, and the `is...` tests of their characters."""
+"""Intrinsics that change the case of strings, and the `is...` tests of their characters."""
 
 from __future__ import annotations
 
@@ -12,13 +12,14 @@ from acorn_db.translators.intrinsics.text.character_classes import IS_ASCII, whe
 from acorn_db.translators.symbolic.path import Path
 from acorn_db.translators.symbolic.values import Value
 
-_SETTLED = ((0, 0x19A), (0x19C, 0x263), (0x265, 0x109F), (0x1E00, 0x2BFF), (0xFE00, 0xFFFF))
+_STABLE_RANGES = ((0, 0x19A), (0x19C, 0x263), (0x265, 0x109F), (0x1E00, 0x2BFF), (0xFE00, 0xFFFF))
 """Alphabets and symbols whose case is the same in DuckDB's and each Python's Unicode. U+019B and U+0264 gained one."""
 _CASELESS = r"\x{3000}-\x{9fff}\x{ac00}-\x{d7a3}\x{1f1e6}-\x{1faff}"
 """Chinese, Japanese, Korean and emoji."""
 
 
-# DuckDB maps one character to one, whatever is beside it. So these say where Python does, or a `replace` makes up.
+# DuckDB maps one character to one, whatever is beside it. These tests say whether Python does the same for a
+# character, or the SQL corrects the difference with a `replace`.
 
 
 def _lowers_simply(character: str) -> bool:
@@ -39,8 +40,12 @@ def _titles_simply(character: str) -> bool:
 
 
 def _mapping(name: str, simply: Callable[[str], bool], on_ascii: str, otherwise: str) -> Primitive:
-    """Spark maps as Python does, but by its own version of Unicode, so it is given the same characters."""
-    letters = f"[{where(simply, _SETTLED)}{_CASELESS}]*"
+    """The primitive for the case method `name`. It is NULL for text with a character that `simply` rejects.
+
+    `on_ascii` is the SQL for ASCII text, and `otherwise` for the rest. Spark maps as Python does, but by its own
+    version of Unicode, so it is limited to the same characters.
+    """
+    letters = f"[{where(simply, _STABLE_RANGES)}{_CASELESS}]*"
     usual = f"regexp_full_match($1, '{letters}')"
     sql = f"CASE WHEN {IS_ASCII} THEN {on_ascii} WHEN {usual} THEN {otherwise} END"
     otherwise = otherwise.replace("left($1, 1)", "replace(left($1, 1), 'ß', 'ẞ')")
@@ -58,7 +63,7 @@ _RUNS = spark_sql.every_match("lower($1)", f"[{_LATIN_1}]+|[^{_LATIN_1}]+")
 TITLE = on_text(
     "str.title on words in Latin-1",
     str,
-    # Each word must start after a space. Python is the faster on anything else.
+    # Each word must start after a space. Python is faster on anything else.
     rf"CASE WHEN NOT regexp_matches($1, '(?s)[^\x00-\x7f{_LATIN_1}]|[^{_LATIN_1} ][{_LATIN_1}]| .* .* ') THEN "
     "concat_ws(' ', "
     "list_transform(string_split(lower($1), ' '), lambda _word: concat(upper(_word[1]), right(_word, -1)))) END",
@@ -71,6 +76,7 @@ TITLE = on_text(
 
 @cache
 def _case_change(name: str) -> Primitive:
+    """The primitive for `str.lower`, `upper`, `casefold`, `capitalize` or `title`."""
     lowered = "lower(replace($1, 'İ', 'i\u0307'))"
     match name:
         case "lower":
@@ -103,6 +109,7 @@ _TITLE_CASE = r"\p{Lt}"
 
 @cache
 def _character_test(name: str) -> Primitive:
+    """The primitive for a method such as `str.isalpha`."""
     real = getattr(str, name)
     if name in _ASCII_PATTERNS:
         sql = f"CASE WHEN {IS_ASCII} THEN regexp_full_match($1, '{_ASCII_PATTERNS[name]}') END"

@@ -1,4 +1,4 @@
-"""Values as text: `str`, `repr`, and `format` with a spec."""
+"""Intrinsics that turn values into text: `str`, `repr`, and `format` with a spec."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _SPEC = re.compile(
     re.DOTALL,
 )
 _BASES = {"b": 2, "o": 8, "x": 16}
-_MOST_DECIMALS = 12
+_MAX_DECIMALS = 12
 _PRINTABLE = (
     r" -~\xa1-\xac\xae-\x{377}\x{391}-\x{3a1}\x{3a3}-\x{52f}\x{3041}-\x{3096}\x{30a0}-\x{30ff}\x{4e00}-\x{9fff}"
 )
@@ -34,7 +34,11 @@ _ESCAPED = r"replace(replace(replace(replace($1, '\', '\\'), chr(9), '\t'), chr(
 
 
 def _float_on_spark() -> str:
-    """Before Java 19, a double's digits read back but may be too many. Only one numeral of up to 15 can read back."""
+    """Spark SQL for `str` of a float. It is NULL if that needs an exponent or over 15 digits.
+
+    Before Java 19, a double is printed with digits that parse back to it, but perhaps with too many. Only one numeral
+    of up to 15 digits can parse back to it, so such a numeral is Python's too.
+    """
     digits = spark_sql.replaced("CAST(CAST($1 AS DECIMAL(38, 22)) AS STRING)", r"(\.[0-9]+?)0*\z", "$1")
     is_short = spark_sql.is_all("_t", r"-?[0.]*(?:[0-9]\.?){1,15}(?:\.0)?")
     return (
@@ -104,6 +108,7 @@ def as_its_repr(path: Path, value: Value) -> Value:
 
 
 def _inherits(value: Value, name: str) -> bool:
+    """Whether the value's class takes the method `name` from `object`."""
     return not any(name in vars(base) for base in value.cls.__mro__[:-1])
 
 
@@ -114,6 +119,7 @@ def quoted(path: Path, text: Value) -> Value:
 
 @operator("repr", (list, tuple, dict))
 def display(path: Path, container: Value) -> Value:
+    """`repr` of a list, a tuple or a dict."""
     items = as_items(container)
     shown: Value
     if container.cls is dict and isinstance(items, Items):
@@ -139,6 +145,7 @@ def repr_in_ascii(path: Path, value: Value, /) -> Value:
 
 
 def in_base(spec: str, path: Path, number: Value, /) -> Value:
+    """`bin`, `oct` or `hex`, as the format `spec`."""
     return path.operate("format", expect(path, number, *INTS), Known(spec))
 
 
@@ -168,6 +175,7 @@ def format_with_spec(path: Path, value: Value, spec: Value) -> Value:
 
 
 def _formatted(path: Path, value: Value, spec: str) -> Value:
+    """`format(value, spec)` for a string or a number, and a constant spec."""
     if not spec:
         return path.operate("str", value)
     if not (parts := _SPEC.fullmatch(spec)):
@@ -190,6 +198,7 @@ def _formatted(path: Path, value: Value, spec: str) -> Value:
 
 
 def _unpadded(parts: re.Match[str]) -> str:
+    """The spec without its fill, alignment and width."""
     precision = f".{parts['precision']}" if parts["precision"] else ""
     return f"{parts['sign']}{parts['alternate']}{parts['grouping']}{precision}{parts['type']}"
 
@@ -215,15 +224,22 @@ def _integer_on_spark(parts: re.Match[str]) -> str:
     text = f"replace({text}, '-', '')"
     if kind not in "d":
         text = f"conv({text}, 10, {_BASES[kind.lower()]})"
-        text = f"'0{kind}' || " * bool(parts["alternate"]) + (text if kind == "X" else f"lower({text})")
+        if kind != "X":
+            text = f"lower({text})"
+        if parts["alternate"]:
+            text = f"'0{kind}' || {text}"
     return _signed_on_spark(parts, "$1 < 0", text)
 
 
 def _fixed_on_spark(parts: re.Match[str], number: str, precision: int) -> str:
-    """Java's own formats round a double's shortest digits, and Python's its exact value."""
+    """A `condition THEN value` branch of Spark SQL that prints `number` with `precision` decimals.
+
+    It avoids Java's formats, which round a double's shortest digits where Python rounds its exact value.
+    """
     whole = f"_n div {10**precision}L"
     text = f"format_number({whole}, 0)" if parts["grouping"] else f"CAST({whole} AS STRING)"
-    text += f" || '.' || {spark_sql.padded(f'_n % {10**precision}L', precision)}" * bool(precision)
+    if precision:
+        text += f" || '.' || {spark_sql.padded(f'_n % {10**precision}L', precision)}"
     units = f"CAST({nearest_on_spark(f'abs({number})', f'1e{precision}D')} AS BIGINT)"
     signed = _signed_on_spark(parts, spark_sql.is_negative("$1"), spark_text.let(units, "_n", text))
     return f"abs({number}) * 1e{precision}D < 1e15D THEN {signed}"
@@ -249,7 +265,7 @@ def _float_format(parts: re.Match[str]) -> Primitive:
     spec, kind, precision = _unpadded(parts), parts["type"].lower(), int(parts["precision"] or 6)
     grouping = "," if parts["grouping"] else ""
     odd = parts["alternate"] or (grouping and kind not in ("f", "%")) or (parts["precision"] and not kind)
-    if odd or precision > _MOST_DECIMALS:
+    if odd or precision > _MAX_DECIMALS:
         raise Untranslatable(f"the format spec {spec!r} has no SQL form")
     if kind == "%":
         exact, text = "abs($1) < 1e13", f"format('{{:{grouping}.{precision}f}}', $1 * 100) || '%'"
@@ -267,7 +283,9 @@ def _float_format(parts: re.Match[str]) -> Primitive:
     total = kind not in ("f", "%")
     spark = None
     if not total:
-        fixed = _fixed_on_spark(parts, "$1" if kind == "f" else "$1 * 100D", precision) + " || '%'" * (kind == "%")
+        fixed = _fixed_on_spark(parts, "$1" if kind == "f" else "$1 * 100D", precision)
+        if kind == "%":
+            fixed += " || '%'"
         spark = (
             f"CASE WHEN {fixed} WHEN isnan($1) THEN '{nan}' "
             f"WHEN NOT {spark_sql.is_finite('$1')} THEN CASE WHEN $1 > 0 THEN '{above}' ELSE '{below}' END END"

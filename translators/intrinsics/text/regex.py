@@ -1,4 +1,4 @@
-"""The `re` module, for patterns that are the same on every row."""
+"""Intrinsics for the `re` module, with patterns that are the same on every row."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _ZERO = Known(0)
 _TEXTS = Shape(list, (Shape(str),))
 _MAX_REFERENCES = 9
 _CUT = "\uffff"
-"""Marks where to split. It is no character, so text that holds one can be left to Python."""
+"""Marks where to split. It is a Unicode noncharacter, so the rare text that holds one is left to Python."""
 _FIRST_SURROGATE = 0xD800
 _UNCUT = (f"NOT contains($1, {quote(_CUT)})",) * 2
 _SKIPPED = f"{spark_sql.ANY_CHARACTER}*?"
@@ -51,7 +51,10 @@ def _primitive(
     spark: str | None,
     arity: int = 1,
 ) -> Primitive:
-    """Each check is given for DuckDB and for Spark."""
+    """Make a primitive for an operation with `pattern`. It is NULL on text that fails the pattern's checks or `checks`.
+
+    Each check is a pair of DuckDB SQL and Spark SQL.
+    """
     conditions = pattern.checks | dict(checks)
     guard, spark_guard = " AND ".join(conditions), " AND ".join([*conditions.values(), *pattern.spark_limits])
     spark = f"CASE WHEN {spark_guard} THEN {spark} END" if spark and spark_guard else spark
@@ -70,6 +73,11 @@ def _primitive(
 
 
 def _with_pattern(path: Path, pattern: Value, flags: Value, use: Callable[[Re2], Value], single: bool = False) -> Value:
+    """Call `use` with each constant pattern that the rows may have, translated.
+
+    `single` means that one match is wanted.
+    """
+
     def compiled(source: Value) -> Value:
         try:
             result = re.compile(constant(source, "the pattern"), constant(flags, "the flags"))
@@ -97,26 +105,38 @@ def escape(path: Path, pattern: Value) -> Value:
 
 @dataclass(frozen=True)
 class _Search:
-    """A match object is a record of one field, the text, named by one of these. Each question searches again."""
+    """A pattern and the function that ran it: "search", "match" or "fullmatch".
+
+    A match object is represented as a record whose one field is the text, and whose field name is a `_Search`. Each use
+    of the match runs the search again.
+    """
 
     pattern: Re2
     how: str
 
+    @property
+    def _start(self) -> str:
+        return "" if self.how == "search" else "^"
+
     def sql(self, number: int | None = None) -> str:
-        """The pattern, capturing only that group."""
+        """The pattern as a DuckDB literal, capturing only the group `number`."""
         body = self.pattern.text([number] if number else ())
         sequel = "$" if self.how == "fullmatch" else self.pattern.sequel
-        return quote("^" * (self.how != "search") + (f"({body})" if number == 0 else body) + sequel)
+        return quote(self._start + (f"({body})" if number == 0 else body) + sequel)
 
     def java(self, number: int | None = None, opening: str = "(") -> str:
+        """The pattern for Java, capturing only the group `number`."""
         body = self.pattern.java([number] if number else (), opening)
         sequel = "$" if self.how == "fullmatch" else self.pattern.sequel
-        return "^" * (self.how != "search") + (f"({body})" if number == 0 else body) + sequel.replace("$", r"\z")
+        return self._start + (f"({body})" if number == 0 else body) + sequel.replace("$", r"\z")
 
-    def asking(
+    def query(
         self, what: str, returns: type, sql: str, spark: str | None, answer: Callable[[re.Match[str]], Any]
     ) -> Primitive:
-        """Where nothing matches, the answer is False, zero or empty."""
+        """Make a primitive that reads one fact of the match.
+
+        Where nothing matches, it gives False, zero or empty text.
+        """
         find = getattr(self.pattern.source, self.how)
 
         def python(text: str) -> Any:
@@ -125,6 +145,7 @@ class _Search:
         return _primitive(self.pattern, f"{what} of re.{self.how}", returns, sql, python, spark=spark)
 
     def group(self, path: Path, text: Value, key: object, default: Value = NONE) -> Value:
+        """The text of the group `key`, or `default` on rows where the group is unset."""
         source = self.pattern.source
         number = source.groupindex.get(key) if isinstance(key, str) else key
         if not isinstance(number, int) or not 0 <= number <= source.groups:
@@ -132,18 +153,21 @@ class _Search:
         arguments = f"$1, {self.sql(number)}, 1"
         is_steady = number not in self.pattern.repeated
         spark = spark_sql.extracted("$1", self.java(number), 1) if is_steady else None
-        content = self.asking(f"group {number}", str, f"regexp_extract({arguments})", spark, lambda m: m[number] or "")
+        content = self.query(f"group {number}", str, f"regexp_extract({arguments})", spark, lambda m: m[number] or "")
         if number not in self.pattern.optional:
             return content(path, text)
         sql = f"list_count(regexp_extract_all({arguments})[:1]) = 1"
         # A reference to an empty group fails only if that is unset. The atomic group keeps to the first match.
         spark = spark_sql.finds("$1", rf"^(?>{_SKIPPED}{self.java(number, '(?:()')})\1") if is_steady else None
-        is_set = self.asking(f"the presence of group {number}", bool, sql, spark, lambda m: m[number] is not None)
+        is_set = self.query(f"the presence of group {number}", bool, sql, spark, lambda m: m[number] is not None)
         return path.branch(is_set.term(path, text), lambda: content(path, text), lambda: default)
 
 
-class _Cutting(_Search):
-    """One match of many, of which only the matched text is kept. Matching that in full finds the groups again."""
+class _RepeatedSearch(_Search):
+    """One of several matches, of which only the matched text is kept.
+
+    A full match of that text finds the groups again.
+    """
 
     def group(self, path: Path, text: Value, key: object, default: Value = NONE) -> Value:
         if type(key) is int and key == 0:
@@ -153,14 +177,16 @@ class _Cutting(_Search):
         return super().group(path, text, key, default)
 
 
-def _finding(how: str) -> None:
+def _register_search(how: str) -> None:
+    """Register the intrinsics for `re.search`, `re.match` or `re.fullmatch`, and for the method of that name."""
+
     def find(path: Path, pattern: Value, string: Value, flags: Value = _ZERO) -> Value:
         def run(compiled: Re2) -> Value:
             search, text = _Search(compiled, how), expect(path, string, str)
             # DuckDB turns simple patterns into LIKE, wrongly if a group is empty. One that captures is left alone.
             written = search.sql(0 if "(?:" in compiled.text() else None)
             spark = spark_sql.finds("$1", search.java())
-            succeeds = search.asking("the success", bool, f"regexp_matches($1, {written})", spark, bool)
+            succeeds = search.query("the success", bool, f"regexp_matches($1, {written})", spark, bool)
             found = Items(re.Match, (text,), (search,))
             return path.branch(succeeds.term(path, text), lambda: found, lambda: NONE)
 
@@ -174,10 +200,11 @@ def _finding(how: str) -> None:
 
 
 for _how in ("search", "match", "fullmatch"):
-    _finding(_how)
+    _register_search(_how)
 
 
-def _reading(path: Path, found: Value, read: Callable[[_Search, Value], Value]) -> Value:
+def _with_match(path: Path, found: Value, read: Callable[[_Search, Value], Value]) -> Value:
+    """Call `read` with the search and the text behind a match object."""
     if not isinstance(found, Items):
         raise Untranslatable("the group must be a constant")
     (search,), (text,) = found.names or (), found.values
@@ -191,7 +218,7 @@ def group(path: Path, found: Value, /, *keys: Value) -> Value:
         values = tuple(search.group(path, text, constant(key, "the group")) for key in keys or [_ZERO])
         return Items(tuple, values) if len(values) > 1 else values[0]
 
-    return _reading(path, found, read)
+    return _with_match(path, found, read)
 
 
 @method(re.Match, "groups")
@@ -200,7 +227,7 @@ def groups(path: Path, found: Value, default: Value = NONE) -> Value:
         numbers = range(1, search.pattern.source.groups + 1)
         return Items(tuple, tuple(search.group(path, text, number, default) for number in numbers))
 
-    return _reading(path, found, read)
+    return _with_match(path, found, read)
 
 
 @method(re.Match, "groupdict")
@@ -209,21 +236,21 @@ def named_groups(path: Path, found: Value, default: Value = NONE) -> Value:
         names = tuple(search.pattern.source.groupindex)
         return path.fresh(Items(dict, tuple(search.group(path, text, name, default) for name in names), names))
 
-    return _reading(path, found, read)
+    return _with_match(path, found, read)
 
 
 @method(re.Match, "start")
 def start(path: Path, found: Value) -> Value:
     def read(search: _Search, text: Value) -> Value:
-        if isinstance(search, _Cutting):
+        if isinstance(search, _RepeatedSearch):
             raise Untranslatable("the position of one match of many has no SQL form")
         if search.how != "search":
             return _ZERO
         sql = f"length(regexp_extract($1, {quote('^((?s:.)*?)' + search.pattern.text() + search.pattern.sequel)}, 1))"
         spark = f"CAST(length({spark_sql.extracted('$1', f'^({_SKIPPED}){search.java()}', 1)}) AS BIGINT)"
-        return search.asking("the start", int, sql, spark, re.Match.start)(path, text)
+        return search.query("the start", int, sql, spark, re.Match.start)(path, text)
 
-    return _reading(path, found, read)
+    return _with_match(path, found, read)
 
 
 @method(re.Match, "end")
@@ -250,7 +277,10 @@ def _only_the_first(count: Value) -> bool:
 
 
 def _all_on_spark(pattern: Re2) -> str | None:
-    """Like Python, Spark gives empty text for a group that is unset."""
+    """Spark SQL for `re.findall`, or None if a group is inside a repeat.
+
+    Like Python, Spark gives empty text for a group that is unset.
+    """
     if pattern.repeated:
         return None
     numbers = range(1, pattern.source.groups + 1) or [0]
@@ -285,6 +315,7 @@ def find_all(path: Path, pattern: Value, string: Value, flags: Value = _ZERO) ->
 
 
 def _each_match(path: Path, pattern: Re2, text: Value, use: Callable[[Value], Value]) -> Value:
+    """The list of `use(match)` for every match in `text`."""
     if pattern.may_be_empty:
         raise _empty_matches()
     sql = f"regexp_extract_all($1, {quote(pattern.text())})"
@@ -292,7 +323,7 @@ def _each_match(path: Path, pattern: Re2, text: Value, use: Callable[[Value], Va
     texts = _primitive(
         pattern, "re.finditer", _TEXTS, sql, lambda s: [m[0] for m in pattern.source.finditer(s)], spark=spark
     )
-    search = _Cutting(pattern, "fullmatch")
+    search = _RepeatedSearch(pattern, "fullmatch")
     return mapped(path, texts(path, text), lambda matched: use(Items(re.Match, (matched,), (search,))))
 
 
@@ -317,7 +348,7 @@ def split(path: Path, pattern: Value, string: Value, maxsplit: Value = _ZERO, fl
         spark: str | None = f"split($1, {spark_text.quote(compiled.java())}, {2 if once else -1})"
         if numbers:
             cut = _replacing_on_spark(compiled, [_CUT, *(piece for n in numbers for piece in (n, _CUT))], once)
-            spark = cut and f"split({cut}, '{_CUT}', -1)"
+            spark = None if cut is None else f"split({cut}, '{_CUT}', -1)"
         if once or numbers:
             marked = _replacing(compiled, numbers, quote(_CUT + "".join(rf"\{n}{_CUT}" for n in numbers)), once)
             sql, checks = f"string_split({marked}, {quote(_CUT)})", [_UNCUT]
@@ -367,6 +398,7 @@ def substitute(
 
 
 def _replaced_by_calls(path: Path, pattern: Re2, function: Value, text: Value) -> Value:
+    """`re.sub` with a function as the replacement."""
     replacements = _each_match(path, pattern, text, partial(path.call, function))
     sql = f"string_split({_replacing(pattern, (), quote(_CUT), once=False)}, {quote(_CUT)})"
 
@@ -387,6 +419,7 @@ def _replaced_by_calls(path: Path, pattern: Re2, function: Value, text: Value) -
 
 
 def _replacing(pattern: Re2, capturing: Collection[int], template: str, once: bool) -> str:
+    """DuckDB SQL that replaces every match, or with `once` the first, by `template`."""
     options = "" if once else ", 'g'"
     return f"regexp_replace($1, {quote(pattern.text(capturing))}, {template}{options})"
 
@@ -396,6 +429,7 @@ def _groups_in(pieces: Sequence[str | int]) -> list[int]:
 
 
 def _replacing_on_spark(pattern: Re2, pieces: Sequence[str | int], once: bool) -> str | None:
+    """Spark SQL that replaces matches by `pieces`, or None if they read a group inside a repeat."""
     numbers = _groups_in(pieces)
     if pattern.repeated.intersection(numbers):
         return None
@@ -410,7 +444,10 @@ def _replacing_on_spark(pattern: Re2, pieces: Sequence[str | int], once: bool) -
 
 
 def _template(source: re.Pattern[str], replacement: Known) -> list[str | int]:
-    """Its characters and the numbers of its groups. Python expands it on a match whose groups are surrogates."""
+    """Parse a replacement template into its characters and the numbers of its groups.
+
+    Python does the parsing: it expands the template on a match whose groups are distinct surrogate characters.
+    """
     if not is_scalar(replacement):
         raise Untranslatable("SQL cannot hold this replacement")
     names = {number: f"?P<{name}>" for name, number in source.groupindex.items()}

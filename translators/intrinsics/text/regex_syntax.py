@@ -1,6 +1,6 @@
-"""Python's regular expressions, written again for RE2 and for Java from Python's own parse tree.
+"""Rewrites Python's regular expressions for RE2 and for Java, from Python's own parse tree.
 
-They read the same text differently, so no class, flag or anchor is passed through: each is spelled out.
+The three read the same text differently, so no class, flag or anchor is passed through. Each is written out in full.
 """
 
 from __future__ import annotations
@@ -56,21 +56,24 @@ _JAVA_FRAMES = 3000
 
 
 class Re2:
-    """On text that passes `checks`, its first match is Python's, groups included."""
+    """A Python pattern rewritten for RE2 and Java.
+
+    On text that passes `checks`, its first match is Python's, groups included.
+    """
 
     def __init__(self, source: re.Pattern[str], single: bool) -> None:
         self.source = source
         self.checks: dict[str, str] = {}
         """Conditions on `$1`, in DuckDB's SQL and in Spark's."""
         self.repeated: set[int] = set()
-        """The groups inside a repeat, which Java does not always restore when it backs out of a turn."""
-        self._frames_per_turn = 0
+        """The groups inside a repeat, which Java does not always restore when it backtracks."""
+        self._frames_per_repetition = 0
         self.optional: set[int] = set()
         """The groups that a match may leave unset."""
         self.prefers_text = True
-        """It matches the empty string only at places where it can match nothing longer."""
+        """Whether it matches the empty string only at places where it can match nothing longer."""
         self.has_anchors = False
-        """Whether it matches may depend on the text around the match."""
+        """Whether a match may depend on the text around it."""
         self._unsteady: set[int] = set()
         self._groups: list[int] = []
         tree = _parser.parse(source.pattern, source.flags)
@@ -82,12 +85,16 @@ class Re2:
         self._pieces = list(self._sequence(tree, source.flags))
 
     def text(self, capturing: Collection[int] = ()) -> str:
-        """The pattern with only these groups, which RE2 numbers afresh. It may stand next to another."""
+        """The pattern for RE2, with only the groups `capturing`, which RE2 numbers afresh.
+
+        It may be joined to another.
+        """
         if self._unsteady.intersection(capturing):
             raise Untranslatable("it reads a group that only some turns of a repeat set")
         return "".join(p if isinstance(p, str) else "(" if p in capturing else "(?:" for p in self._pieces)
 
     def java(self, capturing: Collection[int] = (), opening: str = "(") -> str:
+        """The pattern for Java, with only the groups `capturing`. Each of them starts with `opening`."""
         return "".join(
             _IN_JAVA.get(p, p.replace(_UNMATCHED, "")) if isinstance(p, str) else opening if p in capturing else "(?:"
             for p in self._pieces
@@ -96,9 +103,11 @@ class Re2:
     @property
     def spark_limits(self) -> list[str]:
         """Conditions on `$1` that only Java needs."""
-        limits = [f"length($1) <= {_JAVA_FRAMES // self._frames_per_turn}"] if self._frames_per_turn else []
+        limits = [f"length($1) <= {_JAVA_FRAMES // self._frames_per_repetition}"] if self._frames_per_repetition else []
         # An empty match could fall between the two halves in which Java holds such a character.
-        return limits + ["NOT " + spark_sql.finds("$1", r"[\x{10000}-\x{10ffff}]")] * self.may_be_empty
+        if self.may_be_empty:
+            limits.append("NOT " + spark_sql.finds("$1", r"[\x{10000}-\x{10ffff}]"))
+        return limits
 
     def _sequence(self, tree: _Tree, flags: int) -> Iterator[_Piece]:
         for operator, argument in tree:
@@ -126,7 +135,8 @@ class Re2:
         number, added, removed, body = group
         if added & (re.ASCII | re.UNICODE):
             raise Untranslatable("the flags `a` and `u` translate only for a whole pattern")
-        self._groups += [number] if number else []
+        if number:
+            self._groups.append(number)
         yield number or "(?:"
         yield from self._sequence(body, (flags | added) & ~removed)
         yield ")"
@@ -153,16 +163,17 @@ class Re2:
         is_atom = len(body) == 1 and body[0][0].name in ("LITERAL", "NOT_LITERAL", "IN", "ANY", "SUBPATTERN", "BRANCH")
         yield from pieces if is_atom else ("(?:", *pieces, ")")
         count = f"{{{least},{'' if unbounded else most}}}"
-        yield {"{0,}": "*", "{1,}": "+", "{0,1}": "?"}.get(count, count) + "?" * lazy
+        quantifier = {"{0,}": "*", "{1,}": "+", "{0,1}": "?"}.get(count, count)
+        yield f"{quantifier}?" if lazy else quantifier
         inside = self._groups[first_group:]
         if (least, most) != (0, 1):
             self.repeated.update(inside)
         is_looped = len(pieces) == 1 and is_atom and (unbounded or most <= 100)
         if most > 1 and not is_looped:
-            # Each turn takes a character at least.
-            self._frames_per_turn = max(self._frames_per_turn, _frames(body) + 2)
+            # Each repetition consumes at least one character.
+            self._frames_per_repetition = max(self._frames_per_repetition, _frames(body) + 2)
         if most > 1:
-            # Python does not always restore such a group when it backs out of a turn.
+            # Python does not always restore such a group when it backtracks.
             self._unsteady.update(self.optional.intersection(inside))
         if least == 0:
             self.optional.update(inside)
@@ -179,7 +190,7 @@ class Re2:
                 self.checks["NOT ends_with($1, chr(10))"] = "NOT endswith($1, chr(10))"
             case "AT_BOUNDARY":
                 if not flags & re.ASCII:
-                    self._keep_to([(0, 0x7F), *matched_by(r"\W")])
+                    self._require_characters([(0, 0x7F), *matched_by(r"\W")])
                 return r"\b"
             case "AT_NON_BOUNDARY":
                 # RE2 finds one between the bytes of a character, and Python, before 3.14, none in empty text.
@@ -187,13 +198,14 @@ class Re2:
                 return r"\B"
         return "$"
 
-    def _keep_to(self, allowed: Ranges) -> None:
+    def _require_characters(self, allowed: Ranges) -> None:
+        """Add a check that leaves text with any character outside `allowed` to Python."""
         self.checks[has_only(allowed)] = has_only_on_spark(allowed)
 
     def _set(self, items: list[tuple[str, Any]], flags: int) -> str:
         members, needs_tables = _members(tuple(items), flags & (re.IGNORECASE | re.ASCII))
         if needs_tables:
-            self._keep_to(COMMON)
+            self._require_characters(COMMON)
         codes = [code for low, high in members[:3] for code in range(low, min(high, low + 2) + 1)]
         if len(codes) == 1 and not 0xD800 <= codes[0] <= 0xDFFF:
             return escaped_character(codes[0])
@@ -205,11 +217,12 @@ class Re2:
 
 @lru_cache(maxsize=256)
 def for_re2(source: re.Pattern[str], *, single: bool) -> Re2:
+    """Rewrite a compiled pattern. `single` means that only its first match is wanted."""
     return Re2(source, single)
 
 
 def _frames(tree: _Tree) -> int:
-    """At most how many calls Java nests in matching this once."""
+    """An upper bound on the calls that Java nests to match `tree` once."""
 
     def of_one(name: str, argument: Any) -> int:
         if name == "BRANCH":
@@ -225,7 +238,7 @@ def _may_be_empty(tree: _Tree) -> bool:
 
 @lru_cache(maxsize=1024)
 def _members(items: tuple[tuple[str, Any], ...], flags: int) -> tuple[Ranges, bool]:
-    """The characters of a set, and whether that is known only of the common ones."""
+    """The characters that a set matches, and whether that is known only for the `COMMON` characters."""
     negated = items[0][0] == "NEGATE"
     spans = [(value, value) if kind == "LITERAL" else value for kind, value in items if kind in ("LITERAL", "RANGE")]
     shorthands = [_SHORTHANDS[value.name.removeprefix("CATEGORY_")] for kind, value in items if kind == "CATEGORY"]
@@ -233,7 +246,8 @@ def _members(items: tuple[tuple[str, Any], ...], flags: int) -> tuple[Ranges, bo
     if flags & re.IGNORECASE and not caseless:
         written = [*(rf"\U{low:08x}-\U{high:08x}" if low < high else rf"\U{low:08x}" for low, high in spans)]
         written += [f"\\{letter}" for letter in shorthands]
-        return matched_by(f"[{'^' * negated}{''.join(written)}]", flags), True
+        opening = "[^" if negated else "["
+        return matched_by(f"{opening}{''.join(written)}]", flags), True
     members = union_of([*spans, *(span for letter in shorthands for span in _shorthand(letter, flags))])
     needs_tables = not flags & re.ASCII and any(letter in "dDwW" for letter in shorthands)
     return complement_of(members) if negated else members, needs_tables

@@ -1,4 +1,4 @@
-"""Finding, counting and replacing parts of strings."""
+"""Intrinsics that find, count and replace parts of strings."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from acorn_db.translators.symbolic.values import NONE, Items, Known, Method, Uno
 
 _POSITIONS = (-1, LONGEST)
 _EVERY = Known(-1)
-_MOST_PASSES = 32
+_MAX_PASSES = 32
 
 
 def _last_on_spark(part: str) -> str:
@@ -77,7 +77,7 @@ def contains(path: Path, text: Value, part: Value) -> Value:
 
 
 def _window(path: Path, text: Value, part: Value, start: Value, end: Value) -> Value:
-    """Where to look for `part`."""
+    """The slice of `text` in which to look for `part`."""
     expect(path, part, str)
     if is_none(start) and is_none(end):
         return text
@@ -87,6 +87,8 @@ def _window(path: Path, text: Value, part: Value, start: Value, end: Value) -> V
 
 
 def has_affix(name: str, path: Path, text: Value, affix: Value, start: Value = NONE, end: Value = NONE, /) -> Value:
+    """`str.startswith` or `str.endswith`, by `name`."""
+
     def has(one: Value) -> Term:
         return test(f"str.{name}", term_of(_window(path, text, one, start, end)), term_of(one))
 
@@ -118,7 +120,10 @@ def remove_suffix(path: Path, text: Value, suffix: Value, /) -> Value:
 
 
 def overlaps_itself(part: str) -> bool:
-    """If not, searching from the left and from the right finds the same places."""
+    """Whether two occurrences of `part` can overlap.
+
+    If not, searches from the left and the right find the same places.
+    """
     return any(part.endswith(part[:size]) for size in range(1, len(part)))
 
 
@@ -138,6 +143,7 @@ def _last_position(path: Path, text: Value, part: Value) -> Value:
 
 
 def find(name: str, path: Path, text: Value, part: Value, start: Value = NONE, end: Value = NONE, /) -> Value:
+    """`str.find`, `rfind`, `index` or `rindex`, by `name`."""
     window = _window(path, text, part, start, end)
     position = _last_position(path, window, part) if name.startswith("r") else FIND(path, window, part)
     missing = path.holds("lt", position, Known(0))
@@ -182,12 +188,12 @@ def constant_table(path: Path, *parts: Value) -> Value:
 
 @method(str, "translate")
 def translate(path: Path, text: Value, table: Value, /) -> Value:
-    """One pass for each replacement: DuckDB's own `translate` builds its table anew for every row."""
+    """`str.translate`, as one pass for each replacement. DuckDB's own `translate` rebuilds its table for every row."""
     changes = _changes(path, table)
     sources: dict[str, list[str]] = defaultdict(list)
     for old, new in changes.items():
         sources[new].append(old)
-    if len(sources) > _MOST_PASSES:
+    if len(sources) > _MAX_PASSES:
         raise Untranslatable("Python is faster with so large a table")
     sql = spark = "$1"
     while sources:
@@ -208,6 +214,7 @@ def translate(path: Path, text: Value, table: Value, /) -> Value:
 
 
 def _changes(path: Path, table: Value) -> dict[str, str]:
+    """A constant translation table as {character: replacement}, without the entries that change nothing."""
     entries = as_items(expect(path, table, dict))
     if not isinstance(entries, Items):
         raise Untranslatable("the table must be a constant")

@@ -1,4 +1,4 @@
-"""Stripping, splitting and joining strings."""
+"""Intrinsics that strip, split and join strings."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ from acorn_db.translators.symbolic.values import NONE, Items, Known, Method, Sym
 
 _TRIMS = {"strip": "trim", "lstrip": "ltrim", "rstrip": "rtrim"}
 _UNLIMITED, _FALSE = Known(-1), Known(False)
-_MOST_SPLITS = 100
+_MAX_SPLITS = 100
 _SPACE, _WORD = f"[{SPACES}]", f"[^{SPACES}]+"
 _BREAKS = r"\n-\r\x1c-\x1e\x85\x{2028}\x{2029}"
 
@@ -43,7 +43,7 @@ def _kept(name: str, unwanted: str) -> str:
 
 
 def _ends(name: str, text: str) -> list[str]:
-    """The code points at the ends that are stripped."""
+    """SQL for the code point at each end that the method `name` strips."""
     first, last = f"unicode({text})", f"unicode({text}[-1])"
     return {"strip": [first, last], "lstrip": [first], "rstrip": [last]}[name]
 
@@ -63,6 +63,7 @@ def _strip_spaces(name: str) -> Primitive:
 
 
 def strip(name: str, path: Path, text: Value, characters: Value = NONE, /) -> Value:
+    """`str.strip`, `lstrip` or `rstrip`, by `name`."""
     if is_none(characters):
         return _strip_spaces(name)(path, text)
     real = getattr(str, name)
@@ -130,9 +131,10 @@ LINES_WITH_ENDS = on_text(
 
 
 def split(name: str, path: Path, text: Value, /, sep: Value = NONE, maxsplit: Value = _UNLIMITED) -> Value:
+    """`str.split` or `rsplit`, by `name`."""
     most = constant(expect(path, maxsplit, int), "maxsplit")
-    if most > _MOST_SPLITS:
-        raise Untranslatable(f"maxsplit is over {_MOST_SPLITS}")
+    if most > _MAX_SPLITS:
+        raise Untranslatable(f"maxsplit is over {_MAX_SPLITS}")
     if is_none(sep):
         return path.fresh((WORDS if most < 0 else _some_words(name, most))(path, text))
     path.raise_if(negation(path.truth(expect(path, sep, str))), ValueError)
@@ -145,7 +147,7 @@ def split(name: str, path: Path, text: Value, /, sep: Value = NONE, maxsplit: Va
 
 
 def _limited(name: str, most: int, parts: str, rest: str) -> str:
-    """The first or last `most` of `parts`, with `rest` in place of the others."""
+    """SQL for the first or last `most` of `parts`, with `rest` in place of the others."""
     some = (
         f"list_append(_p[:{most}], {rest})" if name == "split" else f"list_prepend({rest}, _p[len(_p) - {most - 1}:])"
     )
@@ -160,6 +162,7 @@ def _limited_on_spark(name: str, most: int, parts: str, rest: str) -> str:
 
 
 def _some_words(name: str, most: int) -> Primitive:
+    """The primitive that splits at white space at most `most` times."""
     taken = (
         f"^{_SPACE}*(?:{_WORD}{_SPACE}+){{{most}}}" if name == "split" else f"(?:{_SPACE}+{_WORD}){{{most}}}{_SPACE}*$"
     )
@@ -173,6 +176,8 @@ def _some_words(name: str, most: int) -> Primitive:
 
 
 def _some_parts(name: str, most: int) -> Primitive:
+    """The primitive that splits at a separator at most `most` times."""
+
     def real(text: str, separator: str) -> list[str]:
         parts: list[str] = SPLIT.python(text, separator)
         cut = most if name == "split" else len(parts) - most
@@ -196,6 +201,7 @@ for _name in ("split", "rsplit"):
 
 
 def partition(search: str, path: Path, text: Value, separator: Value, /) -> Items:
+    """`str.partition` if `search` is "find", and `rpartition` if it is "rfind"."""
     path.raise_if(negation(path.truth(expect(path, separator, str))), ValueError)
     position = find(search, path, text, separator)
     found = path.holds("ge", position, Known(0))

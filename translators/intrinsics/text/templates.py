@@ -1,4 +1,4 @@
-"""Filling in constant templates, with `str.format` and with `%`."""
+"""Intrinsics that fill in constant templates, with `str.format` and with `%`."""
 
 from __future__ import annotations
 
@@ -48,6 +48,8 @@ def format_fields_from_mapping(path: Path, template: Value, mapping: Value, /) -
 
 
 class _Fields:
+    """Fills in the replacement fields of one `str.format` call. `named` looks up a field by its name."""
+
     def __init__(self, path: Path, args: Sequence[Value] | None, named: Callable[[str], Value]) -> None:
         self._path = path
         self._args = args
@@ -56,6 +58,7 @@ class _Fields:
         self._numbered: bool | None = None
 
     def filled(self, template: str, depth: int = 0) -> Value:
+        """The text that `template` gives. `depth` counts how deeply it is nested in format specs."""
         try:
             parsed = list(string.Formatter().parse(template))
         except ValueError as error:
@@ -97,6 +100,7 @@ def format_with_percent(path: Path, template: Value, operand: Value) -> Value:
 
 
 def _percent_pieces(path: Path, template: str, operand: Value) -> Iterator[Value]:
+    """Yield the pieces of text that `template % operand` is made of."""
     pieces = list(_DIRECTIVE.finditer(template))
     keyed = [piece["key"] is not None for piece in pieces if piece["type"]]
     if "".join(piece[0] for piece in pieces) != template or not keyed:
@@ -119,7 +123,7 @@ def _percent_pieces(path: Path, template: str, operand: Value) -> Iterator[Value
 
 
 def _directive(path: Path, parts: re.Match[str], value: Value) -> Value:
-    """A `%` directive, as the format spec that means the same."""
+    """Format `value` by a `%` directive, through the format spec that means the same."""
     flags, width, precision, kind = parts["flags"], parts["width"], parts["precision"] or "", parts["type"]
     if kind in _CONVERSIONS:
         align = "<" if "-" in flags else ">"

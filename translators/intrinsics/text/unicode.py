@@ -1,4 +1,4 @@
-"""The `unicodedata` module: normal forms, and what it takes to strip accents."""
+"""Intrinsics for the `unicodedata` module: normal forms, and the functions that are used to strip accents."""
 
 from __future__ import annotations
 
@@ -28,12 +28,15 @@ from acorn_db.translators.symbolic.values import Symbolic, Value
 
 _FORMS: dict[str, Any] = {f"unicodedata.normalize to {form}": form for form in ("NFC", "NFD", "NFKC", "NFKD")}
 _NUL = [(0, 0)]
-"""DuckDB's normalisation takes it for the end of the text."""
+"""The NUL character, which DuckDB's normalisation takes for the end of the text."""
 
 
 @cache
 def _normalising(name: str) -> Primitive:
-    """Most text has nothing to normalise. Python does the rest faster than DuckDB."""
+    """The primitive for a normal form. It returns text that is already normal, and is NULL for the rest.
+
+    Most text has nothing to normalise, and Python normalises the rest faster than DuckDB.
+    """
     form = _FORMS[name]
     changing = those(EUROPEAN, lambda one: unicodedata.combining(one) > 0 or not unicodedata.is_normalized(form, one))
     settled = without(EUROPEAN + IDEOGRAPHS_AND_EMOJI, changing)
@@ -54,6 +57,8 @@ def normalize(path: Path, form: Value, text: Value, /) -> Value:
 
 @cache
 def _folding_to_ascii(form: Any) -> Primitive:
+    """The primitive that decomposes text and keeps only its ASCII characters."""
+
     def python(text: str) -> str:
         return unicodedata.normalize(form, text).encode("ascii", "ignore").decode()
 
@@ -73,7 +78,10 @@ def _folding_to_ascii(form: Any) -> Primitive:
 
 
 def ascii_of_decomposed(path: Path, text: Value) -> Value | None:
-    """The ASCII characters of `text`, if it has just been decomposed: DuckDB can do both steps at once."""
+    """The ASCII characters of `text` if it is directly the result of NFD or NFKD, and otherwise None.
+
+    DuckDB can do both steps at once.
+    """
     match text:
         case Symbolic(Operation(name, (original,))) if _FORMS.get(name) in ("NFD", "NFKD"):
             return _folding_to_ascii(_FORMS[name])(path, original)
@@ -82,6 +90,7 @@ def ascii_of_decomposed(path: Path, text: Value) -> Value | None:
 
 @cache
 def _property(python: Callable[[str], Any]) -> Primitive:
+    """The primitive for a property of one character, as a look-up in a table made by the running Python."""
     alphabets = characters(EUROPEAN[:1])
     returns = type(python("a"))
     table = f"string_split({quote(' '.join(str(python(character)) for character in alphabets))}, ' ')"
