@@ -1,1 +1,1 @@
-"""Databases, tables and views."""
+"""The catalog: databases, tables and views, and how their names are resolved. It knows no session or engine."""

@@ -1,4 +1,4 @@
-"""Entries as the JSON that docs/formats.md describes."""
+"""Converts the catalog's records to and from the JSON that docs/formats.md describes."""
 
 from __future__ import annotations
 
@@ -17,51 +17,63 @@ from acorn_db.parser.commands import Buckets, Layout
 
 
 class Encoding:
-    """A path inside the warehouse is written relative to it, so that the folder can be moved."""
+    """The JSON codec of one warehouse.
+
+    A path inside the warehouse is written relative to it, so that the warehouse can be moved.
+    """
 
     def __init__(self, warehouse: Path) -> None:
         self._warehouse = warehouse
         self._listings: dict[str, Listing] = {}
-        """By a table's identity: this process's frames over one table share one listing."""
+        """Keyed by a table's identity, so that all of this process's frames over one table share one listing."""
 
-    def of_database(self, database: Database) -> str:
+    def encode_database(self, database: Database) -> str:
+        """The JSON text of a database."""
         location, properties = self._location(database.folder), dict(database.properties)
         return json.dumps({"location": location, "comment": database.comment, "properties": properties})
 
-    def database(self, text: str) -> Database:
+    def decode_database(self, text: str) -> Database:
+        """The database that `encode_database` wrote."""
         fields = json.loads(text)
         return Database(self._warehouse / fields["location"], fields["comment"], fields["properties"])
 
-    def of_entry(self, entry: Entry) -> str:
-        return json.dumps(self._of_table(entry) if isinstance(entry, Table) else _of_view(entry))
+    def encode_entry(self, entry: Entry) -> str:
+        """The JSON text of a table or a view. A table gets a new revision each time."""
+        return json.dumps(self._encode_table(entry) if isinstance(entry, Table) else _encode_view(entry))
 
-    def entry(self, text: str) -> Entry:
+    def decode_entry(self, text: str) -> Entry:
+        """The table or view that `encode_entry` wrote."""
         fields = json.loads(text)
-        return self._table(fields) if fields["kind"] == "table" else _view(fields)
+        return self._decode_table(fields) if fields["kind"] == "table" else _decode_view(fields)
 
-    def of_intent(self, intent: Intent) -> str:
+    def encode_intent(self, intent: Intent) -> str:
+        """The JSON text of an intent."""
         fields: dict[str, Any] = dict.fromkeys(("table", "sign", "removal"))
         if intent.table:
-            fields["table"] = self._of_table(intent.table)
+            fields["table"] = self._encode_table(intent.table)
         if sign := intent.sign:
             fields["sign"] = {"folder": self._location(sign.folder), "path": str(sign.path), "present": sign.present}
         if removal := intent.removal:
             fields["removal"] = {"folder": self._location(removal.folder), "paths": list(map(str, removal.paths))}
         return json.dumps(fields)
 
-    def intent(self, text: str) -> Intent:
+    def decode_intent(self, text: str) -> Intent:
+        """The intent that `encode_intent` wrote."""
         fields = json.loads(text)
-        table, sign, removal = fields["table"], fields["sign"], fields["removal"]
-        return Intent(
-            table and self._table(table),
-            sign and Sign(self._warehouse / sign["folder"], Path(sign["path"]), sign["present"]),
-            removal and Removal(self._warehouse / removal["folder"], tuple(map(Path, removal["paths"]))),
-        )
+        table = sign = removal = None
+        if stored := fields["table"]:
+            table = self._decode_table(stored)
+        if stored := fields["sign"]:
+            sign = Sign(self._warehouse / stored["folder"], Path(stored["path"]), stored["present"])
+        if stored := fields["removal"]:
+            removal = Removal(self._warehouse / stored["folder"], tuple(map(Path, stored["paths"])))
+        return Intent(table, sign, removal)
 
     def forget(self, table: Table) -> None:
+        """Release the listing of a table that has been dropped."""
         self._listings.pop(table.identity, None)
 
-    def _of_table(self, table: Table) -> dict[str, Any]:
+    def _encode_table(self, table: Table) -> dict[str, Any]:
         layout = table.layout
         return {
             "kind": "table",
@@ -74,19 +86,21 @@ class Encoding:
             "options": dict(layout.options),
             "partition_by": layout.partition_by,
             "partitions": sorted(path.as_posix() for path in table.partitions),
-            "buckets": layout.buckets and asdict(layout.buckets),
+            "buckets": asdict(layout.buckets) if layout.buckets else None,
             "cluster_by": layout.cluster_by,
             "comment": layout.comment,
             "properties": dict(layout.properties),
         }
 
-    def _table(self, fields: dict[str, Any]) -> Table:
-        buckets = fields["buckets"]
+    def _decode_table(self, fields: dict[str, Any]) -> Table:
+        buckets = None
+        if stored := fields["buckets"]:
+            buckets = Buckets(stored["count"], tuple(stored["columns"]), tuple(stored["sorted_by"]))
         layout = Layout(
             format=fields["format"],
             options=fields["options"],
             partition_by=tuple(fields["partition_by"]),
-            buckets=buckets and Buckets(buckets["count"], tuple(buckets["columns"]), tuple(buckets["sorted_by"])),
+            buckets=buckets,
             cluster_by=tuple(fields["cluster_by"]),
             comment=fields["comment"],
             properties=fields["properties"],
@@ -104,10 +118,11 @@ class Encoding:
         )
 
     def _location(self, path: Path) -> str:
+        """`path` as it is stored: relative to the warehouse if it is inside it."""
         return (path.relative_to(self._warehouse) if path.is_relative_to(self._warehouse) else path).as_posix()
 
 
-def _of_view(view: View) -> dict[str, Any]:
+def _encode_view(view: View) -> dict[str, Any]:
     assert isinstance(view.source, Definition), "only a temporary view holds a frame"
     return {
         "kind": "view",
@@ -121,7 +136,7 @@ def _of_view(view: View) -> dict[str, Any]:
     }
 
 
-def _view(fields: dict[str, Any]) -> View:
+def _decode_view(fields: dict[str, Any]) -> View:
     definition = Definition(
         fields["text"], tuple(fields["outputs"]), fields["database"], EvalMode(**fields["settings"])
     )

@@ -1,4 +1,7 @@
-"""A change to a table's files and its entry together. It is recorded first, so that another process can settle it."""
+"""Write-ahead records for changes that touch both a table's files and its catalog entry.
+
+An intent is stored before the files change. If its process dies, another one can then finish or cancel the change.
+"""
 
 from __future__ import annotations
 
@@ -16,13 +19,17 @@ from acorn_db.sources.files.write.moves import Moves
 
 @dataclass(frozen=True)
 class Sign:
-    """Tells whether a change to `folder` was made: `path`, relative to it, is then there, or else is then gone."""
+    """A test of whether a change to `folder` took place: if it did, `path` is present, or is absent.
+
+    `path` is relative to `folder`, and `present` says which of the two to expect.
+    """
 
     folder: Path
     path: Path
     present: bool
 
-    def shows(self) -> bool:
+    def is_met(self) -> bool:
+        """Whether the change took place."""
         with FolderLocks() as locks:
             locks.approach(str(self.folder))
             return os.path.lexists(self.folder / self.path) == self.present
@@ -30,18 +37,19 @@ class Sign:
 
 @dataclass(frozen=True)
 class Removal:
-    """Files and folders that go together. Of a link, only the link goes."""
+    """Files and folders inside `folder` to delete together. A link is deleted, but not its target."""
 
     folder: Path
     paths: tuple[Path, ...]
 
     @classmethod
     def of(cls, folder: Path) -> Removal:
+        """The removal of a whole folder."""
         return cls(folder.parent, (Path(folder.name),))
 
     @contextmanager
-    def made(self) -> Iterator[None]:
-        """Move them out of sight before the block, which is quick, and delete them after it."""
+    def applied(self) -> Iterator[None]:
+        """Move the paths to a scratch folder before the block, which is quick, and delete them after it."""
         with ExitStack() as stages:
             with FolderLocks() as locks:
                 locks.enter(str(self.folder), exclusive=True)
@@ -52,7 +60,10 @@ class Removal:
 
 @dataclass(frozen=True)
 class Intent:
-    """Once `sign` shows, or at once if there is none, `removal` is made and the name leads to `table`."""
+    """A pending change to one name.
+
+    Once `sign` is met, or at once if there is none, `removal` is applied and the name is bound to `table`.
+    """
 
     table: Table | None
     sign: Sign | None = None

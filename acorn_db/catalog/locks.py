@@ -1,4 +1,4 @@
-"""One lock for each name in the catalog. The system lets go of a process's locks however it ends."""
+"""One lock for each name in the catalog. The operating system releases a process's locks however it ends."""
 
 from __future__ import annotations
 
@@ -13,20 +13,21 @@ POLL_SECONDS = 0.005
 
 
 class Locks:
-    """Among threads, and with a folder also among processes. They are not re-entrant."""
+    """Named locks that exclude other threads and, given a folder, other processes. They are not re-entrant."""
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
-        self._among_threads: dict[str, threading.Lock] = {}
+        self._thread_locks: dict[str, threading.Lock] = {}
 
     @contextmanager
-    def held(self, name: str, *, wait: bool = True) -> Iterator[bool]:
-        """Gives whether the lock was had, which it always is with `wait`."""
+    def acquired(self, name: str, *, wait: bool = True) -> Iterator[bool]:
+        """Hold the lock on `name` during the block. Yields whether it was acquired, as it always is with `wait`."""
         with ExitStack() as releases:
             yield self._acquire(name, wait, releases)
 
     def _acquire(self, name: str, wait: bool, releases: ExitStack) -> bool:
-        lock = self._among_threads.setdefault(name, threading.Lock())
+        """Take the thread lock and then the file lock, and add their release to `releases`."""
+        lock = self._thread_locks.setdefault(name, threading.Lock())
         if not lock.acquire(blocking=wait):
             return False
         releases.callback(lock.release)
@@ -35,7 +36,7 @@ class Locks:
         from filelock import FileLock, Timeout
 
         self._folder.mkdir(parents=True, exist_ok=True)
-        # A name may be any text, and the dot hides the file from readers of data.
+        # The name is hashed because it may be any text. The dot hides the file from readers of data.
         file = self._folder / f".{blake2b(name.encode(), digest_size=16).hexdigest()}"
         try:
             releases.enter_context(FileLock(file).acquire(blocking=wait, poll_interval=POLL_SECONDS))

@@ -1,4 +1,4 @@
-"""What names mean in one session."""
+"""Resolves the names of tables and views, and turns them into relations."""
 
 from __future__ import annotations
 
@@ -31,8 +31,8 @@ _TRIES_WITHOUT_LOCK = 3
 
 
 @dataclass(frozen=True)
-class Place:
-    """Where a name leads, and what was there when it was looked up."""
+class ResolvedName:
+    """A fully qualified name, with the entry that it had when it was looked up."""
 
     database: str | None
     """None for the session's temporary views."""
@@ -41,20 +41,24 @@ class Place:
 
     @property
     def key(self) -> Key:
+        """The name under which the metastore keeps it."""
         return Key(self.database or "", self.name)
 
     @property
     def temporary(self) -> bool:
+        """Whether it is in the session's or the global temporary views."""
         return self.database in (None, GLOBAL_TEMP)
 
     @property
     def parts(self) -> Name:
+        """The qualified name, as Spark prints it."""
         if self.database is None:
             return (self.name,)
         return (GLOBAL_TEMP, self.name) if self.temporary else (CATALOG, self.database, self.name)
 
     @property
     def kind(self) -> str:
+        """The table type that `listTables()` and DESCRIBE report."""
         if isinstance(self.entry, Table):
             return "MANAGED" if self.entry.managed else "EXTERNAL"
         return "TEMPORARY" if self.temporary else "VIEW"
@@ -63,6 +67,7 @@ class Place:
         return ".".join(f"`{part}`" for part in self.parts)
 
     def existing(self, as_written: Name = ()) -> Entry:
+        """The entry. If there is none, this raises an error that spells the name `as_written`."""
         if self.entry is None:
             name = ".".join(f"`{part}`" for part in as_written or self.parts)
             raise AnalysisException(
@@ -72,6 +77,7 @@ class Place:
         return self.entry
 
     def table(self) -> Table:
+        """The entry, which must be a table."""
         found = self.existing()
         if not isinstance(found, Table):
             raise AnalysisException(
@@ -80,6 +86,7 @@ class Place:
         return found
 
     def require_free(self) -> None:
+        """Raise if the name is in use."""
         if self.entry and self.temporary:
             raise AnalysisException(
                 f"The temporary view {self} exists already. Drop it, or replace it.",
@@ -117,14 +124,16 @@ class Namespace:
 
     @property
     def metastore(self) -> Metastore:
+        """The store of databases, tables and permanent views."""
         return self.shared.metastore
 
     @property
     def current(self) -> str:
+        """The name of the session's current database."""
         return self._current_database()
 
     def database_name(self, name: Name) -> str:
-        """The database that `name` stands for. An empty name is the current one."""
+        """The lower-case name of the database `name`. An empty name means the current database."""
         lowered = [part.lower() for part in name] or [self.current]
         if lowered[:-1] not in ([], [CATALOG]):
             raise AnalysisException(
@@ -132,122 +141,147 @@ class Namespace:
             )
         return lowered[-1]
 
-    def find(self, name: Name, within: Definition | None = None) -> Place:
-        """A temporary view hides a table of its name."""
+    def find(self, name: Name, within: Definition | None = None) -> ResolvedName:
+        """Look up a name as a query would: a temporary view takes precedence over a table.
+
+        `within` is the view whose query holds the name, if any.
+        """
         if len(name) > 1:
             return self.permanent(name)
         if name[0].lower() in (within.temporary_views if within else self._temporary):
             return self.temporary(name)
         return self.permanent((within.database if within else self.current, *name))
 
-    def permanent(self, name: Name) -> Place:
-        return self._place(self.database_name(name[:-1]), name[-1].lower())
+    def permanent(self, name: Name) -> ResolvedName:
+        """Look up a name in a database, ignoring the session's temporary views."""
+        return self._look_up(self.database_name(name[:-1]), name[-1].lower())
 
-    def temporary(self, name: Name, *, is_global: bool = False) -> Place:
+    def temporary(self, name: Name, *, is_global: bool = False) -> ResolvedName:
+        """Look up a name among the session's temporary views, or among the global ones."""
         if len(name) > 1:
             raise AnalysisException(
                 f"A temporary view belongs to no database, so cannot be called {'.'.join(name)}.",
                 "TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS",
             )
-        return self._place(GLOBAL_TEMP if is_global else None, name[0].lower())
+        return self._look_up(GLOBAL_TEMP if is_global else None, name[0].lower())
 
-    def _place(self, database: str | None, name: str) -> Place:
+    def _look_up(self, database: str | None, name: str) -> ResolvedName:
         if database is None or database == GLOBAL_TEMP:
-            return Place(database, name, self._views(database).get(name))
-        return Place(database, name, self.metastore.entry(Key(database, name)))
+            return ResolvedName(database, name, self._views(database).get(name))
+        return ResolvedName(database, name, self.metastore.entry(Key(database, name)))
 
     def _views(self, database: str | None) -> dict[str, Entry]:
         return self._temporary if database is None else self.shared.global_views
 
-    def places(self, database_name: Name, pattern: str | None) -> list[Place]:
-        """All that a database holds, then the session's temporary views."""
+    def members(self, database_name: Name, pattern: str | None) -> list[ResolvedName]:
+        """The tables and views of a database that match `pattern`, then the matching temporary views."""
         database = self.database_name(database_name)
         if database == GLOBAL_TEMP:
-            members = self.shared.global_views
+            entries = dict(self.shared.global_views)
         else:
-            self.metastore.database(database)
-            members = self.metastore.entries(database)
-        homes = ((database, dict(members)), (None, dict(self._temporary)))
-        return [Place(home, name, held[name]) for home, held in homes for name in matching(held, pattern)]
+            self.metastore.database(database)  # raises if there is no such database
+            entries = self.metastore.entries(database)
+        views = dict(self._temporary)
+        found = [ResolvedName(database, name, entries[name]) for name in matching(entries, pattern)]
+        return found + [ResolvedName(None, name, views[name]) for name in matching(views, pattern)]
 
     @contextmanager
-    def holding(self, place: Place) -> Iterator[Place]:
-        """Keep other threads and processes from changing a name. Gives what is there now."""
-        if place.temporary:
-            yield self.again(place)
+    def locked(self, resolved: ResolvedName) -> Iterator[ResolvedName]:
+        """Keep other threads and processes from changing a name during the block. Yields its current entry."""
+        if resolved.temporary:
+            yield self.reload(resolved)
         else:
-            with self.metastore.holding(place.key):
-                yield self.again(place)
+            with self.metastore.locked(resolved.key):
+                yield self.reload(resolved)
 
-    def again(self, place: Place) -> Place:
-        return self._place(place.database, place.name)
+    def reload(self, resolved: ResolvedName) -> ResolvedName:
+        """Look up the same name again."""
+        return self._look_up(resolved.database, resolved.name)
 
-    def put(self, place: Place, entry: Entry | None) -> None:
-        """Make a name lead to `entry`, or to nothing. A permanent one must be held."""
-        if not place.temporary:
-            self.metastore.put({place.key: entry})
+    def put(self, resolved: ResolvedName, entry: Entry | None) -> None:
+        """Bind a name to `entry`, or unbind it. A permanent name must be locked."""
+        if not resolved.temporary:
+            self.metastore.put({resolved.key: entry})
         elif entry is not None:
-            self._views(place.database)[place.name] = entry
+            self._views(resolved.database)[resolved.name] = entry
         else:
-            self._views(place.database).pop(place.name, None)
+            self._views(resolved.database).pop(resolved.name, None)
 
-    def keep_view(self, place: Place, view: View, *, replace: bool) -> None:
+    def put_view(self, resolved: ResolvedName, view: View, *, replace: bool) -> None:
+        """Bind a name to `view`. Without `replace`, the name must be free."""
         if not replace:
-            place.require_free()
-        self.put(place, view)
+            resolved.require_free()
+        self.put(resolved, view)
 
     def relation(
-        self, name: Name, within: Definition | None = None, visit: Callable[[Place], None] = lambda place: None
+        self,
+        name: Name,
+        within: Definition | None = None,
+        on_read: Callable[[ResolvedName], None] = lambda resolved: None,
     ) -> Relation:
-        """What a query reads by that name. `visit` learns of it, and of all that is read through views."""
+        """The rows of a table, a view, or a path such as ``csv.`/data` ``.
+
+        `on_read` is called for this name, and for each name that is read through a view.
+        """
         if len(name) == 2 and name[0].lower() in _FILE_FORMATS and not self.find(name).entry:
             return self._read_path(name[0], name[1]).aliased(*name)
-        place = self.find(name, within)
-        place.existing(name)
-        visit(place)
-        entry, scan = self.listed(place)
+        resolved = self.find(name, within)
+        resolved.existing(name)
+        on_read(resolved)
+        entry, scan = self.list_files(resolved)
         if isinstance(entry, Table):
             assert scan is not None
             relation = storage.relation(entry, scan)
         elif isinstance(entry.source, Definition):
-            context = self.context(entry.source, visit)
+            context = self.context(entry.source, on_read)
             result = context.analyse(replace(context, eval_mode=entry.source.eval_mode), parse_query(entry.source.text))
-            relation = _as_declared(result, entry.source, entry.schema, place)
+            relation = _with_declared_schema(result, entry.source, entry.schema, resolved)
         else:
             relation = entry.source
-        return relation.aliased(*place.parts[:-1], name[-1])
+        return relation.aliased(*resolved.parts[:-1], name[-1])
 
-    def listed(self, place: Place) -> tuple[Entry, Scan | None]:
-        """The entry, and a table's files as they were between two changes. Earlier frames read these from now on."""
+    def list_files(self, resolved: ResolvedName) -> tuple[Entry, Scan | None]:
+        """Return the entry and, for a table, a scan of its files. Frames made earlier read these files from now on.
+
+        The listing must not overlap a change. It is tried a few times without the lock, and kept if the table's
+        revision stayed the same. After that it is made under the lock.
+        """
         for _ in range(_TRIES_WITHOUT_LOCK):
-            table = place.existing()
+            table = resolved.existing()
             if not isinstance(table, Table):
                 return table, None
             try:
                 scan: Scan | Exception = storage.scan(self.describe, table)
             except (OSError, PySparkException) as error:
-                scan = error  # a change may have taken files away in mid-listing
+                scan = error  # a concurrent change may have removed files during the listing
             with self.metastore.listing_lock:
-                place = self.again(place)
-                if isinstance(place.entry, Table) and place.entry.revision == table.revision:
+                resolved = self.reload(resolved)
+                if isinstance(resolved.entry, Table) and resolved.entry.revision == table.revision:
                     if isinstance(scan, Exception):
                         raise scan
                     return table, table.listing.update(scan, table.folder)
-        with self.holding(place) as held:
-            return self.listed(held)
+        with self.locked(resolved) as resolved:
+            return self.list_files(resolved)
 
     def list_again(self, listings: Container[Listing]) -> None:
+        """List the files again of each table that has one of `listings`."""
         for database in self.metastore.databases():
             for name, entry in self.metastore.entries(database).items():
                 if isinstance(entry, Table) and entry.listing in listings:
-                    self.listed(Place(database, name, entry))
+                    self.list_files(ResolvedName(database, name, entry))
 
-    def context(self, within: Definition | None, visit: Callable[[Place], None]) -> Context:
-        return replace(self.session_context(), table=lambda name: self.relation(name, within, visit))
+    def context(self, within: Definition | None, on_read: Callable[[ResolvedName], None]) -> Context:
+        """The analysis context for the query of the view `within`. `on_read` is as for `relation`."""
+        return replace(self.session_context(), table=lambda name: self.relation(name, within, on_read))
 
 
-def _as_declared(result: Relation, definition: Definition, schema: t.StructType, view: Place) -> Relation:
-    """The columns that a view had when it was made, though what it reads may have changed since."""
+def _with_declared_schema(
+    result: Relation, definition: Definition, schema: t.StructType, view: ResolvedName
+) -> Relation:
+    """Project a view's `result` to the columns and types that it had when it was created.
+
+    The tables that it reads may have changed since. This raises if a column has gone, or cannot be widened to its type.
+    """
     columns, seen = [], Counter[str]()
     for output, field in zip(map(str.lower, definition.outputs), schema, strict=True):
         positions = result.positions_of(output)[seen[output] :]
@@ -271,11 +305,14 @@ def _as_declared(result: Relation, definition: Definition, schema: t.StructType,
 
 
 def matching(names: Iterable[str], pattern: str | None) -> list[str]:
-    """The names that fit, in order. A pattern is regular expressions between bars, in which `*` is any text."""
+    """The names that match a SHOW pattern, sorted.
+
+    A pattern is a list of regular expressions separated by `|`, in which `*` stands for any text.
+    """
     found: set[str] = set()
     for choice in ("*" if pattern is None else pattern).strip().split("|"):
         try:
             found.update(filter(re.compile(choice.replace("*", ".*"), re.IGNORECASE | re.DOTALL).fullmatch, names))
         except re.error:
-            continue  # as in Spark, it fits nothing
+            continue  # as in Spark, an invalid pattern matches nothing
     return sorted(found)

@@ -33,6 +33,6 @@ class SharedState:
 
                 folder = self._setting("spark.sql.warehouse.dir") or "spark-warehouse"
                 implementation = self._setting("spark.sql.catalogImplementation") or ""
-                lasting = implementation.strip().lower() == "hive"
-                self._metastore = Metastore(located(folder, Path(self._started_in)), lasting=lasting)
+                persistent = implementation.strip().lower() == "hive"
+                self._metastore = Metastore(located(folder, Path(self._started_in)), persistent=persistent)
             return self._metastore

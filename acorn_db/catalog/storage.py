@@ -1,4 +1,4 @@
-"""The files of a table."""
+"""Finds the files of a table, and reads them as the table's columns."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ DescribeFolders: TypeAlias = Callable[[str, Sequence[Path], t.StructType | None,
 
 
 def scan(describe: DescribeFolders, table: Table) -> Scan:
-    """List the table's files."""
+    """List the table's files, and return a scan of them."""
     schema, options = stored_schema(table), dict(table.layout.options)
     data = t.StructType(schema.fields[: len(schema) - len(table.layout.partition_by)])
     folders = [table.folder / path for path in sorted(table.partitions)] if data != schema else [table.folder]
@@ -37,13 +37,14 @@ def scan(describe: DescribeFolders, table: Table) -> Scan:
 
 
 def relation(table: Table, scan: Scan) -> Relation:
-    """The table's columns, in their order, from a scan of its files."""
+    """The table's columns in their declared order, selected from `scan`."""
     positions = {field.name.lower(): at for at, field in enumerate([*scan.schema, *scan.partitions])}
     columns = [scan.columns[positions[name.lower()]] for name in table.schema.names]
     return Relation.of(project(scan, columns), table.schema)
 
 
 def partitions_on_disk(table: Table) -> frozenset[Path]:
+    """The table's partition folders that hold files, whether or not the catalog knows them."""
     if not table.layout.partition_by:
         return frozenset()
     wanted = [folder_name(name, "").lower() for name in table.layout.partition_by]
@@ -52,7 +53,7 @@ def partitions_on_disk(table: Table) -> frozenset[Path]:
 
 
 def stored_schema(table: Table) -> t.StructType:
-    """The columns as files hold them: any may be NULL, and text has no bound."""
+    """The table's schema as its files hold it: every column is nullable, and VARCHAR is STRING."""
     return t.StructType(
         t.StructField(f.name, t.STRING if isinstance(f.dataType, t.VarcharType) else f.dataType) for f in table.schema
     )
@@ -60,15 +61,13 @@ def stored_schema(table: Table) -> t.StructType:
 
 def files_in(folder: Path) -> list[Path]:
     """The data files at or below a folder, which need not exist."""
-    return (
-        [Path(file) for root in list_roots([without_glob(str(folder))], Options({})) for file in root.files]
-        if folder.exists()
-        else []
-    )
+    if not folder.exists():
+        return []
+    return [Path(file) for root in list_roots([without_glob(str(folder))], Options({})) for file in root.files]
 
 
 def is_vacant(folder: Path) -> bool:
-    """Whether nothing is there but, at most, the working folders of writes."""
+    """Whether `folder` is missing, or holds nothing but the scratch folders of writes."""
     if not folder.is_dir():
         return not folder.exists()
     return all(is_scratch(entry.name) for entry in folder.iterdir())

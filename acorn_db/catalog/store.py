@@ -15,7 +15,7 @@ FILE_NAME = "_catalog.sqlite"
 VERSION = 1
 APPLICATION_ID = int.from_bytes(b"AcDB")
 
-_PATIENCE = 24 * 3600
+_BUSY_TIMEOUT = 24 * 3600
 """Seconds to wait for another process's transaction. None of ours spans a query."""
 _SCHEMA = (
     "CREATE TABLE databases (name TEXT PRIMARY KEY, description TEXT NOT NULL)",
@@ -27,7 +27,10 @@ _SCHEMA = (
 
 
 class Store:
-    """The file is made by the first change, and is open only during a transaction."""
+    """Runs transactions on the catalog's file, or in memory if `file` is None.
+
+    The file is created by the first write, and is open only during a transaction.
+    """
 
     def __init__(self, file: Path | None) -> None:
         self._file = file
@@ -38,6 +41,7 @@ class Store:
 
     @contextmanager
     def transaction(self, *, writes: bool = False) -> Iterator[sqlite3.Connection]:
+        """Yield a connection in a transaction, which commits unless the block raises."""
         if self._file and (writes or self._file.exists()):
             with _opened(self._file, writes) as connection:
                 is_ready = _is_catalog(connection, self._file)
@@ -46,7 +50,7 @@ class Store:
                 if writes or is_ready:
                     yield connection
                     return
-        # Until there is a file, this stands for it, and stays empty.
+        # A persistent catalog gets here only to read before its file exists, so it sees empty tables.
         with self._memory_lock, self._memory:
             self._memory.execute("BEGIN")
             yield self._memory
@@ -54,10 +58,11 @@ class Store:
 
 @contextmanager
 def _opened(file: Path, writes: bool) -> Iterator[sqlite3.Connection]:
+    """Open `file` and begin a transaction. SQLite's errors are raised as errors that name the file."""
     if writes:
         file.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with closing(sqlite3.connect(file, timeout=_PATIENCE, isolation_level=None)) as connection, connection:
+        with closing(sqlite3.connect(file, timeout=_BUSY_TIMEOUT, isolation_level=None)) as connection, connection:
             # SQLite does not wait for a write lock that is asked for in mid-transaction.
             connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
             yield connection
@@ -68,7 +73,10 @@ def _opened(file: Path, writes: bool) -> Iterator[sqlite3.Connection]:
 
 
 def _is_catalog(connection: sqlite3.Connection, file: Path) -> bool:
-    """False for an empty file, such as a process leaves that was killed as it made it."""
+    """Whether the file has the catalog's tables. Raises if it is another program's, or of another version.
+
+    It is False for an empty file, which a process leaves if it is killed while it creates one.
+    """
     application, version, tables = connection.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
     ).fetchone()

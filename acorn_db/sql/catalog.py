@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from acorn_db.analyzer.relation import Relation
 from acorn_db.catalog import entries
-from acorn_db.catalog.namespace import Place, matching
+from acorn_db.catalog.namespace import ResolvedName, matching
 from acorn_db.datatypes.classes import DataType, StructType, VarcharType
 from acorn_db.errors import AnalysisException, ParseException, PySparkTypeError, unsupported
 from acorn_db.functions.core.session import CATALOG
@@ -79,7 +79,7 @@ class Catalog:
     def _show(self, subject: str, tableName: str) -> list[Row]:
         return self._session._frame(self._session._run_command(c.Show(subject, parse_name(tableName)))).collect()
 
-    def _find(self, name: str, database: str | None = None) -> Place:
+    def _find(self, name: str, database: str | None = None) -> ResolvedName:
         return self._catalog.find(parse_name(name) if database is None else (database, name))
 
     # Catalogs and databases
@@ -123,7 +123,7 @@ class Catalog:
 
     def listTables(self, dbName: str | None = None, pattern: str | None = None) -> list[Table]:
         """The tables and views of a database, then the temporary views."""
-        return list(map(_described, self._catalog.places(parse_name(dbName) if dbName else (), pattern)))
+        return list(map(_described, self._catalog.members(parse_name(dbName) if dbName else (), pattern)))
 
     def listViews(self, dbName: str | None = None, pattern: str | None = None) -> list[Table]:
         return [found for found in self.listTables(dbName, pattern) if found.tableType in ("VIEW", "TEMPORARY")]
@@ -195,9 +195,9 @@ class Catalog:
     def dropGlobalTempView(self, viewName: str) -> bool:
         return self._dropped(self._catalog.temporary((viewName,), is_global=True))
 
-    def _dropped(self, place: Place) -> bool:
-        self._catalog.put(place, None)
-        return place.entry is not None
+    def _dropped(self, resolved: ResolvedName) -> bool:
+        self._catalog.put(resolved, None)
+        return resolved.entry is not None
 
     def truncateTable(self, tableName: str) -> None:
         self._session._run_command(c.Truncate(parse_name(tableName)))
@@ -257,13 +257,13 @@ class Catalog:
             raise AnalysisException(
                 f"The view name {name!r} needs backticks around it.", "_LEGACY_ERROR_TEMP_1321"
             ) from None
-        place = self._catalog.temporary(parts, is_global=is_global)
-        self._catalog.keep_view(place, entries.View(relation, relation.schema), replace=replace)
+        resolved = self._catalog.temporary(parts, is_global=is_global)
+        self._catalog.put_view(resolved, entries.View(relation, relation.schema), replace=replace)
 
 
-def _described(place: Place) -> Table:
-    catalog, namespace = None if place.temporary else CATALOG, [place.database] if place.database else []
-    return Table(place.name, catalog, namespace, place.existing().comment, place.kind, place.temporary)
+def _described(resolved: ResolvedName) -> Table:
+    catalog, namespace = None if resolved.temporary else CATALOG, [resolved.database] if resolved.database else []
+    return Table(resolved.name, catalog, namespace, resolved.existing().comment, resolved.kind, resolved.temporary)
 
 
 def _type_text(kind: DataType) -> str:

@@ -31,6 +31,7 @@ def run(catalog: SessionCatalog, context: Context, command: c.Command) -> Answer
 
 
 def _change(catalog: SessionCatalog, context: Context, command: c.Command) -> None:
+    """Run a command that has no result."""
     engine = catalog.engine
     match command:
         case c.CreateDatabase():

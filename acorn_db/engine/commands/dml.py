@@ -1,4 +1,4 @@
-"""Changes the rows of a table: INSERT, `saveAsTable`, TRUNCATE, and what is done to partitions."""
+"""Changes the rows of a table: INSERT, `saveAsTable`, TRUNCATE, and adding, dropping or recovering partitions."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from acorn_db.analyzer.scope import Context
 from acorn_db.catalog import storage
 from acorn_db.catalog.entries import Table, View, located
 from acorn_db.catalog.intents import Intent, Removal
-from acorn_db.catalog.namespace import Place
+from acorn_db.catalog.namespace import ResolvedName
 from acorn_db.datatypes import classes as t
 from acorn_db.engine.commands import ddl, refresh, table_writes, views
 from acorn_db.engine.commands.session_catalog import SessionCatalog
@@ -26,22 +26,26 @@ from acorn_db.sources.files.write.target import Mode
 
 
 def insert(catalog: SessionCatalog, context: Context, command: c.Insert) -> None:
-    place = catalog.find(command.name)
-    if isinstance(place.entry, View) and place.entry.origin:
-        _insert_into_files(catalog, context, command, place, place.entry)
+    """INSERT INTO and INSERT OVERWRITE."""
+    resolved = catalog.find(command.name)
+    if isinstance(resolved.entry, View) and resolved.entry.origin:
+        _insert_into_files(catalog, context, command, resolved, resolved.entry)
         return
-    place.table()
+    resolved.table()
     rows = context.analyse(context, command.query)
-    with catalog.holding(place) as place:
-        _insert(catalog, context, command, place.table(), rows, _committing(catalog, place))
-        refresh.after_change(catalog, place)
+    with catalog.locked(resolved) as resolved:
+        _insert(catalog, context, command, resolved.table(), rows, _committing(catalog, resolved))
+        refresh.after_change(catalog, resolved)
 
 
-def _committing(catalog: SessionCatalog, place: Place) -> Callable[[Intent], AbstractContextManager[None]]:
-    return lambda intent: catalog.metastore.changing({place.key: intent})
+def _committing(catalog: SessionCatalog, resolved: ResolvedName) -> Callable[[Intent], AbstractContextManager[None]]:
+    """The `committing` argument of `table_writes.write` that records the change in the metastore."""
+    return lambda intent: catalog.metastore.changing({resolved.key: intent})
 
 
-def _insert_into_files(catalog: SessionCatalog, context: Context, command: c.Insert, place: Place, view: View) -> None:
+def _insert_into_files(
+    catalog: SessionCatalog, context: Context, command: c.Insert, resolved: ResolvedName, view: View
+) -> None:
     """Write to the folder of a view that was made with USING. The catalog has nothing to record."""
     assert view.origin is not None and isinstance(view.source, Relation)
     (scan,) = view.source.plan.scans
@@ -66,7 +70,7 @@ def _insert_into_files(catalog: SessionCatalog, context: Context, command: c.Ins
         nullcontext,
     )
     refresh.refresh_path(catalog, str(folder))
-    catalog.put(place, views.file_view(catalog, replace(view.origin, columns=tuple(view.schema))))
+    catalog.put(resolved, views.file_view(catalog, replace(view.origin, columns=tuple(view.schema))))
 
 
 def _insert(
@@ -77,16 +81,18 @@ def _insert(
     rows: Relation,
     committing: Callable[[Intent], AbstractContextManager[object]],
 ) -> None:
-    by, levels = table.layout.partition_by, _levels(catalog, context, table, command.partition)
+    """Cast `rows` to the table's columns, and write them to the table or to the partition that `command` names."""
+    partition_by, levels = table.layout.partition_by, _partition_folders(catalog, context, table, command.partition)
     if levels.keys() != set(range(len(levels))):
         raise AnalysisException(
-            f"The partition columns with a value must come first among {', '.join(by)}.", "_LEGACY_ERROR_TEMP_1147"
+            f"The partition columns with a value must come first among {', '.join(partition_by)}.",
+            "_LEGACY_ERROR_TEMP_1147",
         )
     if command.overwrite and not (
-        len(levels) < len(by) and table_writes.is_dynamic(catalog.engine, table.layout.options)
+        len(levels) < len(partition_by) and table_writes.is_dynamic(catalog.engine, table.layout.options)
     ):
-        _refuse_own_rows(table, rows)
-    fields = [field for field in table.schema if field.name not in by[: len(levels)]]
+        _refuse_self_overwrite(table, rows)
+    fields = [field for field in table.schema if field.name not in partition_by[: len(levels)]]
     plan = store_assignment.assigned(
         context, rows, fields, rows.names if command.by_name else command.columns, command.by_name
     )
@@ -95,7 +101,8 @@ def _insert(
     table_writes.write(catalog.engine, table, plan, mode, committing, {}, partition)
 
 
-def _refuse_own_rows(table: Table, rows: Relation) -> None:
+def _refuse_self_overwrite(table: Table, rows: Relation) -> None:
+    """Raise if `rows` read the table that they are to replace."""
     if table.listing.is_read_by(rows.plan):
         raise AnalysisException(
             "A table cannot be overwritten by a query that reads it. Call checkpoint() on the frame first.",
@@ -104,36 +111,39 @@ def _refuse_own_rows(table: Table, rows: Relation) -> None:
 
 
 def save(catalog: SessionCatalog, name: c.Name, rows: Relation, layout: c.Layout, mode: Mode) -> None:
-    """`saveAsTable`. An old table stays whole until the new rows have all been written."""
-    with catalog.holding(catalog.permanent(name)) as place:
-        if place.entry is None and mode is not Mode.OVERWRITE:
-            ddl.create_at(catalog, place, c.CreateTable(name, layout), rows)
+    """Run `saveAsTable`. An existing table stays intact until all the new rows have been written."""
+    with catalog.locked(catalog.permanent(name)) as resolved:
+        if resolved.entry is None and mode is not Mode.OVERWRITE:
+            ddl.create_at(catalog, resolved, c.CreateTable(name, layout), rows)
         elif mode is Mode.OVERWRITE:
-            _overwrite(catalog, place, rows, layout)
+            _overwrite(catalog, resolved, rows, layout)
         elif mode is Mode.APPEND:
-            _append(catalog, place, rows, layout)
+            _append(catalog, resolved, rows, layout)
         elif mode is Mode.ERROR:
-            place.require_free()
+            resolved.require_free()
 
 
-def _overwrite(catalog: SessionCatalog, place: Place, rows: Relation, layout: c.Layout) -> None:
-    old = place.table() if place.entry else None
-    new, removal = ddl.defined(catalog, place, layout, rows.schema.fields), None
+def _overwrite(catalog: SessionCatalog, resolved: ResolvedName, rows: Relation, layout: c.Layout) -> None:
+    """Replace a table, including its schema and layout, or create it."""
+    old = resolved.table() if resolved.entry else None
+    new, removal = ddl.define_table(catalog, resolved, layout, rows.schema.fields), None
     if old:
-        _refuse_own_rows(old, rows)
+        _refuse_self_overwrite(old, rows)
         new = replace(new, identity=old.identity)
         if old.managed and not new.folder.is_relative_to(old.folder):
             removal = Removal.of(old.folder)
     if new.managed and not (old and old.folder == new.folder):
-        ddl.require_vacant(catalog, place, new, for_rows=True)
-    ddl.fill(catalog, place, new, rows, removal)
+        ddl.require_vacant(catalog, resolved, new, for_rows=True)
+    ddl.create_with_rows(catalog, resolved, new, rows, removal)
 
 
-def _append(catalog: SessionCatalog, place: Place, rows: Relation, layout: c.Layout) -> None:
-    def refuse(what: str, theirs: object, number: int) -> AnalysisException:
-        return AnalysisException(f"To append, give the table's {what}: {theirs}.", f"_LEGACY_ERROR_TEMP_{number}")
+def _append(catalog: SessionCatalog, resolved: ResolvedName, rows: Relation, layout: c.Layout) -> None:
+    """Add rows to a table. The writer's format, path, columns, partitions and buckets must match the table's."""
 
-    table = place.table()
+    def refuse(what: str, expected: object, number: int) -> AnalysisException:
+        return AnalysisException(f"To append, give the table's {what}: {expected}.", f"_LEGACY_ERROR_TEMP_{number}")
+
+    table = resolved.table()
     options = {key: value for key, value in layout.options.items() if key != "path"}
     if (layout.format or "").lower() != table.format:
         raise refuse("format", table.format, 1159)
@@ -149,30 +159,32 @@ def _append(catalog: SessionCatalog, place: Place, rows: Relation, layout: c.Lay
         raise refuse("buckets", table.layout.buckets, 1164)
     ordered = rows.keeping([rows.positions_of(name)[0] for name in table.schema.names])
     plan = store_assignment.assigned(catalog.session_context(), ordered, table.schema.fields)
-    table_writes.write(catalog.engine, table, plan, Mode.APPEND, _committing(catalog, place), options)
-    refresh.after_change(catalog, place)
+    table_writes.write(catalog.engine, table, plan, Mode.APPEND, _committing(catalog, resolved), options)
+    refresh.after_change(catalog, resolved)
 
 
 def truncate(catalog: SessionCatalog, context: Context, command: c.Truncate) -> None:
-    with catalog.holding(catalog.find(command.name)) as place:
-        table = place.table()
+    """TRUNCATE TABLE: delete the files of a managed table, or of some of its partitions."""
+    with catalog.locked(catalog.find(command.name)) as resolved:
+        table = resolved.table()
         if not table.managed:
-            raise AnalysisException(f"The files of {place} are not the catalog's.", "CANNOT_TRUNCATE_EXTERNAL_TABLE")
+            raise AnalysisException(f"The files of {resolved} are not the catalog's.", "CANNOT_TRUNCATE_EXTERNAL_TABLE")
         partitioned = command.partition or table.layout.partition_by
         folders = partitions(catalog, context, table, command.partition) if partitioned else [Path()]
         if not folders and len(command.partition) == len(table.layout.partition_by):
-            raise AnalysisException(f"{place} has no such partition.", "PARTITIONS_NOT_FOUND")
+            raise AnalysisException(f"{resolved} has no such partition.", "PARTITIONS_NOT_FOUND")
         files = [file.relative_to(table.folder) for at in folders for file in storage.files_in(table.folder / at)]
-        catalog.metastore.change(place.key, Intent(table, removal=Removal(table.folder, tuple(files))))
-        refresh.after_change(catalog, place)
+        catalog.metastore.change(resolved.key, Intent(table, removal=Removal(table.folder, tuple(files))))
+        refresh.after_change(catalog, resolved)
 
 
 def add_partitions(catalog: SessionCatalog, context: Context, command: c.AddPartitions) -> None:
-    with catalog.holding(catalog.find(command.name)) as place:
-        table, folders = place.table(), set()
+    """ALTER TABLE ... ADD PARTITION."""
+    with catalog.locked(catalog.find(command.name)) as resolved:
+        table, folders = resolved.table(), set()
         for spec in command.partitions:
             known = partitions(catalog, context, table, spec)
-            levels = _levels(catalog, context, table, spec)
+            levels = _partition_folders(catalog, context, table, spec)
             if len(levels) < len(table.layout.partition_by):
                 raise AnalysisException(
                     f"Give a value for each of {', '.join(table.layout.partition_by)}.", "INVALID_PARTITION_SPEC"
@@ -183,31 +195,33 @@ def add_partitions(catalog: SessionCatalog, context: Context, command: c.AddPart
                 folders.add(Path(*(levels[level] for level in sorted(levels))))
         for folder in folders:
             (table.folder / folder).mkdir(parents=True, exist_ok=True)
-        catalog.put(place, replace(table, partitions=table.partitions | folders))
-        refresh.after_change(catalog, place)
+        catalog.put(resolved, replace(table, partitions=table.partitions | folders))
+        refresh.after_change(catalog, resolved)
 
 
 def drop_partitions(catalog: SessionCatalog, context: Context, command: c.DropPartitions) -> None:
-    with catalog.holding(catalog.find(command.name)) as place:
-        table = place.table()
+    """ALTER TABLE ... DROP PARTITION. Their files are deleted if the table is managed."""
+    with catalog.locked(catalog.find(command.name)) as resolved:
+        table = resolved.table()
         chosen = [partitions(catalog, context, table, spec) for spec in command.partitions]
         if not all(chosen) and not command.if_exists:
             raise AnalysisException("The table has no such partition. Say IF EXISTS.", "PARTITIONS_NOT_FOUND")
         folders = {folder for group in chosen for folder in group}
         removal = Removal(table.folder, tuple(sorted(folders))) if table.managed else None
         catalog.metastore.change(
-            place.key, Intent(replace(table, partitions=table.partitions - folders), None, removal)
+            resolved.key, Intent(replace(table, partitions=table.partitions - folders), None, removal)
         )
-        refresh.after_change(catalog, place)
+        refresh.after_change(catalog, resolved)
 
 
 def recover_partitions(catalog: SessionCatalog, command: c.RecoverPartitions) -> None:
-    with catalog.holding(catalog.find(command.name)) as place:
-        table = place.table()
+    """MSCK REPAIR TABLE and ALTER TABLE ... RECOVER PARTITIONS: add the partitions that are found on disk."""
+    with catalog.locked(catalog.find(command.name)) as resolved:
+        table = resolved.table()
         if not table.layout.partition_by:
             raise AnalysisException("The table has no partition columns.", "NOT_A_PARTITIONED_TABLE")
-        catalog.put(place, replace(table, partitions=table.partitions | storage.partitions_on_disk(table)))
-        refresh.after_change(catalog, place)
+        catalog.put(resolved, replace(table, partitions=table.partitions | storage.partitions_on_disk(table)))
+        refresh.after_change(catalog, resolved)
 
 
 def partitions(catalog: SessionCatalog, context: Context, table: Table, spec: c.PartitionSpec) -> list[Path]:
@@ -218,7 +232,9 @@ def partitions(catalog: SessionCatalog, context: Context, table: Table, spec: c.
         )
     if any(value is None for _, value in spec):
         raise AnalysisException("Give each column of PARTITION a value.", "INVALID_SQL_SYNTAX.EMPTY_PARTITION_VALUE")
-    wanted = {level: name.partition("=")[2] for level, name in _levels(catalog, context, table, spec).items()}
+    wanted = {
+        level: name.partition("=")[2] for level, name in _partition_folders(catalog, context, table, spec).items()
+    }
     return [
         path
         for path in sorted(table.partitions)
@@ -226,22 +242,24 @@ def partitions(catalog: SessionCatalog, context: Context, table: Table, spec: c.
     ]
 
 
-def _levels(catalog: SessionCatalog, context: Context, table: Table, spec: c.PartitionSpec) -> dict[int, str]:
-    """The name of the folder at each level for which `spec` has a value."""
-    by = table.layout.partition_by
-    known, values = [name.lower() for name in by], {}
+def _partition_folders(
+    catalog: SessionCatalog, context: Context, table: Table, spec: c.PartitionSpec
+) -> dict[int, str]:
+    """The folder name, such as `day=1`, for each value in `spec`, keyed by the position of its partition column."""
+    partition_by = table.layout.partition_by
+    known, values = [name.lower() for name in partition_by], {}
     for name, value in spec:
         if name.lower() not in known:
             raise AnalysisException(f"`{name}` is no partition column of the table.", "PARTITIONS_NOT_FOUND")
         if value is not None:
             level = known.index(name.lower())
-            values[level] = s.CastTo(s.CastTo(value, table.schema[by[level]].dataType), t.STRING)
+            values[level] = s.CastTo(s.CastTo(value, table.schema[partition_by[level]].dataType), t.STRING)
     if not values:
         return {}
     texts = catalog.evaluate(context, list(values.values()))
     if "" in texts:
         raise AnalysisException("A value in PARTITION cannot be empty text.", "INVALID_PARTITION_SPEC")
     return {
-        level: folder_name(by[level], NULL_FOLDER if text is None else str(text))
+        level: folder_name(partition_by[level], NULL_FOLDER if text is None else str(text))
         for level, text in zip(values, texts, strict=True)
     }

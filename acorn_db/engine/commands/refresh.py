@@ -1,4 +1,4 @@
-"""Lists files again, and has the cached frames over them computed anew when they are next read."""
+"""Lists files again, and expires the cached frames that read them, so that their next use recomputes them."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from acorn_db.catalog.entries import Table
-from acorn_db.catalog.namespace import Place
+from acorn_db.catalog.namespace import ResolvedName
 from acorn_db.catalog.table_files import Listing
 from acorn_db.engine.commands.session_catalog import SessionCatalog
 from acorn_db.engine.path_reads import PathRead, exists
@@ -16,16 +16,16 @@ from acorn_db.sources.files.listing import qualified, without_glob
 from acorn_db.sources.files.write.target import Mode, Target
 
 
-def after_change(catalog: SessionCatalog, place: Place) -> None:
+def after_change(catalog: SessionCatalog, resolved: ResolvedName) -> None:
     """List a changed table's files again for the frames made before, and expire the cached frames that read it."""
-    place = catalog.again(place)
-    if isinstance(place.entry, Table):
-        catalog.listed(place)
-        refresh_path(catalog, str(place.entry.folder))
+    resolved = catalog.reload(resolved)
+    if isinstance(resolved.entry, Table):
+        catalog.list_files(resolved)
+        refresh_path(catalog, str(resolved.entry.folder))
 
 
 def refresh_name(catalog: SessionCatalog, name: Name) -> None:
-    """REFRESH TABLE. As in Spark, it renews the cached frames that hold the whole of the table or view."""
+    """REFRESH TABLE. As in Spark, it expires the cached frames that are built on the whole table or view."""
     engine, plan = catalog.engine, catalog.relation(name).plan
     for index in indexes_of(plan):
         if isinstance(index, PathRead):
@@ -36,7 +36,10 @@ def refresh_name(catalog: SessionCatalog, name: Name) -> None:
 
 
 def refresh_path(catalog: SessionCatalog, path: str) -> None:
-    """Renew the cached frames that read from at or below a path. As in Spark, reads that none uses are left alone."""
+    """Expire the cached frames that read files at or below `path`, and list those files again.
+
+    As in Spark, a read that no cached frame uses keeps its listing.
+    """
     engine, indexes = catalog.engine, _cached_within(catalog, path)
     for index in indexes:
         if isinstance(index, PathRead):
@@ -50,7 +53,7 @@ def refresh_path(catalog: SessionCatalog, path: str) -> None:
 
 @contextmanager
 def refreshing_after(catalog: SessionCatalog, target: Target) -> Iterator[None]:
-    """Surrounds a write to a path. One that fails, or that leaves an existing path alone, renews nothing."""
+    """Refresh the target's path after the write in the block, unless it fails or its mode makes it do nothing."""
     is_ignored = (
         target.mode is Mode.IGNORE
         and _cached_within(catalog, target.path)
@@ -62,5 +65,6 @@ def refreshing_after(catalog: SessionCatalog, target: Target) -> Iterator[None]:
 
 
 def _cached_within(catalog: SessionCatalog, path: str) -> set[FileIndex]:
+    """The file indexes at or below `path` that cached frames read."""
     snapshots, path = catalog.engine.shared_snapshots.all(), qualified(path)
     return {index for snapshot in snapshots for index in indexes_of(snapshot.frame) if index.is_within(path)}

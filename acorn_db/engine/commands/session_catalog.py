@@ -9,7 +9,7 @@ from acorn_db.analyzer.projection import Projection
 from acorn_db.analyzer.relation import Relation
 from acorn_db.analyzer.scope import Context
 from acorn_db.catalog.entries import Entry
-from acorn_db.catalog.namespace import Namespace, Place
+from acorn_db.catalog.namespace import Namespace, ResolvedName
 from acorn_db.catalog.shared_state import SharedState
 from acorn_db.datatypes.classes import StructType
 from acorn_db.datatypes.convert.python import to_rows
@@ -62,25 +62,25 @@ class SessionCatalog(Namespace):
         (row,) = to_rows(self.engine.collect(relation.plan), relation.schema)
         return tuple(row)
 
-    def put(self, place: Place, entry: Entry | None) -> None:
+    def put(self, resolved: ResolvedName, entry: Entry | None) -> None:
         """Bind a name to `entry`, or unbind it.
 
         As in Spark, a temporary view's cached rows go with it, unless it is only renamed or redefined in the same way.
         """
-        cached = self._plan_if_cached(place) if place.temporary else None
+        cached = self._plan_if_cached(resolved) if resolved.temporary else None
         if cached is None:
-            super().put(place, entry)
+            super().put(resolved, entry)
             return
-        views = self._views(place.database)
-        old = views.get(place.name)
-        super().put(place, entry)
+        views = self._views(resolved.database)
+        old = views.get(resolved.name)
+        super().put(resolved, entry)
         if any(view is old for view in views.values()):
             return
-        successor = self._plan_if_cached(place)
+        successor = self._plan_if_cached(resolved)
         if successor is None or by_source(successor) is not by_source(cached):
             self.engine.drop_hints([cached])
 
-    def _plan_if_cached(self, view: Place) -> Plan | None:
+    def _plan_if_cached(self, view: ResolvedName) -> Plan | None:
         """The plan of a temporary view, if the view exists and is cached."""
         if not self.engine.hints or view.name not in self._views(view.database):
             return None

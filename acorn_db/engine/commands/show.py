@@ -1,4 +1,4 @@
-"""The answers to SHOW and DESCRIBE."""
+"""Computes the results of SHOW and DESCRIBE."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from acorn_db.analyzer.scope import Context
 from acorn_db.catalog.entries import Definition, Table, View
-from acorn_db.catalog.namespace import Place, matching
+from acorn_db.catalog.namespace import ResolvedName, matching
 from acorn_db.datatypes import classes as t
 from acorn_db.engine.commands import dml
 from acorn_db.engine.commands.session_catalog import SessionCatalog
@@ -17,16 +17,18 @@ from acorn_db.functions.core.session import CATALOG
 from acorn_db.parser import commands as c
 
 Answer: TypeAlias = tuple[str, Iterable[Sequence[object]]]
-"""A schema in DDL, and rows."""
+"""The result of a command: its schema in DDL, and its rows."""
 
 _DESCRIPTION = "col_name string not null, data_type string not null, comment string"
 
 
 def texts(*names: str) -> str:
+    """The DDL of non-nullable string columns called `names`."""
     return ", ".join(f"{name} string not null" for name in names)
 
 
 def show(catalog: SessionCatalog, context: Context, command: c.Show) -> Answer:
+    """The result of any SHOW statement."""
     name, pattern = command.name, command.pattern
     match command.subject:
         case "CATALOGS":
@@ -34,12 +36,14 @@ def show(catalog: SessionCatalog, context: Context, command: c.Show) -> Answer:
         case "CURRENT":
             return texts("catalog", "namespace"), [(CATALOG, catalog.current)]
         case "DATABASES":
-            catalog.database_name((*name, ""))
+            catalog.database_name((*name, ""))  # raises for any catalog but ours
             return texts("namespace"), zip(matching(catalog.metastore.databases(), pattern))
         case "TABLES" | "VIEWS" as subject:
-            places = [at for at in catalog.places(name, pattern) if subject == "TABLES" or isinstance(at.entry, View)]
+            members = catalog.members(name, pattern)
+            if subject == "VIEWS":
+                members = [member for member in members if isinstance(member.entry, View)]
             schema = f"{texts('namespace', f'{subject[:-1].lower()}Name')}, isTemporary boolean not null"
-            return schema, [(at.database or "", at.name, at.temporary) for at in places]
+            return schema, [(member.database or "", member.name, member.temporary) for member in members]
         case "COLUMNS":
             return texts("col_name"), zip(catalog.find(name).existing().schema.names)
         case "PARTITIONS":
@@ -59,115 +63,133 @@ def show(catalog: SessionCatalog, context: Context, command: c.Show) -> Answer:
     )
 
 
-def _properties(catalog: SessionCatalog, place: Place) -> dict[str, str]:
-    """The properties of a table or a view, and a table's options among them, without their secrets."""
-    entry = place.existing()
+def _properties(catalog: SessionCatalog, resolved: ResolvedName) -> dict[str, str]:
+    """The properties of a table or a view, including a table's options, with secrets hidden."""
+    entry = resolved.existing()
     options = entry.layout.options if isinstance(entry, Table) else {}
     return catalog.redacted({**entry.properties, **{f"option.{key}": value for key, value in options.items()}})
 
 
 def columns(schema: Iterable[t.StructField]) -> tuple[str, list[tuple[str, str, str | None]]]:
+    """The result of DESCRIBE for these columns: the name, type and comment of each."""
     return _DESCRIPTION, [(f.name, f.dataType.simpleString(), f.metadata.get("comment")) for f in schema]
 
 
 def describe_table(catalog: SessionCatalog, command: c.DescribeTable) -> Answer:
-    place = catalog.find(command.name)
-    entry = place.existing()
+    """DESCRIBE TABLE, for a whole table or view, or for one column."""
+    resolved = catalog.find(command.name)
+    entry = resolved.existing()
     _, lines = columns(entry.schema)
     if command.column is not None:
         if command.extended:
             raise unsupported("the statistics of a column", "Leave out EXTENDED.")
         for name, kind, comment in lines:
             if name.lower() == command.column.lower():
-                facts = {"col_name": name, "data_type": kind, "comment": "NULL" if comment is None else comment}
-                return texts("info_name", "info_value"), facts.items()
-        raise AnalysisException(f"{place} has no column `{command.column}`.", "UNRESOLVED_COLUMN.WITH_SUGGESTION")
+                values = {"col_name": name, "data_type": kind, "comment": "NULL" if comment is None else comment}
+                return texts("info_name", "info_value"), values.items()
+        raise AnalysisException(f"{resolved} has no column `{command.column}`.", "UNRESOLVED_COLUMN.WITH_SUGGESTION")
     if isinstance(entry, Table):
         for title, chosen in (("Partition", entry.layout.partition_by), ("Clustering", entry.layout.cluster_by)):
             if chosen:
                 lines += [(f"# {title} Information", "", ""), ("# col_name", "data_type", "comment")]
                 lines += columns(entry.schema[name] for name in chosen)[1]
-    if command.extended and not place.temporary:
+    if command.extended and not resolved.temporary:
         lines += [("", "", ""), ("# Detailed Table Information", "", "")]
-        lines += [(label, value, "") for label, value in _details(catalog, place, entry) if value]
+        lines += [(label, value, "") for label, value in _details(catalog, resolved, entry) if value]
     return _DESCRIPTION, lines
 
 
-def _details(catalog: SessionCatalog, place: Place, entry: Table | View) -> Iterator[tuple[str, str | None]]:
-    def listed(items: Iterable[str]) -> str | None:
+def _details(catalog: SessionCatalog, resolved: ResolvedName, entry: Table | View) -> Iterator[tuple[str, str | None]]:
+    """The labels and values that DESCRIBE EXTENDED adds. The caller leaves out those without a value."""
+
+    def bracketed(items: Iterable[str]) -> str | None:
         return f"[{text}]" if (text := ", ".join(items)) else None
 
-    yield from zip(("Catalog", "Database", "Table"), place.parts, strict=True)
-    yield "Type", place.kind
+    yield from zip(("Catalog", "Database", "Table"), resolved.parts, strict=True)
+    yield "Type", resolved.kind
     if isinstance(entry, Table):
         yield "Provider", entry.format
         if buckets := entry.layout.buckets:
             yield "Num Buckets", str(buckets.count)
-            yield "Bucket Columns", listed(f"`{name}`" for name in buckets.columns)
-            yield "Sort Columns", listed(f"`{name}`" for name in buckets.sorted_by) or "[]"
+            yield "Bucket Columns", bracketed(f"`{name}`" for name in buckets.columns)
+            yield "Sort Columns", bracketed(f"`{name}`" for name in buckets.sorted_by) or "[]"
     yield "Comment", entry.comment
     if isinstance(entry, View) and isinstance(entry.source, Definition):
         yield "View Text", entry.source.text
-    yield "Table Properties", listed(map("=".join, sorted(catalog.redacted(entry.properties).items())))
+    yield "Table Properties", bracketed(map("=".join, sorted(catalog.redacted(entry.properties).items())))
     if isinstance(entry, Table):
         yield "Location", f"file:{entry.folder}"
-        yield "Storage Properties", listed(map("=".join, sorted(catalog.redacted(entry.layout.options).items())))
+        yield "Storage Properties", bracketed(map("=".join, sorted(catalog.redacted(entry.layout.options).items())))
 
 
 def describe_database(catalog: SessionCatalog, command: c.DescribeDatabase) -> Answer:
+    """DESCRIBE DATABASE."""
     name = catalog.database_name(command.name)
     database = catalog.metastore.database(name)
-    facts = {"Catalog Name": CATALOG, "Namespace Name": name, "Comment": database.comment}
-    facts["Location"] = f"file:{database.folder}"
+    values = {"Catalog Name": CATALOG, "Namespace Name": name, "Comment": database.comment}
+    values["Location"] = f"file:{database.folder}"
     if command.extended:
         pairs = ", ".join(f"({key},{value})" for key, value in sorted(catalog.redacted(database.properties).items()))
-        facts["Properties"] = pairs and f"({pairs})"
-    return "info_name string not null, info_value string", facts.items()
+        values["Properties"] = f"({pairs})" if pairs else ""
+    return "info_name string not null, info_value string", values.items()
 
 
-def _create_statement(catalog: SessionCatalog, place: Place) -> str:
-    """SQL that would make the table or the view again."""
-    entry = place.existing()
-    remarks = [f"COMMENT {_string(entry.comment)}"] if entry.comment is not None else []
+def _create_statement(catalog: SessionCatalog, resolved: ResolvedName) -> str:
+    """The result of SHOW CREATE TABLE: SQL that would create the table or the view again."""
+    entry = resolved.existing()
+    comment = [f"COMMENT {_quoted_string(entry.comment)}"] if entry.comment is not None else []
     if isinstance(entry, View):
-        if place.temporary or not isinstance(entry.source, Definition):
-            raise AnalysisException(f"{place} is a temporary view.", "EXPECT_PERMANENT_VIEW_NOT_TEMP")
-        head = _block(f"CREATE VIEW {'.'.join(place.parts[1:])}", (_column(f, typed=False) for f in entry.schema))
-        properties = _pairs("TBLPROPERTIES", entry.properties)  # Spark hides none of a view's here
-        return "\n".join([head, *remarks, *properties, f"AS {entry.source.text}", ""])
+        if resolved.temporary or not isinstance(entry.source, Definition):
+            raise AnalysisException(f"{resolved} is a temporary view.", "EXPECT_PERMANENT_VIEW_NOT_TEMP")
+        head = _bracketed_lines(
+            f"CREATE VIEW {'.'.join(resolved.parts[1:])}", (_column_definition(f, typed=False) for f in entry.schema)
+        )
+        properties = _pairs_clause("TBLPROPERTIES", entry.properties)  # Spark hides none of a view's here
+        return "\n".join([head, *comment, *properties, f"AS {entry.source.text}", ""])
     layout = entry.layout
-    lines = [_block(f"CREATE TABLE {'.'.join(place.parts)}", map(_column, entry.schema)), f"USING {entry.format}"]
-    lines += _pairs("OPTIONS", catalog.redacted(layout.options))
-    lines += _names("PARTITIONED BY", layout.partition_by) + _names("CLUSTER BY", layout.cluster_by)
+    lines = [
+        _bracketed_lines(f"CREATE TABLE {'.'.join(resolved.parts)}", map(_column_definition, entry.schema)),
+        f"USING {entry.format}",
+    ]
+    lines += _pairs_clause("OPTIONS", catalog.redacted(layout.options))
+    lines += _columns_clause("PARTITIONED BY", layout.partition_by) + _columns_clause("CLUSTER BY", layout.cluster_by)
     if buckets := layout.buckets:
-        lines += _names("CLUSTERED BY", buckets.columns) + _names("SORTED BY", buckets.sorted_by)
+        lines += _columns_clause("CLUSTERED BY", buckets.columns) + _columns_clause("SORTED BY", buckets.sorted_by)
         lines.append(f"INTO {buckets.count} BUCKETS")
-    location = [] if entry.managed else [f"LOCATION {_string(f'file:{entry.folder}')}"]
-    properties = _pairs("TBLPROPERTIES", catalog.redacted(entry.properties))
-    return "\n".join([*lines, *remarks, *location, *properties, ""])
+    location = [] if entry.managed else [f"LOCATION {_quoted_string(f'file:{entry.folder}')}"]
+    properties = _pairs_clause("TBLPROPERTIES", catalog.redacted(entry.properties))
+    return "\n".join([*lines, *comment, *location, *properties, ""])
 
 
-def _column(field: t.StructField, *, typed: bool = True) -> str:
+def _column_definition(field: t.StructField, *, typed: bool = True) -> str:
     kind = "STRING COLLATE UTF8_BINARY" if field.dataType == t.STRING else t.sql_name(field.dataType)
-    comment = f" COMMENT {_string(field.metadata['comment'])}" if "comment" in field.metadata else ""
-    return f"{_name(field.name)}{f' {kind}' if typed else ''}{comment}"
+    comment = f" COMMENT {_quoted_string(field.metadata['comment'])}" if "comment" in field.metadata else ""
+    if typed:
+        return f"{_quoted_name(field.name)} {kind}{comment}"
+    return f"{_quoted_name(field.name)}{comment}"
 
 
-def _block(head: str, items: Iterable[str]) -> str:
+def _bracketed_lines(head: str, items: Iterable[str]) -> str:
     return f"{head} (\n  " + ",\n  ".join(items) + ")"
 
 
-def _pairs(head: str, pairs: Mapping[str, str]) -> list[str]:
-    return [_block(head, (" = ".join(map(_string, pair)) for pair in sorted(pairs.items())))] if pairs else []
+def _pairs_clause(head: str, pairs: Mapping[str, str]) -> list[str]:
+    """A clause such as `OPTIONS (...)`, as a list that is empty if there are no pairs."""
+    return (
+        [_bracketed_lines(head, (" = ".join(map(_quoted_string, pair)) for pair in sorted(pairs.items())))]
+        if pairs
+        else []
+    )
 
 
-def _names(head: str, names: Sequence[str]) -> list[str]:
-    return [f"{head} ({', '.join(map(_name, names))})"] if names else []
+def _columns_clause(head: str, names: Sequence[str]) -> list[str]:
+    """A clause such as `PARTITIONED BY (...)`, as a list that is empty if there are no names."""
+    return [f"{head} ({', '.join(map(_quoted_name, names))})"] if names else []
 
 
-def _name(name: str) -> str:
+def _quoted_name(name: str) -> str:
     return name if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) else "`" + name.replace("`", "``") + "`"
 
 
-def _string(text: str) -> str:
+def _quoted_string(text: str) -> str:
     return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"

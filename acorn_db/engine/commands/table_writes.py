@@ -29,34 +29,40 @@ def write(
     options: Mapping[str, str],
     partition: Path = Path(),
 ) -> None:
-    """Write to the table, or to a `partition` of it, whose columns `rows` then lacks.
+    """Write `rows` to the table, or to one `partition`, in which case `rows` lacks that partition's columns.
 
-    Once the new files are whole, `committing` is given what the table will be, and is open while they move in.
+    Once the new files are complete, `committing` is called with the table as it will be. The files are moved into place
+    inside the context that it returns.
     """
-    fixed, by = len(partition.parts), table.layout.partition_by
-    schema = t.StructType(field for field in stored_schema(table) if field.name not in by[:fixed])
+    fixed_levels, partition_by = len(partition.parts), table.layout.partition_by
+    schema = t.StructType(field for field in stored_schema(table) if field.name not in partition_by[:fixed_levels])
     folder = table.folder / partition
     options = with_settings(engine.settings, {**table.layout.options, **options})
-    target = Target(table.format, str(folder), mode, schema, by[fixed:], options, engine.eval_mode, rows.ordered)
-    replaces_all = mode is Mode.OVERWRITE and not (by[fixed:] and is_dynamic(engine, options))
+    target = Target(
+        table.format, str(folder), mode, schema, partition_by[fixed_levels:], options, engine.eval_mode, rows.ordered
+    )
+    replaces_all = mode is Mode.OVERWRITE and not (partition_by[fixed_levels:] and is_dynamic(engine, options))
     staging.is_wanted(target)
     with ExitStack() as commit, staging.staged(target) as (new, scratch):
-        # The engine writes to one side, since the names of the files must be recorded before they arrive.
+        # Write to a scratch folder first: the files' names must be recorded before they are moved into place.
         engine.write(rows, replace(target, path=str(scratch / "table"), mode=Mode.ERROR))
         for written in (scratch / "table").iterdir():
             if written.name != "_SUCCESS":
                 written.rename(new / written.name)
-        arrivals = [file.relative_to(new) for file in files_in(new)]
-        if by:
+        new_files = [file.relative_to(new) for file in files_in(new)]
+        if partition_by:
             kept = {path for path in table.partitions if not (replaces_all and path.is_relative_to(partition))}
-            table = replace(table, partitions=frozenset(kept | {partition / file.parent for file in arrivals}))
-        commit.enter_context(committing(Intent(table, _sign(folder, arrivals, replaces_all))))
+            table = replace(table, partitions=frozenset(kept | {partition / file.parent for file in new_files}))
+        commit.enter_context(committing(Intent(table, _sign(folder, new_files, replaces_all))))
 
 
-def _sign(folder: Path, arrivals: Sequence[Path], replaces_all: bool) -> Sign | None:
-    """A write is all or nothing, and a file's name is never used again, so one file tells whether it was made."""
-    if arrivals:
-        return Sign(folder, arrivals[0], present=True)
+def _sign(folder: Path, new_files: Sequence[Path], replaces_all: bool) -> Sign | None:
+    """A sign of whether the write committed, or None if it changes no files.
+
+    A write is atomic and a file's name is never reused, so one new or one replaced file is enough to tell.
+    """
+    if new_files:
+        return Sign(folder, new_files[0], present=True)
     if replaces_all and (old := files_in(folder)):
         return Sign(folder, old[0].relative_to(folder), present=False)
     return None
