@@ -1,4 +1,4 @@
-"""The statements that are no queries, as the parser hands them to the catalog. A `query` is still unanalysed."""
+"""The parsed form of each statement that is not a query. A `query` field holds a query that is not yet analysed."""
 
 from __future__ import annotations
 
@@ -16,10 +16,12 @@ PartitionSpec: TypeAlias = tuple[tuple[str, Syntax | None], ...]
 
 
 class Command:
-    pass
+    """A statement that is not a query."""
 
 
 class Lifetime(enum.Enum):
+    """How long a view lasts: in the catalog, for one session, or for all the sessions of the application."""
+
     PERMANENT = enum.auto()
     SESSION = enum.auto()
     GLOBAL = enum.auto()
@@ -27,6 +29,8 @@ class Lifetime(enum.Enum):
 
 @dataclass(frozen=True)
 class Buckets:
+    """CLUSTERED BY ... SORTED BY ... INTO ... BUCKETS."""
+
     count: int
     columns: tuple[str, ...]
     sorted_by: tuple[str, ...] = ()
@@ -34,7 +38,7 @@ class Buckets:
 
 @dataclass(frozen=True)
 class Layout:
-    """All that describes a table, apart from its name and columns."""
+    """A table's definition, apart from its name and columns."""
 
     format: str | None = None
     options: Mapping[str, str] = field(default_factory=dict)
@@ -48,6 +52,8 @@ class Layout:
 
 @dataclass(frozen=True)
 class CreateDatabase(Command):
+    """CREATE DATABASE."""
+
     name: Name
     if_not_exists: bool = False
     comment: str = ""
@@ -57,6 +63,8 @@ class CreateDatabase(Command):
 
 @dataclass(frozen=True)
 class DropDatabase(Command):
+    """DROP DATABASE."""
+
     name: Name
     if_exists: bool = False
     cascade: bool = False
@@ -64,11 +72,15 @@ class DropDatabase(Command):
 
 @dataclass(frozen=True)
 class Use(Command):
+    """USE, which sets the current database."""
+
     name: Name
 
 
 @dataclass(frozen=True)
 class CreateTable(Command):
+    """CREATE TABLE, with a list of columns, AS a `query`, or LIKE another table."""
+
     name: Name
     layout: Layout
     columns: tuple[StructField, ...] = ()
@@ -79,6 +91,8 @@ class CreateTable(Command):
 
 @dataclass(frozen=True)
 class CreateView(Command):
+    """CREATE VIEW ... AS. `text` is the query as it was written."""
+
     name: Name
     query: object
     text: str
@@ -105,6 +119,8 @@ class CreateFileView(Command):
 
 @dataclass(frozen=True)
 class Drop(Command):
+    """DROP TABLE or DROP VIEW."""
+
     name: Name
     is_view: bool
     if_exists: bool = False
@@ -112,18 +128,24 @@ class Drop(Command):
 
 @dataclass(frozen=True)
 class Rename(Command):
+    """ALTER TABLE or ALTER VIEW ... RENAME TO."""
+
     name: Name
     to: Name
 
 
 @dataclass(frozen=True)
 class AddColumns(Command):
+    """ALTER TABLE ... ADD COLUMNS."""
+
     name: Name
     columns: tuple[StructField, ...]
 
 
 @dataclass(frozen=True)
 class SetProperties(Command):
+    """ALTER TABLE or ALTER VIEW ... SET TBLPROPERTIES or UNSET TBLPROPERTIES."""
+
     name: Name
     properties: Mapping[str, str | None]
     """None removes a property."""
@@ -131,6 +153,8 @@ class SetProperties(Command):
 
 @dataclass(frozen=True)
 class AddPartitions(Command):
+    """ALTER TABLE ... ADD PARTITION."""
+
     name: Name
     partitions: tuple[PartitionSpec, ...]
     if_not_exists: bool
@@ -138,6 +162,8 @@ class AddPartitions(Command):
 
 @dataclass(frozen=True)
 class DropPartitions(Command):
+    """ALTER TABLE ... DROP PARTITION."""
+
     name: Name
     partitions: tuple[PartitionSpec, ...]
     if_exists: bool
@@ -145,17 +171,23 @@ class DropPartitions(Command):
 
 @dataclass(frozen=True)
 class RecoverPartitions(Command):
+    """REPAIR TABLE, or ALTER TABLE ... RECOVER PARTITIONS."""
+
     name: Name
 
 
 @dataclass(frozen=True)
 class Truncate(Command):
+    """TRUNCATE TABLE."""
+
     name: Name
     partition: PartitionSpec = ()
 
 
 @dataclass(frozen=True)
 class Insert(Command):
+    """INSERT INTO, INSERT OVERWRITE or `insertInto`."""
+
     name: Name
     query: object
     overwrite: bool = False
@@ -176,23 +208,29 @@ class Save(Command):
 
 @dataclass(frozen=True)
 class Refresh(Command):
+    """REFRESH TABLE."""
+
     name: Name
 
 
 @dataclass(frozen=True)
 class RefreshPath(Command):
+    """REFRESH of a path."""
+
     path: str
 
 
 @dataclass(frozen=True)
 class Analyze(Command):
-    """No statistics are kept, so it only looks for the table."""
+    """ANALYZE TABLE. No statistics are kept, so it only checks that the table exists."""
 
     name: Name
 
 
 @dataclass(frozen=True)
 class Cache(Command):
+    """CACHE TABLE. With AS, `view` is the temporary view to create first."""
+
     name: Name
     level: str | None
     view: CreateView | None
@@ -201,7 +239,7 @@ class Cache(Command):
 
 @dataclass(frozen=True)
 class Uncache(Command):
-    """Without a name, it is CLEAR CACHE."""
+    """UNCACHE TABLE, or CLEAR CACHE if there is no name."""
 
     name: Name | None = None
     if_exists: bool = False
@@ -209,7 +247,7 @@ class Uncache(Command):
 
 @dataclass(frozen=True)
 class Set(Command):
-    """Without a value, it shows the setting; without a key, all of them."""
+    """SET. Without a value it shows one setting, and without a key it shows all that have been set."""
 
     key: str | None = None
     value: str | None = None
@@ -217,22 +255,30 @@ class Set(Command):
 
 @dataclass(frozen=True)
 class Reset(Command):
+    """RESET of one setting, or of all if there is no key."""
+
     key: str | None
 
 
 @dataclass(frozen=True)
 class SetTimeZone(Command):
+    """SET TIME ZONE."""
+
     zone: Syntax | None
-    """None is LOCAL."""
+    """None stands for LOCAL."""
 
 
 @dataclass(frozen=True)
 class Explain(Command):
+    """EXPLAIN."""
+
     query: object
 
 
 @dataclass(frozen=True)
 class Show(Command):
+    """Any SHOW statement."""
+
     subject: str
     """The words after SHOW, such as `TABLES` or `CREATE TABLE`."""
     name: Name = ()
@@ -243,6 +289,8 @@ class Show(Command):
 
 @dataclass(frozen=True)
 class DescribeTable(Command):
+    """DESCRIBE TABLE, of the whole table or of one column."""
+
     name: Name
     extended: bool
     column: str | None
@@ -250,10 +298,14 @@ class DescribeTable(Command):
 
 @dataclass(frozen=True)
 class DescribeDatabase(Command):
+    """DESCRIBE DATABASE."""
+
     name: Name
     extended: bool
 
 
 @dataclass(frozen=True)
 class DescribeQuery(Command):
+    """DESCRIBE QUERY."""
+
     query: object

@@ -1,4 +1,4 @@
-"""The grammar of operands: literals, names, calls and windows. Every call stays as it was written."""
+"""Parses operands: literals, names, calls and windows. A call keeps the name with which it was written."""
 
 from __future__ import annotations
 
@@ -16,11 +16,11 @@ from acorn_db.parser.names import CAST_FUNCTIONS, ROW
 from acorn_db.parser.operators import call
 from acorn_db.parser.queries import Clauses
 
-_MAY_DRAW = re.compile(r"\b(?:rand|uniform|uuid|shuffle)\w*\W*\(", re.IGNORECASE)
+_MAY_BE_RANDOM = re.compile(r"\b(?:rand|uniform|uuid|shuffle)\w*\W*\(", re.IGNORECASE)
 _PREFIXES = {"-": "unary -", "+": "positive", "~": "~"}
 _CONSTANTS = {"NULL": None, "TRUE": True, "FALSE": False}
 _AFTER_NAME = (INFIX_WORDS - {"NOT"}) | words(", ) ] = == != <> < <= > >= / || FROM") | {END}
-"""A keyword that one of these follows can only be a name."""
+"""Words that can follow a name. A keyword directly before one of these is being used as a name."""
 _TRIMS = {"BOTH": "trim", "LEADING": "ltrim", "TRAILING": "rtrim"}
 _ORDERED_AGGREGATES = ("listagg", "string_agg", "mode", "percentile_cont", "percentile_disc")
 _COLLECTORS = ("collect_list", "collect_set", "collect_union", "array_agg")
@@ -30,23 +30,30 @@ _BY_UNIT |= dict.fromkeys(("timestampdiff", "datediff", "date_diff", "timediff")
 
 
 def parse_expression(text: str) -> s.Syntax:
-    """The text of `expr()`, `selectExpr()` or `filter()`: an expression with an optional alias, or a star."""
-    # One piece of syntax draws one random number however often it is used, and two texts must draw two.
-    return (_parse.__wrapped__ if _MAY_DRAW.search(text) else _parse)(text)
+    """Parse the text of `expr()`, `selectExpr()` or `filter()`: an expression with an optional alias, or a star."""
+    # One syntax object gives one random value however often it is used, so each such text needs a new object.
+    if _MAY_BE_RANDOM.search(text):
+        return _parse(text)
+    return _parse_cached(text)
 
 
-@lru_cache(maxsize=4096)
 def _parse(text: str) -> s.Syntax:
     parser = Parser(text)
     return parser.read(parser.item)
 
 
+_parse_cached = lru_cache(maxsize=4096)(_parse)
+
+
 class Parser(Clauses):
+    """The complete parser of expressions and queries."""
+
     def __init__(self, text: str) -> None:
         super().__init__(text)
         self._markers: list[str | int] = []
 
     def operand(self) -> s.Syntax:
+        """Parse a primary expression with its prefix operators, subscripts, fields and `::` casts."""
         word = self.peek()
         if word in _PREFIXES and not (word == "-" and self._at_number(1)):
             return call(_PREFIXES[self.take()], self.operand())
@@ -75,7 +82,7 @@ class Parser(Clauses):
                     return result
 
     def _variant_part(self, variant: s.Syntax) -> s.Syntax:
-        """`v:a.b[0]`"""
+        """Parse the path after a variant, as in `v:a.b[0]`."""
         self.expect(":")
         # Backticks are dropped before the path is read, so a dot inside them still separates two steps.
         path = "$" if self.peek() == "[" else f"$.{self.name()}"
@@ -91,6 +98,7 @@ class Parser(Clauses):
         return s.Alias(part, (keys[-1],)) if keys else part
 
     def _primary(self) -> s.Syntax:
+        """Parse a literal, a name, a star, a parameter, a lambda, a call, CASE, or something in brackets."""
         word, following = self.peek(), self.peek(1)
         if word == STRING:
             return s.Value(self.string())
@@ -139,13 +147,16 @@ class Parser(Clauses):
         return bool(literals.NUMBER.fullmatch(word))
 
     def _number(self) -> str:
-        text = "." * self.accept(".") + self.peek()
+        """Consume a number, and return its text."""
+        point = "." if self.accept(".") else ""
+        text = point + self.peek()
         if self.touches_next() and self.at_name(1):  # as in 0x1F
             self.fail("a number")
         self.take()
         return text
 
     def _marker(self) -> s.Syntax:
+        """Parse a parameter marker: `?` or `:name`."""
         key = len(self._markers) if self.take() == "?" else self.name()
         if self._markers and type(key) is not type(self._markers[0]):
             raise ParseException("Use either `?` or `:name` parameters.", "INVALID_QUERY_MIXED_QUERY_PARAMETERS")
@@ -156,6 +167,7 @@ class Parser(Clauses):
         return (self.after_brackets() if self.peek() == "(" else self.peek(1)) == "->"
 
     def _star(self, target: tuple[str, ...]) -> s.Syntax:
+        """Parse `*` and its EXCEPT list. `target` is the qualifier before it."""
         self.expect("*")
         if self.peek() != "EXCEPT" or self.peek(1) != "(" or self.at_query(2):
             return s.Star(target)
@@ -201,6 +213,7 @@ class Parser(Clauses):
         return intervals.of_units(terms)
 
     def _call(self, name: str) -> s.Syntax:
+        """Parse a call from its opening bracket, with any WITHIN GROUP, FILTER, IGNORE NULLS and OVER."""
         self.expect("(")
         result = self._inside_brackets(name.lower())
         self.expect(")")
@@ -221,6 +234,7 @@ class Parser(Clauses):
         return result
 
     def _inside_brackets(self, name: str) -> s.Syntax:
+        """Parse the arguments of `name`, including special forms such as `CAST(x AS t)` and `TRIM(x FROM y)`."""
         if name in ("cast", "try_cast"):
             child = self.syntax()
             self.expect("AS")
@@ -269,8 +283,9 @@ class Parser(Clauses):
         return call(name, *characters, self.value())
 
     def _null_treatment(self, function: s.Apply) -> s.Apply:
+        """Parse IGNORE NULLS or RESPECT NULLS, if either comes next."""
         if self.peek(1) == "NULLS" and self.peek() in ("IGNORE", "RESPECT"):
-            # Spark forgets here which of a function's two names was written.
+            # With this clause, Spark names the column by the short form of the function's name.
             short = {"first_value": "first", "last_value": "last"}.get(function.name, function.name)
             function = replace(function, name=short)
         if self.accept("IGNORE", "NULLS"):
@@ -281,11 +296,12 @@ class Parser(Clauses):
 
 
 def _quoted_key(key: str) -> str:
-    """A variant's path has two kinds of quotes, and no escapes."""
+    """Quote a key for a variant's path, which has two kinds of quotes and no escapes."""
     return f'"{key}"' if "'" in key else f"'{key}'"
 
 
 def _within_group(function: s.Apply, order: list[s.Order]) -> s.Apply:
+    """The call for WITHIN GROUP: the arguments, three values for each sort key, and the number of arguments."""
     if function.name not in _ORDERED_AGGREGATES:
         raise AnalysisException(f"`{function.name}` takes no WITHIN GROUP.", "INVALID_SQL_SYNTAX")
     keys = (part for key in order for part in (key.child, s.Value(key.ascending), s.Value(key.nulls_first)))

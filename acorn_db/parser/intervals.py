@@ -1,4 +1,4 @@
-"""The values of interval literals. The units that are written decide the type."""
+"""Parses interval literals. The units that are written decide the type."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _MICROSECONDS = {
 _SIZES = _MONTHS | _MICROSECONDS
 _FIELD_OF = {"week": "day", "millisecond": "second", "microsecond": "second"}
 _WHOLE, _SECONDS = r"\d{1,19}", r"(?:\d{1,19}(?:\.\d{0,9})?|\.\d{1,9})"
-# How each field reads when it follows a larger one, and the value that it stays below.
+# The pattern of each field when it follows a larger one, and its exclusive upper bound.
 _LATER_FIELDS = {
     "month": (r"-(\d+)", 12),
     "hour": (r" (\d\d?)", 24),
@@ -36,12 +36,13 @@ _LATER_FIELDS = {
 
 
 def unit_named(word: str) -> str | None:
+    """The unit that `word` names, in the singular and in lower case, or None."""
     unit = word.lower().removesuffix("s")
     return unit if unit in _SIZES else None
 
 
 def of_units(terms: Sequence[tuple[str, str]]) -> s.Value:
-    """`INTERVAL 1 DAY '2' HOURS`, given as amounts and units."""
+    """The value of `INTERVAL 1 DAY '2' HOURS`, given its amounts and units."""
     for amount, unit in terms:
         if not _is_amount(amount, unit):
             raise ParseException(f"'{amount}' is no valid number of {unit}s.", "INVALID_INTERVAL_FORMAT.INVALID_VALUE")
@@ -50,7 +51,7 @@ def of_units(terms: Sequence[tuple[str, str]]) -> s.Value:
 
 
 def of_text(text: str) -> s.Value:
-    """`INTERVAL '1 day 2 hours'`."""
+    """The value of `INTERVAL '1 day 2 hours'`, given the string."""
     parts = re.sub(r"([+-])\s+", r"\1", text.strip().lower().removeprefix("interval ")).split()
     terms = [(amount, unit_named(word) or "") for amount, word in zip(parts[::2], parts[1::2], strict=False)]
     if not parts or len(parts) % 2 or not all(unit and _is_amount(amount, unit) for amount, unit in terms):
@@ -59,7 +60,7 @@ def of_text(text: str) -> s.Value:
 
 
 def of_range(text: str, first: str, last: str, negative: bool) -> s.Value:
-    """`INTERVAL '1 02:03' DAY TO MINUTE`."""
+    """The value of `INTERVAL '1 02:03' DAY TO MINUTE`, given the string and the two units."""
     units = t.YEAR_MONTH.units if first in _MONTHS else t.DAY_TIME.units
     if first not in units or last not in units[units.index(first) + 1 :]:
         raise ParseException(f"There are no intervals from {first} to {last}.", "INVALID_INTERVAL_FORMAT")
@@ -77,6 +78,7 @@ def _is_amount(amount: str, unit: str) -> bool:
 
 
 def _interval(total: int, fields: Sequence[str]) -> s.Value:
+    """An interval of `total` months or microseconds, whose type spans `fields`."""
     in_months = fields[0] in _MONTHS
     kind = t.YearMonthIntervalType if in_months else t.DayTimeIntervalType
     if not set(fields) <= set(kind.units):

@@ -1,4 +1,4 @@
-"""sqlglot's Spark dialect, cut down to Spark's own words, with the means to read them one by one."""
+"""Tokenizes Spark SQL with sqlglot, and provides the primitives of a recursive-descent parser over the tokens."""
 
 from __future__ import annotations
 
@@ -19,11 +19,11 @@ T = TypeVar("T")
 
 
 def words(text: str) -> frozenset[str]:
-    """Words with spaces between them. An underscore joins the words of one token, as in ORDER_BY."""
+    """The set of the space-separated words in `text`. An underscore joins the words of one token, as in ORDER_BY."""
     return frozenset(word.replace("_", " ") for word in text.split())
 
 
-# Any other word is a name to sqlglot. That shuts out the syntax of other dialects, which it would accept.
+# sqlglot takes any other word for a name. This rejects the syntax of other dialects, which it would otherwise accept.
 _KEYWORDS = words(
     """ALL AS CLUSTER_BY DISTINCT DISTRIBUTE_BY EXCEPT FROM GROUP_BY GROUPING_SETS HAVING INTERSECT LIMIT MINUS OFFSET
     ORDER_BY PARTITION_BY QUALIFY RECURSIVE SELECT SORT_BY TABLE UNION VALUES WHERE WINDOW WITH
@@ -36,14 +36,16 @@ INFIX_WORDS = words("AND OR NOT IS IN BETWEEN LIKE ILIKE RLIKE REGEXP DIV AS")
 _NAME = re.compile(r"\d*[A-Za-z_]\w*", re.ASCII)
 _STRINGS = (TokenType.STRING, TokenType.RAW_STRING)
 END, STRING, QUOTED_NAME = "", "a string", "a quoted name"
-"""What stands for a token that is no bare word. None is in capitals, as all words are."""
+"""What `peek` returns for tokens that are not bare words. Words are in upper case, so these cannot clash."""
 _LOOKAHEAD = 4
 
 
 class SparkAsWritten(Spark):
+    """sqlglot's Spark dialect, with only Spark's own keywords, and with numbers left as they were written."""
+
     class Tokenizer(Spark.Tokenizer):
         KEYWORDS: ClassVar = {word: Spark.Tokenizer.KEYWORDS[word] for word in _KEYWORDS}
-        # Left alone, sqlglot turns `1L` into a cast, and takes `0x1F` for bytes.
+        # By default, sqlglot turns `1L` into a cast, and takes `0x1F` for bytes.
         NUMERIC_LITERALS: ClassVar = {}
         HEX_STRINGS: ClassVar = []
 
@@ -52,87 +54,98 @@ _DIALECT = SparkAsWritten()
 
 
 class Parsed(exp.Expression):
-    """A leaf of sqlglot's tree that holds something of ours, such as the syntax of a whole expression."""
+    """A leaf of sqlglot's tree that wraps one of this package's values, such as the syntax of a whole expression."""
 
     arg_types: ClassVar = {"this": True}
 
 
 class TokenReader(SparkParser):
-    """Spark reserves next to no words, so rules look at a token's text rather than at its type."""
+    """A cursor over the tokens of one text. A "word" is a token's text in upper case.
+
+    Spark reserves almost no words, so the grammar's rules look at words rather than at token types.
+    """
 
     FUNCTIONS: ClassVar = {}
 
     def __init__(self, text: str) -> None:
         super().__init__(dialect=_DIALECT)
         self._text = text
-        self._all = _tokenize(text)
-        self._words = [*map(_word, self._all), *[END] * _LOOKAHEAD]
-        self._closers = _closers(self._words)
+        self._all_tokens = _tokenize(text)
+        self._words = [*map(_word, self._all_tokens), *[END] * _LOOKAHEAD]
+        self._closing_brackets = _closing_brackets(self._words)
 
     def read(self, rule: Callable[[], T]) -> T:
-        """What `rule` makes of the whole text."""
+        """Parse the whole text with `rule`. Raises if any tokens are left over."""
 
         def whole(_: object) -> Parsed:
             result = Parsed(this=rule())
             self.expect(END)
             return result
 
-        if not self._all:
+        if not self._all_tokens:
             raise ParseException("The text is empty.", "PARSE_EMPTY_STATEMENT")
         if ";" in self._words:
             self.fail("the end", self._words.index(";") + 1)
         try:
-            (parsed,) = self._parse(whole, self._all, self._text)
-        except ParseError:  # every other error takes the way of `raise_error`
+            (parsed,) = self._parse(whole, self._all_tokens, self._text)
+        except ParseError:  # every other error goes through `raise_error`
             raise unsupported("SQL nested this deeply", "Name its parts with WITH or with withColumn().") from None
         assert parsed is not None
         result: T = parsed.this
         return result
 
     def peek(self, ahead: int = 0) -> str:
+        """The word that is `ahead` tokens from the cursor."""
         return self._words[self._index + ahead]
 
     def take(self) -> str:
+        """Consume one token, and return its word."""
         self._advance()
         return self._words[self._index - 1]
 
     def accept(self, *sequence: str) -> bool:
+        """Consume these words if they come next. Returns whether they did."""
         found = tuple(self._words[self._index : self._index + len(sequence)]) == sequence
         if found and sequence != (END,):
             self._advance(len(sequence))
         return found
 
     def expect(self, *sequence: str) -> None:
+        """Consume these words, or raise a syntax error."""
         for word in sequence:
             if not self.accept(word):
                 self.fail(f"'{word}'" if word else "the end")
 
     def touches_next(self, ahead: int = 0) -> bool:
-        """Whether no space follows the token."""
+        """Whether the next token follows this one with no space between."""
         at = self._index + ahead
-        return at + 1 < len(self._all) and self._all[at].end + 1 == self._all[at + 1].start
+        return at + 1 < len(self._all_tokens) and self._all_tokens[at].end + 1 == self._all_tokens[at + 1].start
 
     def after_brackets(self, ahead: int = 0) -> str:
-        """The word after the bracket that closes the one here."""
-        return self._words[self._closers.get(self._index + ahead, len(self._all)) + 1]
+        """The word after the bracket that closes the one at the cursor."""
+        return self._words[self._closing_brackets.get(self._index + ahead, len(self._all_tokens)) + 1]
 
     def separated(self, rule: Callable[[], T], by: str = ",") -> list[T]:
+        """Parse one or more items with `rule`, separated by the word `by`."""
         items = [rule()]
         while self.accept(by):
             items.append(rule())
         return items
 
     def bracketed(self, rule: Callable[[], T], *, may_be_empty: bool = False) -> list[T]:
+        """Parse a comma-separated list in brackets."""
         self.expect("(")
         items = [] if may_be_empty and self.peek() == ")" else self.separated(rule)
         self.expect(")")
         return items
 
     def at_name(self, ahead: int = 0) -> bool:
+        """Whether the token can be an identifier."""
         word = self.peek(ahead)
         return word == QUOTED_NAME or bool(_NAME.fullmatch(word))
 
     def name(self) -> str:
+        """Parse an identifier, keeping its case."""
         if not self.at_name():
             if self.peek().isidentifier():
                 raise ParseException(f"The name {self._curr.text} needs backticks around it.", "INVALID_IDENTIFIER")
@@ -141,6 +154,7 @@ class TokenReader(SparkParser):
         return token.text if self.take() == QUOTED_NAME else self._text[token.start : token.end + 1]
 
     def dotted_name(self) -> tuple[str, ...]:
+        """Parse a name such as `a.b.c` into its parts."""
         parts = [self.name()]
         while self.peek() == "." and self.at_name(1):
             self.take()
@@ -148,7 +162,7 @@ class TokenReader(SparkParser):
         return tuple(parts)
 
     def string(self) -> str:
-        """Strings that follow each other are one. Where they touch, the doubled quote stands for itself."""
+        """Parse a string literal. Adjacent strings are joined, and a doubled quote stands for one quote."""
         if self.peek() != STRING:
             self.fail("a string")
         pieces = []
@@ -161,7 +175,7 @@ class TokenReader(SparkParser):
         return "".join(pieces)
 
     def data_type(self) -> t.DataType:
-        """Find where the type ends, and leave the rest to the DDL's parser."""
+        """Parse a type. This only finds where it ends, and passes its text to the DDL parser."""
         first = self._curr
         if not self.at_name():
             self.fail("a type")
@@ -175,19 +189,20 @@ class TokenReader(SparkParser):
         elif word == "INTERVAL" and self.peek().lower() in t.DAY_TIME.units + t.YEAR_MONTH.units:
             self._advance(3 if self.peek(1) == "TO" and self.peek(2) != END else 1)
         elif word == "TIMESTAMP":
-            _ = self.accept("WITHOUT", "TIME", "ZONE") or self.accept("WITH", "LOCAL", "TIME", "ZONE")
+            if not self.accept("WITHOUT", "TIME", "ZONE"):
+                self.accept("WITH", "LOCAL", "TIME", "ZONE")
         elif word == "STRING" and self.accept("COLLATE"):
             self.name()
         return parse_type(self._text[first.start : self._prev.end + 1])
 
     def at_query(self, ahead: int = 0) -> bool:
-        """Whether a query starts here, rather than an expression or a join that may start with one in brackets."""
+        """Whether a query starts here, as opposed to an expression or a join that begins with a query in brackets."""
         while self.peek(ahead) == "(":
             if self.after_brackets(ahead) not in {")", END, *SET_OPERATORS, *RESULT_CLAUSES}:
                 return False
             ahead += 1
         first, second = self.peek(ahead), self.peek(ahead + 1)
-        # These words may be columns too.
+        # These words may also be the names of columns, so the next word decides.
         if first == "SELECT":
             return second not in (")", ",", "=")
         if first not in ("WITH", "VALUES", "TABLE", "FROM") or second in INFIX_WORDS:
@@ -195,15 +210,19 @@ class TokenReader(SparkParser):
         return second[:1].isalnum() or second[:1] in ("(", "_") or (first, second) == ("VALUES", "-")
 
     def fail(self, expected: str, at: int | None = None) -> NoReturn:
-        self._refuse(f"expected {expected}", self._index if at is None else at)
+        """Raise a syntax error that says what was `expected` at the cursor, or at the token `at`."""
+        self._raise_at(f"expected {expected}", self._index if at is None else at)
 
     def raise_error(self, message: str, token: Token | None = None) -> NoReturn:
-        self._refuse("the clause is incomplete, or out of place", self._all.index(token) if token else self._index)
+        """Raise our syntax error in place of sqlglot's. sqlglot's own rules call this."""
+        self._raise_at(
+            "the clause is incomplete, or out of place", self._all_tokens.index(token) if token else self._index
+        )
 
-    def _refuse(self, problem: str, at: int) -> NoReturn:
-        if at >= len(self._all):
+    def _raise_at(self, problem: str, at: int) -> NoReturn:
+        if at >= len(self._all_tokens):
             raise _syntax_error(self._text, len(self._text.rstrip()), "end of input", problem)
-        token = self._all[at]
+        token = self._all_tokens[at]
         raise _syntax_error(self._text, token.start, f"'{self._text[token.start : token.end + 1]}'", problem)
 
 
@@ -220,6 +239,7 @@ def _tokenize(text: str) -> list[Token]:
 
 
 def _word(token: Token) -> str:
+    """The text by which rules match `token`."""
     if token.token_type in _STRINGS:
         return STRING
     if token.token_type is TokenType.NATIONAL_STRING:
@@ -227,7 +247,8 @@ def _word(token: Token) -> str:
     return QUOTED_NAME if token.token_type is TokenType.IDENTIFIER else token.text.upper()
 
 
-def _closers(sequence: list[str]) -> dict[int, int]:
+def _closing_brackets(sequence: list[str]) -> dict[int, int]:
+    """Map the position of each opening bracket to that of its closing bracket."""
     closers, unclosed = {}, []
     for position, word in enumerate(sequence):
         if word == "(":
@@ -238,6 +259,7 @@ def _closers(sequence: list[str]) -> dict[int, int]:
 
 
 def _syntax_error(text: str, offset: int, found: str, problem: str) -> ParseException:
+    """An error in Spark's style: the line and position, and the text with a marker under `offset`."""
     *earlier, before = text[:offset].split("\n")
     shown, after = before[-60:], text[offset:].partition("\n")[0][:60]
     return ParseException(

@@ -1,4 +1,4 @@
-"""The values of numbers, dates and times as Spark SQL spells them."""
+"""Parses the literals of numbers, binary strings, dates and timestamps."""
 
 from __future__ import annotations
 
@@ -20,16 +20,20 @@ _INTEGERS = {"": (t.INT, t.LONG), "L": (t.LONG,), "S": (t.SHORT,), "Y": (t.BYTE,
 _LARGEST_FLOAT = 3.4028235e38
 _DAY = r"([+-]?\d{4,7})(?:-(\d\d?)(?:-(\d\d?)%s)?)?"
 _DATE = re.compile(_DAY % r"(?:[ T].*)?", re.ASCII)
-_MOMENT = re.compile(_DAY % r"(?:[ T](\d\d?)(?::(\d\d?)(?::(\d\d?)(?:\.(\d*))? *(\S+)?)?)?)?", re.ASCII)
+_TIMESTAMP = re.compile(_DAY % r"(?:[ T](\d\d?)(?::(\d\d?)(?::(\d\d?)(?:\.(\d*))? *(\S+)?)?)?)?", re.ASCII)
 _RELATIVE = re.compile(r"now|today|yesterday|tomorrow|T?\d\d?:.*", re.IGNORECASE)
 
 
 def number(text: str, negative: bool) -> s.Value:
-    """The minus belongs to the literal: -2147483648 is an int, though 2147483648 is not."""
+    """Parse a numeric literal. Its suffix and its size decide its type.
+
+    The minus sign is part of the literal: -2147483648 is an int, though 2147483648 is not.
+    """
     found = NUMBER.fullmatch(text)
     assert found is not None
     whole, width, digits, kind = found.groups()
-    exact = Decimal("-" * negative + (whole or digits))
+    sign = "-" if negative else ""
+    exact = Decimal(sign + (whole or digits))
     if whole:
         for integer in _INTEGERS[width]:
             least, greatest = t.int_range(integer)
@@ -45,8 +49,8 @@ def number(text: str, negative: bool) -> s.Value:
         if math.isinf(float(exact)):
             raise _out_of_range(exact, t.DOUBLE)
         return s.Value(float(exact))
-    _, figures, exponent = exact.as_tuple()
-    if max(len(figures) + max(int(exponent), 0), -int(exponent)) > MAX_PRECISION:
+    _, significant, exponent = exact.as_tuple()
+    if max(len(significant) + max(int(exponent), 0), -int(exponent)) > MAX_PRECISION:
         raise ParseException(
             f"{text} has more digits than the {MAX_PRECISION} of a decimal.", "DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION"
         )
@@ -58,17 +62,17 @@ def _out_of_range(value: Decimal, data_type: t.DataType) -> ParseException:
 
 
 def typed(kind: str, text: str) -> s.Syntax:
-    """A string with its type before it, as in `DATE '2024-01-31'`."""
+    """Parse a string that has a type before it, as in `DATE '2024-01-31'`."""
     try:
         match kind:
             case "X" if " " not in text:
                 return s.Value(bytes.fromhex("0" * (len(text) % 2) + text))
             case "DATE":
-                return s.Value(_moment(_DATE, text).date())
+                return s.Value(_parse_datetime(_DATE, text).date())
             case "TIMESTAMP_NTZ":
-                return s.Value(_moment(_MOMENT, text).replace(tzinfo=None), t.TIMESTAMP_NTZ)
+                return s.Value(_parse_datetime(_TIMESTAMP, text).replace(tzinfo=None), t.TIMESTAMP_NTZ)
             case "TIMESTAMP" | "TIMESTAMP_LTZ":
-                moment = _moment(_MOMENT, text)
+                moment = _parse_datetime(_TIMESTAMP, text)
                 if moment.tzinfo:
                     return s.Value(moment)
                 return s.Apply("timestamp literal", (s.Value(moment, t.TIMESTAMP_NTZ),))
@@ -82,10 +86,12 @@ def typed(kind: str, text: str) -> s.Syntax:
 
 
 def invalid(kind: str, text: str) -> ParseException:
+    """The error for `text` that is not a valid literal of the type `kind`."""
     return ParseException(f"'{text}' is no valid \"{kind}\" literal.", "INVALID_TYPED_LITERAL")
 
 
-def _moment(pattern: re.Pattern[str], text: str) -> dt.datetime:
+def _parse_datetime(pattern: re.Pattern[str], text: str) -> dt.datetime:
+    """Parse the text of a date or a timestamp. Raises ValueError if it does not match `pattern`."""
     text = text.strip()
     if text.lower() == "epoch":
         return dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
@@ -94,7 +100,8 @@ def _moment(pattern: re.Pattern[str], text: str) -> dt.datetime:
     found = pattern.fullmatch(text)
     if found is None:
         raise ValueError(text)
-    year, month, day, hour, minute, second, fraction, zone = (*found.groups(), *[None] * 5)[:8]
+    year, month, day, *time_fields = found.groups()
+    hour, minute, second, fraction, zone = time_fields if time_fields else [None] * 5  # `_DATE` has no such groups
     if not dt.MINYEAR <= int(year or 0) <= dt.MAXYEAR:
         raise unsupported(f"the literal '{text}', whose year is outside {dt.MINYEAR} to {dt.MAXYEAR}")
     date = dt.date(int(year or 0), int(month or 1), int(day or 1))

@@ -1,4 +1,4 @@
-"""The grammar of operators, with Spark's precedence. A chain of them is read in a loop, so it may be of any length."""
+"""Parses operators, with Spark's precedence. A chain of operators is read in a loop, so it may be of any length."""
 
 from __future__ import annotations
 
@@ -14,10 +14,11 @@ _LOOSEST_FIRST = ("= == != <> < <= > >= <=>", "|", "^", "&", "<< >> >>>", "+ - |
 _PRECEDENCE = {operator: level for level, row in enumerate(_LOOSEST_FIRST) for operator in row.split()}
 _RENAMED = {"==": "=", "||": "concat", "DIV": "div"}
 _NOT = ("NOT", "!")
-_TESTS = ("BETWEEN", "IN", "LIKE", "ILIKE", "RLIKE", "REGEXP")
+_PREDICATE_WORDS = ("BETWEEN", "IN", "LIKE", "ILIKE", "RLIKE", "REGEXP")
 
 
 def call(name: str, *args: s.Syntax) -> s.Syntax:
+    """The syntax of a call of the function or operator `name`."""
     return s.Apply(name, args)
 
 
@@ -27,19 +28,22 @@ def cells(row: s.Syntax) -> tuple[s.Syntax, ...]:
 
 
 class Operators(TokenReader, ABC):
+    """The grammar rules for infix operators and predicates. Subclasses supply operands and subqueries."""
+
     @abstractmethod
     def operand(self) -> s.Syntax:
-        """An expression without infix operators."""
+        """Parse an expression that has no infix operators."""
 
     @abstractmethod
     def subquery(self) -> object:
-        """A query in brackets."""
+        """Parse a query in brackets."""
 
     def syntax(self) -> s.Syntax:
-        """A whole expression."""
+        """Parse a whole expression."""
         return _chain("or", self.separated(self._conjunction, by="OR"))
 
     def _argument(self) -> s.Syntax:
+        """Parse a function's argument, which may be named, as in `name => value`."""
         if self.peek(1) == "=>":
             name = self.name()
             self.expect("=>")
@@ -47,7 +51,10 @@ class Operators(TokenReader, ABC):
         return self.syntax()
 
     def value(self, loosest: int = 0) -> s.Syntax:
-        """An expression without logic. Comparisons belong to it: `a = b IS NULL` tests the comparison."""
+        """Parse an expression without AND, OR, NOT or predicates, using operators of precedence `loosest` or tighter.
+
+        Comparisons are included, so `a = b IS NULL` tests the result of the comparison.
+        """
         result = self.operand()
         while _PRECEDENCE.get(operator := self._infix(), -1) >= loosest:
             self._advance(len(operator) if operator in ("<<", ">>", ">>>") else 1)
@@ -59,7 +66,7 @@ class Operators(TokenReader, ABC):
         return result
 
     def _infix(self) -> str:
-        """The operator here. A shift comes as several tokens, since `>>` may also end a type."""
+        """The operator at the cursor. A shift is several tokens, since `>>` may also end a type."""
         word, length = self.peek(), 1
         while word in ("<", ">") and length < 3 and self.peek(length) == word and self.touches_next(length - 1):
             length += 1
@@ -69,6 +76,7 @@ class Operators(TokenReader, ABC):
         return _chain("and", self.separated(self._predicate, by="AND"))
 
     def _predicate(self) -> s.Syntax:
+        """Parse a value with its leading NOTs, and the IS, BETWEEN, IN or LIKE that follows it."""
         negations = 0
         while self.peek() in _NOT:
             self.take()
@@ -76,16 +84,17 @@ class Operators(TokenReader, ABC):
         result = self.value()
         if self.accept("IS"):
             result = self._is(result)
-        elif self.peek() in _TESTS:
-            result = self._test(result, negated=False)
-        elif self.peek() in _NOT and self.peek(1) in _TESTS:
+        elif self.peek() in _PREDICATE_WORDS:
+            result = self._comparison_predicate(result, negated=False)
+        elif self.peek() in _NOT and self.peek(1) in _PREDICATE_WORDS:
             self.take()
-            result = self._test(result, negated=True)
+            result = self._comparison_predicate(result, negated=True)
         for _ in range(negations):
             result = call("not", result)
         return result
 
     def _is(self, subject: s.Syntax) -> s.Syntax:
+        """Parse what follows IS."""
         negated = self.accept("NOT")
         if self.accept("NULL"):
             return call("isnotnull" if negated else "isnull", subject)
@@ -97,7 +106,8 @@ class Operators(TokenReader, ABC):
             self.fail("NULL, TRUE, FALSE, UNKNOWN or DISTINCT FROM")
         return _negated_if(negated, call("<=>", subject, s.Value(self.take() == "TRUE")))
 
-    def _test(self, subject: s.Syntax, negated: bool) -> s.Syntax:
+    def _comparison_predicate(self, subject: s.Syntax, negated: bool) -> s.Syntax:
+        """Parse BETWEEN, IN, LIKE, ILIKE, RLIKE or REGEXP, and its operands."""
         match word := self.take():
             case "BETWEEN":
                 lower = self.value()
@@ -114,6 +124,7 @@ class Operators(TokenReader, ABC):
         return _negated_if(negated, test)
 
     def _in(self, subject: s.Syntax) -> s.Syntax:
+        """Parse the list or the subquery after IN."""
         if self.accept("(", ")"):
             raise ParseException("The list after IN cannot be empty.", "INVALID_SQL_SYNTAX")
         # A second pair of brackets makes a query the only value of a list.
@@ -130,16 +141,19 @@ class Operators(TokenReader, ABC):
         return (s.Value(escape),)
 
     def _like_several(self, like: str, subject: s.Syntax, negated: bool) -> s.Syntax:
+        """Parse the rest of LIKE ANY, LIKE SOME or LIKE ALL."""
         every = self.take() == "ALL"
         patterns = self.bracketed(self.syntax)
         if not all(isinstance(pattern, s.Value) and isinstance(pattern.value, str) for pattern in patterns):
             tests = [_negated_if(negated, call(like, subject, pattern)) for pattern in patterns]
             return _chain("and" if every else "or", tests)
         args = [call("lower", arg) if like == "ilike" else arg for arg in (subject, *patterns)]
-        return call(f"{'not ' * negated}like {'all' if every else 'any'}", *args)
+        name = "like all" if every else "like any"
+        return call(f"not {name}" if negated else name, *args)
 
 
 def _chain(connective: str, terms: list[s.Syntax]) -> s.Syntax:
+    """Join `terms` with AND or OR. Three or more become one call, which keeps long chains shallow."""
     if len(terms) == 1:
         return terms[0]
     return call(connective if len(terms) == 2 else f"{connective} chain", *terms)

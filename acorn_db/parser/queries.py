@@ -1,4 +1,4 @@
-"""The grammar of queries. sqlglot reads their outline; the rules here replace those that differ from Spark's."""
+"""Parses queries. sqlglot parses their outline; the rules here replace those of its own that differ from Spark's."""
 
 from __future__ import annotations
 
@@ -35,20 +35,27 @@ _JOINS = {
 
 
 class Whole(exp.Expression):
-    """A query under its WITH clause. Without it, sqlglot would merge that clause with the query's own."""
+    """A query with its WITH clause.
+
+    Without this wrapper, sqlglot would merge that clause with the inner query's own.
+    """
 
     arg_types: ClassVar = {"this": True, "with_": False}
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
+    """The rows of a VALUES clause."""
+
     rows: tuple[tuple[s.Syntax, ...], ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """A TABLESAMPLE clause."""
+
     size: s.Syntax | float
-    """A number of rows, or else each row's chance."""
+    """A number of rows, or, if it is a float, the probability of keeping each row."""
     seed: int | None
 
 
@@ -64,6 +71,8 @@ class Source:
 
 @dataclass(frozen=True, eq=False)
 class Joined:
+    """A join of `source` to all that comes before it in the FROM clause."""
+
     source: Source
     how: How = How.INNER
     on: s.Syntax | None = None
@@ -74,6 +83,8 @@ class Joined:
 
 @dataclass(frozen=True, eq=False)
 class LateralView:
+    """A LATERAL VIEW clause."""
+
     generator: s.Apply
     outer: bool
     alias: str
@@ -82,6 +93,8 @@ class LateralView:
 
 @dataclass(frozen=True, eq=False)
 class PivotClause:
+    """A PIVOT clause."""
+
     aggregates: Sequence[s.Syntax]
     columns: Sequence[s.Name]
     values: Sequence[tuple[s.Syntax, str | None]]
@@ -90,11 +103,13 @@ class PivotClause:
 
 @dataclass(frozen=True, eq=False)
 class UnpivotClause:
+    """An UNPIVOT clause."""
+
     keeps_nulls: bool
     values: Sequence[str]
     label: str
     groups: Sequence[tuple[Sequence[s.Name], str | None]]
-    """The columns that give the values of one row, and its label."""
+    """For each output row of an input row: the columns that give its values, and its label."""
     alias: str | None
 
 
@@ -103,14 +118,14 @@ Step: TypeAlias = Joined | LateralView | PivotClause | UnpivotClause
 
 @dataclass(frozen=True, eq=False)
 class Sources:
-    """A FROM clause. A comma binds no less tightly than JOIN does, so it is all read from left to right."""
+    """A FROM clause, read from left to right. A comma has the same precedence as JOIN."""
 
     first: Source
     steps: tuple[Step, ...]
 
 
 def _in_order(rule: Callable[[Operators], tuple[str, Any]], reader: Operators) -> tuple[str, Any]:
-    """Read a clause, and see that no earlier one follows. sqlglot takes them in any order."""
+    """Parse a clause with `rule`, and raise if one follows that belongs before it. sqlglot accepts any order."""
     word = reader.peek()
     clause = rule(reader)
     if word in _CLAUSE_ORDER and reader.peek() in _CLAUSE_ORDER[: _CLAUSE_ORDER.index(word)]:
@@ -119,6 +134,8 @@ def _in_order(rule: Callable[[Operators], tuple[str, Any]], reader: Operators) -
 
 
 class Clauses(Operators):
+    """The grammar rules for queries and their clauses."""
+
     QUERY_MODIFIER_PARSERS: ClassVar = {
         token: partial(_in_order, rule)
         for token, rule in Operators.QUERY_MODIFIER_PARSERS.items()
@@ -126,6 +143,7 @@ class Clauses(Operators):
     }
 
     def query(self) -> exp.Expr:
+        """Parse a query, with its set operations and its closing clauses such as ORDER BY."""
         if self.accept("WITH", "RECURSIVE"):
             raise unsupported("WITH RECURSIVE", "Write the loop in Python.")
         query = self._parse_select(nested=True, parse_subquery_alias=False, consume_pipe=False)
@@ -138,13 +156,14 @@ class Clauses(Operators):
         return query
 
     def subquery(self) -> exp.Expr:
+        """Parse a query in brackets."""
         self.expect("(")
         query = self.query()
         self.expect(")")
         return query
 
     def item(self) -> s.Syntax:
-        """An expression with its alias, if it has one."""
+        """Parse an expression and its alias, if it has one."""
         child = self.syntax()
         explicit = self.accept("AS")
         if self.peek() == "(":
@@ -154,10 +173,11 @@ class Clauses(Operators):
         return child
 
     def _at_alias(self, keywords: frozenset[str]) -> bool:
-        """A keyword may be an alias too, where nothing that it could start follows."""
+        """Whether an alias without AS comes next. One of `keywords` counts only before a comma or FROM."""
         return self.at_name() and (self.peek() not in keywords or self.peek(1) in (",", "FROM"))
 
     def sort_key(self) -> s.Order:
+        """Parse an expression with its ASC or DESC and its NULLS FIRST or NULLS LAST."""
         child = self.syntax()
         ascending = self.peek() not in ("ASC", "DESC") or self.take() == "ASC"
         if self.accept("NULLS", "FIRST"):
@@ -165,7 +185,7 @@ class Clauses(Operators):
         return s.Order(child, ascending, nulls_first=not self.accept("NULLS", "LAST") and ascending)
 
     def window(self, function: s.Syntax) -> s.Windowed:
-        """What follows OVER."""
+        """Parse the window after OVER, and apply it to `function`."""
         if self.peek() != "(":
             return s.Windowed(function, named=self.name())
         if self.peek(2) == ")" and self.at_name(1):
@@ -179,6 +199,7 @@ class Clauses(Operators):
         return s.Windowed(function, tuple(partition), tuple(order), bounds)
 
     def _bounds(self) -> s.Bounds:
+        """Parse a window frame, from ROWS or RANGE."""
         by_rows = self.take() == "ROWS"
         if not self.accept("BETWEEN"):
             return s.Bounds(by_rows, self._bound(), s.Offset("CURRENT ROW"))
@@ -197,11 +218,19 @@ class Clauses(Operators):
     def _sources(self) -> Sources:
         first = self._source()
         steps: list[Step] = []
-        while step := self._lateral_view() or self._pivot() or self._unpivot() or self._join():
+        while step := self._step():
             steps.append(step)
         return Sources(first, tuple(steps))
 
+    def _step(self) -> Step | None:
+        """Parse the next lateral view, pivot, unpivot or join of a FROM clause, if there is one."""
+        for rule in (self._lateral_view, self._pivot, self._unpivot, self._join):
+            if step := rule():
+                return step
+        return None
+
     def _source(self) -> Source:
+        """Parse one item of a FROM clause, with its sample and its alias."""
         content: tuple[str, ...] | s.Apply | Rows | exp.Expr | Sources
         if self.peek() == "VALUES" and self.at_query() and self.peek(1) not in _AFTER_TABLE:
             self.take()
@@ -226,7 +255,10 @@ class Clauses(Operators):
         if self.accept("BUCKET"):
             buckets = self._plain_number()
             self.expect("OUT", "OF")
-            size: s.Syntax | float = buckets / (self._plain_number() or self.fail("at least one bucket"))
+            total = self._plain_number()
+            if not total:
+                self.fail("at least one bucket")
+            size: s.Syntax | float = buckets / total
         elif self.peek(1) == "PERCENT":
             size = self._plain_number() / 100
             self.take()
@@ -304,12 +336,14 @@ class Clauses(Operators):
         return UnpivotClause(keeps_nulls, values, label, groups, self._alias(_AFTER_TABLE))
 
     def _columns(self) -> list[s.Name]:
+        """Parse one column's name, or several in brackets."""
         return list(map(s.Name, self.bracketed(self.dotted_name) if self.peek() == "(" else [self.dotted_name()]))
 
     def _alias(self, keywords: frozenset[str]) -> str | None:
         return self.name() if self.accept("AS") or self._at_alias(keywords) else None
 
     def _grouping(self) -> Grouping:
+        """Parse the keys after GROUP BY, and expand ROLLUP, CUBE and GROUPING SETS."""
         elements = self.separated(self._grouping_element)
         keys = [key for sets in elements for chosen in sets for key in chosen]
         if self.accept("WITH", "ROLLUP"):
@@ -320,13 +354,13 @@ class Clauses(Operators):
             elements = [self._grouping_element()]
         elif all(isinstance(sets, tuple) for sets in elements):
             return Grouping(tuple(map(ordinal, keys)))
-        _limit_sets(*map(len, elements))
+        _check_set_count(*map(len, elements))
         sets = [[key for chosen in choice for key in chosen] for choice in itertools.product(*elements)]
         positions = {key: at for at, key in enumerate(dict.fromkeys(itertools.chain(keys, *sets)))}
         return Grouping(tuple(map(ordinal, positions)), [[positions[key] for key in chosen] for chosen in sets])
 
     def _grouping_element(self) -> Sequence[list[s.Syntax]]:
-        """The sets that an element stands for: a list of them, or a tuple of one if it is a plain key."""
+        """Parse one element of GROUP BY into its grouping sets: a list of them, or a tuple of one for a plain key."""
         if self.accept("GROUPING SETS"):
             return [chosen for sets in self.bracketed(self._nested_sets) for chosen in sets]
         if self.peek() in ("ROLLUP", "CUBE") and self.peek(1) == "(":
@@ -341,7 +375,8 @@ class Clauses(Operators):
             return self.bracketed(self.syntax, may_be_empty=True)
         return [self.syntax()]
 
-    def _selected(self) -> s.Syntax:
+    def _select_item(self) -> s.Syntax:
+        """Parse one item of a select list. A missing item before FROM gets an error of its own."""
         starts_table = self.peek(1) == "(" or (self.at_name(1) and self.peek(1) not in _CLAUSES | INFIX_WORDS)
         if self.peek() == "FROM" and starts_table and self.peek(2) not in ("FROM", ","):
             if self.peek(-1) == ",":
@@ -354,7 +389,7 @@ class Clauses(Operators):
         self.expect("AS")
         return name, self.window(s.Value(None))
 
-    # The rules below are those that sqlglot's rules for SELECT, WITH and set operations call.
+    # The methods below override those that sqlglot's rules for SELECT, WITH and set operations call.
 
     def _parse_statement(self) -> exp.Expr:
         return Whole(this=self.query())
@@ -381,16 +416,16 @@ class Clauses(Operators):
         return Parsed(this=self.syntax())
 
     def _parse_projections(self) -> tuple[list[exp.Expr], None]:
-        return [Parsed(this=item) for item in self.separated(self._selected)], None
+        return [Parsed(this=item) for item in self.separated(self._select_item)], None
 
     def _parse_from(self, *args: Any, **kwargs: Any) -> exp.From | None:
         return exp.From(this=Parsed(this=self._sources())) if self.accept("FROM") else None
 
     def _parse_join(self, *args: Any, **kwargs: Any) -> None:
-        """Joins have been read as a part of FROM."""
+        """Parse nothing, since `_sources` has read the joins."""
 
     def _parse_table_alias(self, alias_tokens: object = None) -> None:
-        """So have the aliases of tables."""
+        """Parse nothing, since `_source` has read the table's alias."""
 
     def _parse_ordered(self, parse_method: object = None) -> exp.Ordered:
         return exp.Ordered(this=Parsed(this=self.sort_key()))
@@ -421,7 +456,7 @@ class Clauses(Operators):
 
 
 def ordinal(key: s.Syntax) -> s.Syntax:
-    """In GROUP BY and ORDER BY, a bare int counts the items of the select list."""
+    """Turn an int literal in GROUP BY or ORDER BY into a position in the select list. Other keys are unchanged."""
     return s.Ordinal(key.value) if isinstance(key, s.Value) and key.type == t.INT else key
 
 
@@ -430,10 +465,11 @@ def _rollup(parts: Sequence[list[s.Syntax]]) -> list[list[s.Syntax]]:
 
 
 def _cube(parts: Sequence[list[s.Syntax]]) -> list[list[s.Syntax]]:
-    _limit_sets(2 ** len(parts))
+    _check_set_count(2 ** len(parts))
     return [list(itertools.chain(*choice)) for choice in itertools.product(*((part, []) for part in parts))]
 
 
-def _limit_sets(*factors: int) -> None:
+def _check_set_count(*factors: int) -> None:
+    """Raise if the product of `factors` is more grouping sets than are supported."""
     if math.prod(factors) > MAX_GROUPING_SETS:
         raise unsupported(f"more than {MAX_GROUPING_SETS:,} grouping sets")
