@@ -47,9 +47,11 @@ def _position(path: Path, bounds: Value, goes_left: Callable[[Value], Term]) -> 
 
 @function(bisect.bisect_left)
 def before_equals(path: Path, a: Value, x: Value) -> Value:
+    """The insertion point of `x`, before any bounds that equal it."""
     return _position(path, a, lambda bound: negation(path.holds("lt", bound, x)))
 
 
 @function(bisect.bisect_right)
 def after_equals(path: Path, a: Value, x: Value) -> Value:
+    """The insertion point of `x`, after any bounds that equal it."""
     return _position(path, a, lambda bound: path.holds("lt", x, bound))

@@ -146,6 +146,7 @@ def _look_up(path: Path, mapping: Value, key: Value, missing: Callable[[], Value
 
 @operator("getitem", MAPPINGS, object)
 def value_at(path: Path, mapping: Value, key: Value) -> Value:
+    """`mapping[key]`. A missing key raises KeyError, or gives 0 in a `Counter`."""
     return _look_up(path, mapping, key, lambda: Known(0) if mapping.cls is Counter else path.throw(KeyError))
 
 
@@ -165,6 +166,7 @@ def has_key(path: Path, mapping: Value, key: Value) -> Value:
 
 @operator("eq", dict, dict)
 def equal(path: Path, one: Value, other: Value) -> Value:
+    """`one == other`: the sizes are equal, and each item of one is in the other."""
     one, other = (other, one) if isinstance(one, Symbolic) else (one, other)
 
     def is_shared(pair: Value) -> Term:
@@ -351,6 +353,7 @@ def delete(path: Path, place: Value, content: Value, key: Value) -> Value:
 
 @function(Counter)
 def counted(path: Path, iterable: Value, /) -> Value:
+    """`Counter(iterable)`, as a map from each distinct element to its count."""
     if not isinstance(iterable, Place) and hasattr(iterable.cls, "keys"):
         raise Untranslatable("only counting the elements of an iterable translates")
     keys = as_column(path, path.operate("iter", iterable))

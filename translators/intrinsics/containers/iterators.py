@@ -65,6 +65,7 @@ def _bounds(span: Value) -> tuple[Value, ...]:
 
 @operator("iter", range)
 def range_as_list(path: Path, span: Value) -> Value:
+    """A range's elements. Rows on which there are over `MAX_MADE` go to Python."""
     terms = [as_int(bound) for bound in _bounds(span)]
     return Symbolic(
         paired(f"a range of up to {MAX_MADE:,} ints", _RANGE, terms, _INTS.type, total=False, spark=_SPARK_RANGE), _INTS
@@ -80,6 +81,7 @@ def range_length(path: Path, span: Value) -> Value:
 
 @operator("contains", range, (*INTS, str, NoneType))
 def is_in_range(path: Path, span: Value, number: Value) -> Value:
+    """`number in span`, by arithmetic and without making the list."""
     if number.cls not in INTS:
         return _NO
     start, stop, step = _bounds(span)
@@ -195,6 +197,8 @@ def enumerated(path: Path, iterable: Value, start: Value = _ZERO) -> Value:
 @function(reversed)
 @by_reference
 def backwards(path: Path, sequence: Value, /) -> Value:
+    """`reversed(sequence)`. It is refused if the sequence changes before the iterator is read."""
+
     def content() -> Value:
         return path.read(sequence) if isinstance(sequence, Place) else sequence
 
@@ -216,6 +220,8 @@ def backwards(path: Path, sequence: Value, /) -> Value:
 @function(map)
 @by_reference
 def applied(path: Path, compute: Value, iterable: Value, /, *others: Value) -> Value:
+    """`map(compute, iterable, *others)`, as a lazy iterator."""
+
     def produce() -> Value:
         if not others:
             return mapped(path, iterable, partial(path.call, compute))
@@ -227,6 +233,8 @@ def applied(path: Path, compute: Value, iterable: Value, /, *others: Value) -> V
 @function(filter)
 @by_reference
 def kept(path: Path, predicate: Value, iterable: Value, /) -> Value:
+    """`filter(predicate, iterable)`, as a lazy iterator."""
+
     def keep(element: Value) -> Term:
         return path.truth(element if is_none(predicate) else path.call(predicate, element))
 

@@ -37,6 +37,7 @@ def make_row(path: Path, /, *values: Value, **named: Value) -> Value:
 @method(Row, "__call__")
 @by_reference
 def make_row_from_names(path: Path, names: Value, /, *values: Value) -> Value:
+    """`Row("a", "b")(*values)`: a `Row` of names is called to make a `Row` with those fields."""
     if len(values) != len(members(names).values):
         raise Untranslatable("this Row does not have a name for each value")
     return Items(Row, values, tuple(map(known, members(names).values)))
@@ -44,6 +45,7 @@ def make_row_from_names(path: Path, names: Value, /, *values: Value) -> Value:
 
 @operator("getitem", Row, str)
 def field_called(path: Path, row: Value, name: Value) -> Value:
+    """`row[name]`."""
     position = lookup_tables.position_among(path, list(map(Known, _names(row))), name)
     path.raise_if(path.holds("lt", position, Known(0)), PySparkValueError)
     return lookup_tables.picked(path, members(row).values, position)
@@ -51,6 +53,7 @@ def field_called(path: Path, row: Value, name: Value) -> Value:
 
 @operator("contains", Row, object)
 def has_field(path: Path, row: Value, name: Value) -> Value:
+    """`name in row`, which searches the names of the fields, or the values if there are no names."""
     names = members(row).names
     return boolean(
         lookup_tables.is_among(path, members(row).values if names is None else list(map(Known, names)), name)

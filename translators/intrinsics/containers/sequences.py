@@ -32,6 +32,7 @@ _SPARK_SLICE = when_present(3, f"slice($1, {spark_sql.span('array_size($1)', '$2
 
 @operator("iter", SEQUENCES)
 def elements(path: Path, sequence: Value) -> Value:
+    """A list's or a tuple's members, as a list."""
     return listed(sequence) if isinstance(sequence, Symbolic) else Items(list, members(sequence).values)
 
 
@@ -101,6 +102,7 @@ def member_at(path: Path, sequence: Value, index: Value) -> Value:
 
 @operator("getitem", SEQUENCES, (float, str))
 def member_at_no_index(path: Path, sequence: Value, index: Value) -> Value:
+    """Raise TypeError for an index that is a float or a string."""
     path.throw(TypeError)
 
 
@@ -200,6 +202,7 @@ def repeated_from_the_left(path: Path, times: Value, sequence: Value) -> Value:
 @operator("eq", list, list)
 @operator("eq", tuple, tuple)
 def equal(path: Path, one: Value, other: Value) -> Value:
+    """`==` on two lists or two tuples. Rows on which SQL lists that are compared hold a NaN go to Python."""
     one, other = elements(path, one), elements(path, other)
     if isinstance(one, Symbolic) and isinstance(other, Symbolic):
         ours, theirs = sql_lists.alike(path, one, other)
@@ -219,6 +222,7 @@ def equal(path: Path, one: Value, other: Value) -> Value:
 @operator("eq", list, (tuple, set, frozenset, dict))
 @operator("eq", (tuple, set, frozenset, dict), list)
 def never_equal(path: Path, one: Value, other: Value) -> Value:
+    """`==` on classes whose values are never equal, such as a list and a tuple."""
     return Known(False)
 
 

@@ -45,6 +45,7 @@ def elements(path: Path, held: Value) -> Value:
 
 @operator("iter", SETS)
 def in_some_order(path: Path, held: Value) -> Value:
+    """A set's members, marked as `Unordered` unless there are fewer than two."""
     found = elements(path, held)
     return found if isinstance(found, Items) and len(found.values) < 2 else Unordered(found, distinct=True)
 

@@ -42,6 +42,7 @@ def month_range(path: Path, year: Value, month: Value) -> Value:
 
 @operator("iter", _NAMES)
 def all_names(path: Path, names: Value) -> Value:
+    """`calendar.month_name`, `day_name` or their abbreviations, as a list."""
     check_names_are_english()
     return Items(list, tuple(map(Known, constant(names, "the list of names"))))
 

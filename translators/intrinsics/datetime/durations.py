@@ -136,6 +136,7 @@ operator("mul", INTS, dt.timedelta)(partial(_giving_a_timedelta, "mul"))
 
 @operator("truediv", dt.timedelta, int)
 def share(path: Path, delta: Value, parts: Value) -> Value:
+    """A timedelta divided by a positive constant, to the nearest microsecond."""
     if constant(parts, "the divisor of a timedelta") <= 0:
         raise Untranslatable("the divisor of a timedelta must be positive")
     return lasting(length_of(path, delta).nearest_quotient(constant(parts, "the divisor")))

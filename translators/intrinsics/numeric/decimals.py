@@ -140,6 +140,7 @@ def _whole_digits(kind: t.DecimalType) -> int:
 
 @function(Decimal)
 def new_decimal(path: Path, value: Value) -> Value:
+    """`Decimal(value)`, for text in plain digits, an int or a Decimal."""
     if value.cls is str:
         plain = rf"-?[0-9]{{1,{_whole_digits(_FROM_TEXT)}}}(\.[0-9]{{1,{_FROM_TEXT.scale}}})?"
         sql = (
@@ -352,6 +353,7 @@ def is_not_zero(path: Path, number: Value) -> Value:
 
 @method(Decimal, "is_nan", "is_infinite")
 def is_special(path: Path, number: Value) -> Value:
+    """Always false: a DECIMAL cannot hold NaN or an infinity."""
     return Known(False)
 
 
@@ -487,6 +489,7 @@ def to_float(path: Path, number: Value) -> Value:
 
 @operator("str", Decimal)
 def decimal_text(path: Path, number: Value) -> Value:
+    """`str` of a Decimal whose number of places is the same on every row."""
     if isinstance(number, Items):
         raise Untranslatable("the places of this Decimal differ from row to row")
     term, kind = _as_decimal_term(path, number)

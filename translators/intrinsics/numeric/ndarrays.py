@@ -244,6 +244,7 @@ def item(path: Path, number: Value) -> Value:
 
 @operator("arrow", _ALL)
 def as_arrow_reads_it(path: Path, value: Value) -> Value:
+    """The plain list or number that Arrow takes a NumPy result for."""
     return _content(value)
 
 
@@ -275,6 +276,7 @@ def sliced(path: Path, values: Value, bounds: Value) -> Value:
 
 @operator("getitem", ARRAY, ARRAY)
 def masked(path: Path, values: Value, mask: Value) -> Value:
+    """`values[mask]`, for an array of bools of the same length."""
     elements, flags = _content(values), _content(mask)
     if dtype_of(flags) is not bool:
         raise Untranslatable("only an array of bools translates as an index")
@@ -407,6 +409,7 @@ def where(path: Path, condition: Value, then: Value, otherwise: Value, /) -> Val
 
 @operator("pow", ARRAY, int)
 def squared(path: Path, values: Value, exponent: Value) -> Value:
+    """`values ** 2`. Any other exponent is refused."""
     if constant(exponent, "the exponent") != 2:
         raise Untranslatable("NumPy's powers, other than squares, depend on the processor")
     return _ufunc(*_UFUNCS["square"], path, values)

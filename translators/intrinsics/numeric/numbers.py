@@ -252,6 +252,8 @@ operator("mod", NUMBERS, NUMBERS)(partial(_floor_division, "int.mod", FLOAT_MOD)
 
 @operator("pow", NUMBERS, NUMBERS)
 def power(path: Path, base: Value, exponent: Value) -> Value:
+    """`base ** exponent`. An int to a constant power from 1 to 4 becomes products, which the verifier models."""
+
     def of_floats() -> Value:
         is_rare = not (_any_float(base, exponent) or isinstance(exponent, Known))
         return (_RARE_POW if is_rare else FLOAT_POW)(path, as_float(base), as_float(exponent))

@@ -99,6 +99,7 @@ def get_attribute(path: Path, value: Value, name: Value, default: Value | None =
 
 @function(operator.itemgetter, operator.attrgetter)
 def getter(path: Path, /, *keys: Value) -> Value:
+    """Refuse symbolic keys. Registering `itemgetter` and `attrgetter` lets calls on constants be folded."""
     raise Untranslatable("its arguments must be constants")
 
 

@@ -92,6 +92,7 @@ def _case_change(name: str) -> Primitive:
 
 
 def change_case(name: str, path: Path, text: Value) -> Value:
+    """`str.lower`, `upper`, `casefold`, `capitalize` or `title`, by `name`."""
     return _case_change(name)(path, text)
 
 
@@ -139,6 +140,7 @@ def _character_test(name: str) -> Primitive:
 
 
 def classify_characters(name: str, path: Path, text: Value) -> Value:
+    """A method such as `str.isalpha`, by `name`."""
     return _character_test(name)(path, text)
 
 

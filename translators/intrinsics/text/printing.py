@@ -102,6 +102,7 @@ def number_as_text(path: Path, number: Value) -> Value:
 
 @operator("str", object)
 def as_its_repr(path: Path, value: Value) -> Value:
+    """`str(value)` for a class that has no `__str__`, which is its `repr`."""
     if _inherits(value, "__str__"):
         return path.operate("repr", value)
     raise Untranslatable(f"`str` of a {value.cls.__name__} has no SQL form")
@@ -139,6 +140,7 @@ def display(path: Path, container: Value) -> Value:
 @operator("ascii", object)
 @function(ascii)
 def repr_in_ascii(path: Path, value: Value, /) -> Value:
+    """`ascii(value)`. Rows on which it would have to escape a character go to Python."""
     text = path.operate("repr", value)
     path.require(path.truth(path.call(Method(text, "isascii"))))
     return text
@@ -163,6 +165,7 @@ def format_value(path: Path, value: Value, spec: Value = EMPTY_TEXT, /) -> Value
 
 @operator("format", object, str)
 def format_without_spec(path: Path, value: Value, spec: Value) -> Value:
+    """`format` for a class that has no `__format__`: `str(value)`, or TypeError if there is a spec."""
     if not _inherits(value, "__format__"):
         raise Untranslatable(f"`format` of a {value.cls.__name__} has no SQL form")
     path.raise_if(path.truth(spec), TypeError)

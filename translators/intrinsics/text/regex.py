@@ -365,6 +365,8 @@ def split(path: Path, pattern: Value, string: Value, maxsplit: Value = _ZERO, fl
 def substitute(
     path: Path, pattern: Value, repl: Value, string: Value, count: Value = _ZERO, flags: Value = _ZERO
 ) -> Value:
+    """`re.sub` of every match or of the first, with text as the replacement. A function may replace every match."""
+
     def run(compiled: Re2) -> Value:
         once, text = _only_the_first(count), expect(path, string, str)
         if repl.cls is FunctionType and not once:

@@ -183,6 +183,7 @@ def replace(path: Path, text: Value, old: Value, new: Value, most: Value = _EVER
 
 @function(str.maketrans)
 def constant_table(path: Path, *parts: Value) -> Value:
+    """Refuse symbolic arguments. Registering `str.maketrans` lets calls on constants be folded."""
     raise Untranslatable("the table differs from row to row")
 
 
