@@ -190,6 +190,8 @@ class Definition:
     """Its result for no rows. If that is known, a correlated subquery that calls it can become a join."""
     picks_by_comparison: bool = False
     """It picks a row by comparing values, as `min_by` does. A window's order then does not break its ties."""
+    engine_specific: bool = False
+    """Each engine gives its value in a form of its own. A cache entry on disk then serves only its writer's engine."""
 
     def __call__(self, function: F) -> F:
         self.register(function.__name__)
@@ -303,6 +305,7 @@ def aggregate(
     order_insensitive: bool = False,
     empty_result: EmptyResult | None = None,
     picks_by_comparison: bool = False,
+    engine_specific: bool = False,
 ) -> Definition:
     """Define a function of a group or a window.
 
@@ -339,6 +342,7 @@ def aggregate(
         order_insensitive=order_insensitive,
         empty_result=empty_result,
         picks_by_comparison=picks_by_comparison,
+        engine_specific=engine_specific,
     )
 
 

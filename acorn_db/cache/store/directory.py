@@ -47,6 +47,8 @@ class Description:
     rows_sha256: str = ""
     in_order: bool = False
     results: int = RESULTS
+    engine: str = ""
+    """The engine that wrote the rows, if no other may read them. The file has this field only then."""
 
 
 class OnDisk:
@@ -126,6 +128,8 @@ class Folder:
             write_rows(draft / _ROWS)
             description = replace(description, rows_sha256=_file_checksum(draft / _ROWS))
             entry = asdict(description)
+            if not description.engine:
+                del entry["engine"]
             written = {"format": FORMAT, "version": VERSION, "sha256": _checksum(entry), "entry": entry}
             (draft / _DESCRIPTION).write_text(json.dumps(written), encoding="ascii")
             for file in draft.iterdir():

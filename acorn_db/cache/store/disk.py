@@ -20,8 +20,9 @@ from acorn_db.cache.store.freshness import CurrentVersions, Versions
 from acorn_db.cache.store.memory import Entry, MemoryStore
 from acorn_db.cache.store.plan_codec import Foreign, Reader, can_describe, describe, function_key
 from acorn_db.errors import PySparkException
-from acorn_db.ir.expr import Trait
-from acorn_db.ir.plan import Plan, Stored, stored_like
+from acorn_db.functions.registry import DEFINITIONS
+from acorn_db.ir.expr import AggregateCall, Trait, subexpressions
+from acorn_db.ir.plan import Plan, Stored, operators, stored_like
 from acorn_db.ir.printing import plan_text
 from acorn_db.ir.udf import Udf, udf_calls
 from acorn_db.sources.files.data_file import FilePart, FileVersion
@@ -46,10 +47,17 @@ def _fits_parquet(plan: Plan) -> bool:
     return bool(plan.columns) and not any("struct<>" in column.type.simpleString() for column in plan.columns)
 
 
+def _is_engine_specific(plan: Plan) -> bool:
+    """Whether the plan calls an aggregate whose values only the engine that computed them can use."""
+    exprs = subexpressions([expr for operator in operators(plan) for expr in operator.expressions])
+    return any(isinstance(expr, AggregateCall) and DEFINITIONS[expr.name].engine_specific for expr in exprs)
+
+
 class Disk:
     def __init__(self, path: Path, executor: Executor, memory: MemoryStore) -> None:
         self.folder = Folder(path)
         self._executor = executor
+        self._engine = executor.capabilities.language
         self._memory = memory
         self._known: dict[str, _Known | None] = {}
         """By name. None for an entry that is of no use to this session."""
@@ -128,6 +136,9 @@ class Disk:
         description, versions = known.description, current.of(plan.scans)
         if {part.name for part in versions} != description.files.keys():
             raise ValueError("a file has no version")
+        # Earlier releases did not name the engine. DuckDB can read what they wrote on either.
+        if _is_engine_specific(plan) and self._engine != (description.engine or "duckdb"):
+            raise Foreign
         table = stored_like(plan, f"disk_{next(_numbers)}", description.rows)
         known.entry = Entry(plan, table, table.rows, 0, description.seconds, versions, in_order=description.in_order)
         known.entry.fetch = partial(self._fetch, known, table)
@@ -156,6 +167,7 @@ class Disk:
             rows=entry.rows,
             seconds=entry.seconds,
             in_order=entry.in_order,
+            engine=self._engine if _is_engine_specific(entry.plan) else "",
         )
         try:
             on_disk, description = self.folder.publish(description, partial(self._executor.save, entry.table))

@@ -14,15 +14,15 @@ from acorn_db.datatypes import classes as t
 from acorn_db.datatypes.convert.arrow import arrow_array, integers
 from acorn_db.errors import IllegalArgumentException, unsupported
 from acorn_db.functions.aggregate.distinct_bias import MOST_BITS, correction
-from acorn_db.functions.aggregate.quantile_summary import BATCH, Doubles, estimated_positions
+from acorn_db.functions.aggregate.quantile_summary import Doubles, estimated_positions
 from acorn_db.functions.aggregate.statistics import fractions
 from acorn_db.functions.column import Column, ColumnOrName, as_value, call
-from acorn_db.functions.common.arguments import known
 from acorn_db.functions.common.coercion import cast
 from acorn_db.functions.common.nested_types import array_type, first_type, parts
 from acorn_db.functions.common.python_fallback import OnArrow, PartlyInPython
 from acorn_db.functions.registry import (
     DEFINITIONS,
+    AnyMode,
     InPython,
     aggregate,
     apply,
@@ -48,8 +48,8 @@ def _sketch(
 ) -> None:
     """Define an aggregate whose value is an estimate and a list of values, of which each engine fills in one.
 
-    Spark has its own sketch, and so need not hold a whole group. It still has forms that estimate from the values,
-    since the cache's folder may hold what DuckDB gathered.
+    Spark has its own sketch, so it gives the estimate and need not hold a whole group. DuckDB gives the values that
+    the aggregate `gathers` collects, and a scalar function then estimates from them.
     """
 
     def both(call: Invocation) -> t.DataType:
@@ -72,20 +72,26 @@ def _sketch(
         spark=on_spark,
         traits=traits,
         duplicate_insensitive=duplicate_insensitive,
+        engine_specific=True,
     ).register(name)
 
 
 def _values_in(sketch: Expr, eval_mode: EvalMode) -> Expr:
-    """The sketch is NULL in an empty cell of a pivot."""
+    """The sketch's list of values. It is empty if the sketch is NULL, as in an empty cell of a pivot."""
     values = GetField(sketch, 1)
     return apply("coalesce", eval_mode, values, cast(apply("array", eval_mode), values.type, eval_mode))
+
+
+def _estimate_of_no_values(estimate: int | None) -> Callable[[Call], str]:
+    """The Spark form of a function that estimates from a sketch's values. On Spark that list is always empty."""
+    return lambda call: AnyMode(spark_text.literal(estimate, call.type))
 
 
 # Percentiles. The estimate from one batch depends only on its values, and that from more on their order too.
 
 QUANTITY = Kind("NUMERIC, DATE or TIMESTAMP", (t.NumericType, t.DatetimeType, t.AnsiIntervalType), t.DOUBLE)
-_KEEPS_ALL = "2 * $3 * {size} < 1"
-"""Then the summary keeps every value, and so gives the nearest rank."""
+_KEEPS_ALL = "2 * $3 * len($1) < 1"
+"""Whether the group is so small that the summary keeps every value, and so gives the nearest rank."""
 
 
 @dataclass(frozen=True)
@@ -111,7 +117,7 @@ def _estimated_percentiles(groups: pa.Array, shares: pa.Array, errors: pa.Array)
 
 
 def _percentiles_form(call: Call) -> InPython:
-    needs_summary = f"NOT ({_KEEPS_ALL.format(size='len($1)')})"
+    needs_summary = f"NOT ({_KEEPS_ALL})"
     if array_type(call.args[0]).elementType in (t.FLOAT, t.DOUBLE):
         needs_summary += " OR isnan(list_max($1))"
     ranks = "list_transform($2, lambda e: greatest(CAST(ceil(e * len($1)) AS BIGINT), 1))"
@@ -119,38 +125,11 @@ def _percentiles_form(call: Call) -> InPython:
     return _PartlyOnArrow(_estimated_percentiles, needs_summary, nearest)
 
 
-def _ranks_on_spark(size: str) -> str:
-    """The ranks that the summary of one batch gives. Going down from the last, each sample's weight gives the next."""
-    slack = f"if(place > 1 AND place < {size}, floor(2 * $3 * place), 0L)"
-    weight = f"greatest(1L, least(place - 1, ceil(2 * $3 * {size}) - 1 - {slack}))"
-
-    def over_samples(start: str, step: str) -> str:
-        first = spark_text.packed(sampled=f"CAST({size} AS BIGINT)", result=f"CAST({start} AS BIGINT)")
-        following = spark_text.packed(sampled=f"place - {weight}", result=step)
-        places = f"sequence(CAST({size} AS BIGINT), 1L)"
-        return f"aggregate({places}, {first}, (seen, place) -> if(place = seen.sampled, {following}, seen)).result"
-
-    tolerance = over_samples("0", f"greatest(seen.result, {weight} + {slack})") + " div 2"
-    fits = f"ceil(share * {size}) BETWEEN place + {slack} - tolerance AND place + tolerance"
-    found = over_samples(size, f"if({fits}, place, seen.result)")
-    estimate = f"CASE WHEN share <= $3 THEN 1L WHEN share < 1 - $3 THEN {found} ELSE {size} END"
-    return spark_text.let(tolerance, "tolerance", f"transform($2, share -> {estimate})")
-
-
-def _percentiles_on_spark(call: Call) -> str:
-    """On a cluster the estimate from several batches depends on the partitions, so the nearest rank serves."""
-    size = "size(ranked)"
-    nearest = f"transform($2, e -> greatest(ceil(e * {size}), 1L))"
-    ranks = f"if({_KEEPS_ALL.format(size=size)} OR {size} >= {BATCH}, {nearest}, {_ranks_on_spark(size)})"
-    picked = f"CASE WHEN {size} > 0 THEN transform({ranks}, e -> get(ranked, CAST(e - 1 AS INT))) END"
-    return spark_text.let("sort_array($1)", "ranked", picked)
-
-
 scalar(
     takes=(ARRAY, ARRAY, t.DOUBLE),
     returns=first_type,
     duckdb=_percentiles_form,
-    spark=_percentiles_on_spark,
+    spark=_estimate_of_no_values(None),
     nulls=Nulls.STRICT_OR_MORE,
 ).register("estimated percentiles")
 _sketch(
@@ -235,36 +214,11 @@ def _distinct_estimator(data_type: t.DataType) -> Callable[[list[Any], int], int
     return estimate
 
 
-def _distinct_on_spark(call: Call) -> str:
-    """As `_distinct_estimator`. A mark is a register's index and a count of zeros, of which the greatest stays."""
-    bits = known(call.args[1])
-    size, rest = 1 << bits, 64 - bits
-    tail = f"(hashed & {(1 << rest) - 1}L)"
-    mark = f"shiftrightunsigned(hashed, {rest}) * 64 + {rest + 1} - if({tail} = 0, 0, length(bin({tail})))"
-    marks = f"sort_array(array_distinct(transform(transform($1, e -> xxhash64(e)), hashed -> {mark})))"
-    registers = spark_text.let(
-        marks, "marks", "filter(marks, (e, place) -> NOT (get(marks, place + 1) div 64 <=> e div 64))"
-    )
-    empty = f"({size} - size(registers))"
-    raw = (
-        f"{_alpha(bits) * size * size!r}D / aggregate(registers, 1D * {empty}, (total, e) -> total + pow(2, -(e % 64)))"
-    )
-    linear = f"{size} * ln({size} / greatest({empty}, 1))"
-    is_sparse, corrected = f"raw <= {2.5 * size}D", "raw"
-    if bits <= MOST_BITS:
-        steps = correction(bits)
-        bounds, biases = (f"array({', '.join(f'{x!r}D' for x in xs)})" for xs in (steps.bounds, steps.biases))
-        is_sparse += f" OR {linear} <= {steps.threshold}"
-        corrected = f"raw - if(raw < {5 * size}, get({biases}, size(filter({bounds}, e -> e < raw))), 0D)"
-    estimate = f"floor(if({empty} > 0 AND ({is_sparse}), {linear}, {corrected}) + 0.5D)"
-    return spark_text.let(registers, "registers", spark_text.let(raw, "raw", estimate))
-
-
 scalar(
     takes=(ARRAY, t.INT),
     returns=t.LONG,
     duckdb=lambda call: InPython(_distinct_estimator(array_type(call.args[0]).elementType)),
-    spark=_distinct_on_spark,
+    spark=_estimate_of_no_values(0),
 ).register("estimated_distinct")
 _sketch(
     "distinct sketch", "collect_set", lambda _: t.LONG, "approx_count_distinct($1, $2)@", duplicate_insensitive=True
