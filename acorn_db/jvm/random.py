@@ -40,6 +40,12 @@ class JavaRandom:
         low = signed(self._next(32), 32)
         return signed((high << 32) + low, 64)
 
+    def next_double(self) -> float:
+        """`nextDouble()`."""
+        high = self._next(26)
+        low = self._next(27)
+        return ((high << 27) + low) / 2**53
+
     def next_int_below_max(self) -> int:
         """`nextInt(Integer.MAX_VALUE)`."""
         while True:

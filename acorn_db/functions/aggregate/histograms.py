@@ -26,37 +26,29 @@ from acorn_db.functions.registry import (
 )
 from acorn_db.functions.signature import ARRAY, Invocation, Takes, fitted
 from acorn_db.ir.expr import Expr, Nulls
+from acorn_db.jvm.random import JavaRandom
 
 # Histograms: Ben-Haim and Tom-Tov's, which merges the two nearest bins whenever there is one too many.
 
 _TIE_SEED = 31183
 
 
-def _java_randoms(seed: int) -> Iterator[float]:
-    """The doubles of `java.util.Random`, by which Spark chooses among pairs that are equally near."""
-    multiplier = 0x5DEECE66D
-    state = seed ^ multiplier
-    while True:
-        high = state = (state * multiplier + 11) % 2**48
-        state = (state * multiplier + 11) % 2**48
-        yield ((high >> 22 << 27) + (state >> 21)) / 2**53
-
-
-def _nearest_pair(centres: list[float], randoms: Iterator[float]) -> int:
+def _nearest_pair(centres: list[float], random: JavaRandom) -> int:
+    """The position of the two nearest neighbours. Spark chooses at random among pairs that are equally near."""
     least, position, ties = centres[1] - centres[0], 0, 1
     for at, (left, right) in enumerate(itertools.pairwise(centres[1:]), 1):
         if right - left < least:
             least, position, ties = right - left, at, 1
         elif right - left == least:
             ties += 1
-            position = at if next(randoms) <= 1 / ties else position
+            position = at if random.next_double() <= 1 / ties else position
     return position
 
 
 def _bins(values: Iterator[float], most: int) -> Iterator[tuple[float, float]]:
     centres: list[float] = []
     heights: list[float] = []
-    randoms = _java_randoms(_TIE_SEED)
+    random = JavaRandom(_TIE_SEED)
     for value in values:
         at = bisect.bisect_left(centres, value)
         if centres[at : at + 1] == [value]:
@@ -65,7 +57,7 @@ def _bins(values: Iterator[float], most: int) -> Iterator[tuple[float, float]]:
         centres.insert(at, value)
         heights.insert(at, 1.0)
         if len(centres) > most:
-            at = _nearest_pair(centres, randoms)
+            at = _nearest_pair(centres, random)
             centre, height = centres.pop(at + 1), heights.pop(at + 1)
             total = heights[at] + height
             centres[at], heights[at] = centres[at] * (heights[at] / total) + centre / total * height, total
