@@ -1,34 +1,29 @@
 """Each engine keeps the approximate aggregates in a form of its own, so neither reads the other's from disk."""
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from acorn_db.sql import SparkSession
 from acorn_db.sql import functions as F
 
 
 def test_an_entry_with_a_sketch_serves_only_the_engine_that_wrote_it(engine_settings, tmp_path):
-    file = str(tmp_path / "n.parquet")
-    pq.write_table(pa.table({"n": range(1, 12)}), file)
-
     def run(settings, folder, *measures):
         """The one row, and whether the folder served it."""
         cache = {"spark.acorn.cache.dir": str(tmp_path / folder), "spark.acorn.cache.admission": "always"}
         spark = SparkSession.builder.config(map=settings | cache).create()
         try:
-            (row,) = spark.read.parquet(file).agg(*measures).collect()
-            return tuple(row), not spark.acorn.last_query.files_read
+            (row,) = spark.range(1, 12, 1, 1).agg(*measures).collect()
+            return tuple(row), bool(spark.acorn.last_query.cache_hits)
         finally:
             spark.stop()
 
     on_duckdb, on_spark = {"spark.acorn.engine": "duckdb"}, engine_settings
-    sketches = F.approx_count_distinct("n"), F.percentile_approx("n", 0.5)
+    sketches = F.approx_count_distinct("id"), F.percentile_approx("id", 0.5)
     for folder, writer, other in (("a", on_duckdb, on_spark), ("b", on_spark, on_duckdb)):
         assert run(writer, folder, *sketches) == ((11, 6), False)
         assert run(writer, folder, *sketches) == ((11, 6), True)
         assert run(other, folder, *sketches) == ((11, 6), False)
-    assert run(on_duckdb, "c", F.sum("n")) == ((66,), False)
-    assert run(on_spark, "c", F.sum("n")) == ((66,), True)
+    # Other entries do serve both engines.
+    assert run(on_duckdb, "c", F.sum("id")) == ((66,), False)
+    assert run(on_spark, "c", F.sum("id")) == ((66,), True)
 
 
 def test_an_empty_cell_of_a_pivot_is_as_on_spark(spark):
