@@ -1,4 +1,4 @@
-"""Fits a relation to a schema, matching columns and struct fields by name."""
+"""Converts a relation to a schema for `DataFrame.to`, matching columns and struct fields by name."""
 
 from __future__ import annotations
 
@@ -17,8 +17,12 @@ from acorn_db.ir.plan import project
 
 
 def conformed(context: Context, source: Relation, schema: t.StructType) -> Relation:
-    """What `schema` does not name is dropped, and what `source` lacks is NULL. Casts are ANSI's in either mode."""
-    outputs = _fields(source.schema, source.plan.columns, schema, replace(context.eval_mode, ansi=True), 0)
+    """Convert `source` to `schema`.
+
+    Columns that `schema` lacks are dropped, and those that `source` lacks are NULL. Casts follow the ANSI rules in
+    either mode.
+    """
+    outputs = _conformed_fields(source.schema, source.plan.columns, schema, replace(context.eval_mode, ansi=True), 0)
     attributes = []
     for field, output in zip(schema, outputs, strict=True):
         old = next((source.attributes[at] for at in source.positions_of(field.name)), Attribute(field.name))
@@ -27,34 +31,39 @@ def conformed(context: Context, source: Relation, schema: t.StructType) -> Relat
     return source.then(project(source.plan, outputs), attributes)
 
 
-def _fields(
-    has: t.StructType, values: Sequence[Expr], wants: t.StructType, eval_mode: EvalMode, depth: int
+def _conformed_fields(
+    source_type: t.StructType, values: Sequence[Expr], target_type: t.StructType, eval_mode: EvalMode, depth: int
 ) -> list[Expr]:
+    """One expression for each field of `target_type`, taken by name from `values`, the fields of `source_type`."""
     fitted: list[Expr] = []
-    for field in wants:
-        found = [at for at, name in enumerate(has.names) if name.lower() == field.name.lower()]
+    for field in target_type:
+        found = [at for at, name in enumerate(source_type.names) if name.lower() == field.name.lower()]
         if len(found) > 1:
             raise AnalysisException(f"{len(found)} columns are called `{field.name}`.", "AMBIGUOUS_COLUMN_OR_FIELD")
         if not found and not field.nullable:
             raise AnalysisException(
-                f"`{field.name}` cannot be NULL, and is not among {', '.join(has.names)}.",
+                f"`{field.name}` cannot be NULL, and is not among {', '.join(source_type.names)}.",
                 "UNRESOLVED_COLUMN.WITH_SUGGESTION",
             )
-        if found and has[found[0]].nullable and not field.nullable:
+        if found and source_type[found[0]].nullable and not field.nullable:
             raise AnalysisException(f"`{field.name}` may be NULL, which the schema bars.", "NULLABLE_COLUMN_OR_FIELD")
         value = values[found[0]] if found else Literal(None, field.dataType)
-        fitted.append(_value(value, field.dataType, field.name, eval_mode, depth))
+        fitted.append(_conformed_value(value, field.dataType, field.name, eval_mode, depth))
     return fitted
 
 
-def _value(value: Expr, target: t.DataType, name: str, eval_mode: EvalMode, depth: int) -> Expr:
-    """`depth` counts the lambda variables in use."""
+def _conformed_value(value: Expr, target: t.DataType, name: str, eval_mode: EvalMode, depth: int) -> Expr:
+    """`value` converted to `target`. `depth` is the number of lambda variables in use."""
     if value.type == target:
         return value
     match value.type, target:
-        case t.StructType() as has, t.StructType() as wants:
-            parts = _fields(has, [GetField(value, at) for at in range(len(has))], wants, eval_mode, depth)
-            named = (e for field, part in zip(wants, parts, strict=True) for e in (Literal(field.name, t.STRING), part))
+        case t.StructType() as source_type, t.StructType() as target_type:
+            parts = _conformed_fields(
+                source_type, [GetField(value, at) for at in range(len(source_type))], target_type, eval_mode, depth
+            )
+            named = (
+                e for field, part in zip(target_type, parts, strict=True) for e in (Literal(field.name, t.STRING), part)
+            )
             struct = apply("named_struct", eval_mode, *named)
             return Case((IsNull(value),), (Literal(None, struct.type),), struct) if value.nullable else struct
         case t.ArrayType(element_type, holds_null), t.ArrayType(wanted, may_hold_null):
@@ -63,15 +72,15 @@ def _value(value: Expr, target: t.DataType, name: str, eval_mode: EvalMode, dept
                     f"`{name}` may hold NULL, which the schema bars.", "NOT_NULL_CONSTRAINT_VIOLATION"
                 )
             element = Variable(depth, element_type, holds_null)
-            body = _value(element, wanted, name, eval_mode, depth + 1)
+            body = _conformed_value(element, wanted, name, eval_mode, depth + 1)
             return apply("transform", eval_mode, value, Lambda((element,), body))
         case t.MapType() as old, t.MapType() as new:
             keys = apply("map_keys", eval_mode, value).replace(type=t.ArrayType(old.keyType, False))
             values = apply("map_values", eval_mode, value).replace(
                 type=t.ArrayType(old.valueType, old.valueContainsNull)
             )
-            keys = _value(keys, t.ArrayType(new.keyType, False), name, eval_mode, depth)
-            values = _value(values, t.ArrayType(new.valueType, new.valueContainsNull), name, eval_mode, depth)
+            keys = _conformed_value(keys, t.ArrayType(new.keyType, False), name, eval_mode, depth)
+            values = _conformed_value(values, t.ArrayType(new.valueType, new.valueContainsNull), name, eval_mode, depth)
             return apply("map_from_arrays", eval_mode, keys, values)
     if not is_assignable(value.type, target):
         raise AnalysisException(

@@ -1,4 +1,4 @@
-"""Which expressions count as one grouping key, and which values fall into one group."""
+"""Decides which expressions are the same grouping key, and which values fall into the same group."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 def key_identity(expr: Expr) -> Expr:
-    """One spelling for the expressions that Spark takes for the same key, such as `a + b` and `b + a`.
+    """A normal form shared by the expressions that Spark treats as one key, such as `a + b` and `b + a`.
 
-    It serves only to compare them. To run it would be wrong, as it regroups sums.
+    Use it only for comparison. It regroups sums, so evaluating it could give a different result.
     """
     return memoised(expr, lambda part: part.children, _with_operands_in_order) if expr.children else expr
 

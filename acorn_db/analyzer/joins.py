@@ -1,4 +1,4 @@
-"""Joins, and what they do to the identities of columns."""
+"""Analyses joins, and keeps the identities of their columns distinct."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
-from acorn_db.analyzer.hidden_columns import Joining, Place
+from acorn_db.analyzer.hidden_columns import join_plan
 from acorn_db.analyzer.projection import allowed
-from acorn_db.analyzer.relation import Attribute, Relation
+from acorn_db.analyzer.relation import Attribute, EarlierColumn, JoinRecipe, Relation
 from acorn_db.analyzer.resolver import Resolver
 from acorn_db.analyzer.scope import Context, Scope
 from acorn_db.errors import AnalysisException
@@ -21,6 +21,7 @@ from acorn_db.parser.clauses import How
 
 
 def join_on(context: Context, left: Relation, right: Relation, how: How, condition: s.Syntax | None) -> Relation:
+    """Join on `condition`, or join every pair of rows if it is None."""
     if condition is None:
         return _joined(left, right, how)
     # To the condition, only a column that both sides still have is ambiguous.
@@ -32,7 +33,10 @@ def join_on(context: Context, left: Relation, right: Relation, how: How, conditi
 
 
 def join_using(context: Context, left: Relation, right: Relation, how: How, names: Sequence[str]) -> Relation:
-    """Each key appears once, and first. The sides' own keys stay within reach."""
+    """Join on the columns called `names`.
+
+    Each key appears once, before the other columns. Each side's own key is hidden, but can still be read.
+    """
     keys = [(_key(left, name, "left"), len(left.attributes) + _key(right, name, "right")) for name in names]
     columns = joined_columns((left.plan, right.plan))
     joined = _joined(left, right, how, tuple(apply("=", context.eval_mode, columns[a], columns[b]) for a, b in keys))
@@ -50,7 +54,7 @@ def join_using(context: Context, left: Relation, right: Relation, how: How, name
 
 
 def _key(side: Relation, name: str, which: str) -> int:
-    """Of several columns with that name, Spark takes the first."""
+    """The position of the join key `name`. Of several columns with that name, Spark takes the first."""
     if positions := side.positions_of(name):
         return positions[0]
     raise AnalysisException(
@@ -65,11 +69,12 @@ def _joined(
     how: How,
     conditions: tuple[Expr, ...] = (),
     *,
-    reads: Sequence[Place] = (),
+    reads: Sequence[EarlierColumn] = (),
     taken: Collection[int] | None = None,
 ) -> Relation:
-    joining = Joining(partial(_plan, how), conditions, tuple(reads), keeps_right=how not in (How.SEMI, How.ANTI))
-    plan = run(joining.plan((left, right)))
+    """The relation of a join. `conditions` read the columns of both sides, followed by those in `reads`."""
+    joining = JoinRecipe(partial(_plan, how), conditions, tuple(reads), keeps_right=how not in (How.SEMI, How.ANTI))
+    plan = run(join_plan(joining, (left, right)))
     attributes = _side_by_side(left, right, left.identities_shared_with(right) if taken is None else taken)
     hidden = left.hidden | right.hidden if joining.keeps_right else left.hidden
     return Relation(plan, attributes[: len(plan.columns)], (left, right), hidden=hidden, joining=joining)
@@ -84,14 +89,14 @@ def _plan(how: How, left: Plan, right: Plan, conditions: tuple[Expr, ...]) -> Pl
 
 
 def _side_by_side(left: Relation, right: Relation, taken: Collection[int]) -> tuple[Attribute, ...]:
-    """The columns of both. One on the right whose identity is `taken` gets a new one."""
+    """The attributes of both sides. One on the right gets a new identity if its own is `taken`."""
     renewed = {a.identity: a.renewed(right) for a in right.attributes if a.identity in taken}
     attributes = (replace(renewed[a.identity], name=a.name) if a.identity in renewed else a for a in right.attributes)
     return (*left.attributes, *attributes)
 
 
 def _across_sides(condition: s.Syntax, left: Relation, pairs: Relation) -> Step[s.Syntax]:
-    """In a self-join `df.id == df.id` compares the two sides, as in Spark, rather than a column with itself."""
+    """Rewrite `df.id == df.id` in a self-join to compare the two sides, as Spark does, and not a column with itself."""
     if not isinstance(condition, s.Apply):
         return condition
     match condition.name, condition.args:

@@ -1,4 +1,4 @@
-"""Joins in which each row on the left has its own rows on the right."""
+"""Analyses lateral and nearest-neighbour joins, in which each left row has its own right rows."""
 
 from __future__ import annotations
 
@@ -33,7 +33,10 @@ from acorn_db.parser.clauses import How
 
 
 def lateral_join(context: Context, left: Relation, query: object, how: How, condition: s.Syntax | None) -> Relation:
-    """`query` may read the columns of `left`. It becomes a subquery that gathers its rows, which are then spread."""
+    """Join `left` to `query`, which may read its columns.
+
+    A correlated `query` becomes a scalar subquery that collects its rows into an array, and that array is exploded.
+    """
     if how not in (How.INNER, How.LEFT):
         raise AnalysisException(f"A lateral join is inner or left, not {how.name.lower()}.", "UNSUPPORTED_JOIN_TYPE")
     resolver, eval_mode = Resolver(context, Scope(left)), context.eval_mode
@@ -51,17 +54,17 @@ def lateral_join(context: Context, left: Relation, query: object, how: How, cond
             inside[column.index] = Parameter(len(args), column.type, column.nullable)
             args.append(column)
         rows = keep_rows(rows, *substitute([test], inside))
-    gathered = apply("collect_list", eval_mode, apply("struct", eval_mode, *rows.columns))
-    assert isinstance(gathered, AggregateCall)
-    matches = Subquery(SubqueryKind.SCALAR, Aggregate(rows, (), (gathered,)), tuple(args))
+    collected = apply("collect_list", eval_mode, apply("struct", eval_mode, *rows.columns))
+    assert isinstance(collected, AggregateCall)
+    matches = Subquery(SubqueryKind.SCALAR, Aggregate(rows, (), (collected,)), tuple(args))
     widened = project(resolver.scope.plan, [*left.plan.columns, matches])
-    spread = Generate(widened, widened.columns[-1:], how is How.LEFT)
-    fields = [GetField(spread.columns[-1], column.index) for column in rows.columns]
-    return Relation(project(spread, [*left.plan.columns, *fields]), pairs.attributes, (left, right))
+    exploded = Generate(widened, widened.columns[-1:], how is How.LEFT)
+    fields = [GetField(exploded.columns[-1], column.index) for column in rows.columns]
+    return Relation(project(exploded, [*left.plan.columns, *fields]), pairs.attributes, (left, right))
 
 
 def _is_bare_table_function(rows: Relation) -> bool:
-    """Whether they are the rows of a user's table function, with at most projections over them."""
+    """Whether `rows` come from a user's table function, with nothing but projections over it."""
     yielded = {relation.plan for relation in rows.lineage() if relation.of_table_function}
     plan = rows.plan
     while plan not in yielded and isinstance(plan, Select) and len(plan.inputs) == 1 and not plan.predicates:
@@ -70,13 +73,13 @@ def _is_bare_table_function(rows: Relation) -> bool:
 
 
 def nearest_join(context: Context, left: Relation, right: Relation, how: How, order: s.Order, count: int) -> Relation:
-    """Pair each row on the left with the `count` rows on the right that come first by `order`, unless that is NULL."""
+    """Pair each left row with the first `count` right rows by `order`. Pairs whose sort key is NULL are left out."""
     width = len(left.attributes)
     numbered = left.then(project(left.plan, [*left.plan.columns, RowPosition()]), [*left.attributes, Attribute("")])
     pairs = join_on(context, numbered, right, how, s.Apply("isnotnull", (order.child,)))
-    resolver, place = Resolver(context, Scope(pairs)), apply("row_number", context.eval_mode)
-    assert isinstance(place, AggregateCall)
-    window = Over(place, (pairs.plan.columns[width],), (resolver.sort_key(order),), None)
+    resolver, row_number = Resolver(context, Scope(pairs)), apply("row_number", context.eval_mode)
+    assert isinstance(row_number, AggregateCall)
+    window = Over(row_number, (pairs.plan.columns[width],), (resolver.sort_key(order),), None)
     ranked = Window(resolver.scope.plan, (window,))
     nearest = keep_rows(ranked, Compare("<=", ranked.columns[-1], Literal(count, t.INT)))
     # Spark declares the right side nullable in an inner join too.

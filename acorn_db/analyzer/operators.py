@@ -1,4 +1,4 @@
-"""The steps over one relation, shared by the DataFrame API and by SQL."""
+"""Analyses the operators that have one input, for both the DataFrame API and SQL."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ from acorn_db.ir.plan import Aggregate, Limit, Select, Sort, project
 
 
 def where(context: Context, source: Relation, condition: s.Syntax) -> Relation:
+    """Filter `source`. The condition may read columns that an earlier projection dropped."""
     scope = Scope(source, reach_dropped=True)
     try:
         predicate = allowed(Resolver(context, scope).condition(condition, "filter"), "a filter")
@@ -33,6 +34,7 @@ def where(context: Context, source: Relation, condition: s.Syntax) -> Relation:
 
 
 def sort(context: Context, source: Relation, order: Sequence[s.Syntax]) -> Relation:
+    """Sort `source`. The keys may read columns that an earlier projection dropped."""
     scope = Scope(source, reach_dropped=True, for_sort=True)
     resolver = Resolver(context, scope)
     try:
@@ -52,21 +54,30 @@ def _extend_aggregation(
     having: s.Syntax | None = None,
     order: Sequence[s.Syntax] = (),
 ) -> Relation:
-    """A filter or a sort straight after an aggregation may use its keys and further aggregates, as in SQL."""
+    """Retry a failed filter or sort as the HAVING or ORDER BY of the aggregation that made `source`.
+
+    It can then use the grouping keys and further aggregates, as in SQL. If that fails too, the first `error` is raised.
+    """
     grouped = source.grouped_by
     if grouped is None or grouped.order or (grouped.having and having):
         raise error
     if grouped.grouping and grouped.grouping.sets and str(error.getCondition()).startswith("MISSING_ATTRIBUTES"):
         raise error
+    projection = Projection(
+        grouped.source, grouped.items, grouped.grouping, having or grouped.having, order, grouped.qualify
+    )
     try:
-        extended = replace(grouped, having=having or grouped.having, order=order).resolve(context)
+        extended = projection.resolve(context)
     except AnalysisException:
         raise error from None
     return Relation(extended.plan, source.attributes, (source,))
 
 
 def with_columns(context: Context, source: Relation, columns: Mapping[str, s.Syntax]) -> Relation:
-    """Replace the columns of those names, and add the others. It reads no other column, as frames can be wide."""
+    """Replace the columns that have these names, and append the others.
+
+    The remaining columns are not resolved again, since frames can be wide.
+    """
     if len({name.lower() for name in columns}) < len(columns):
         raise AnalysisException(f"A name is given twice among {', '.join(columns)}.", "COLUMN_ALREADY_EXISTS")
     resolver = Resolver(context, Scope(source), adds_rows=True)
@@ -74,9 +85,14 @@ def with_columns(context: Context, source: Relation, columns: Mapping[str, s.Syn
     outputs: list[Expr] = list(source.plan.columns)
     for name, syntax in columns.items():
         (typed,) = resolve_item(resolver, s.Alias(syntax, (name,)))
-        for position in source.positions_of(name) or [len(outputs)]:
-            attributes[position : position + 1] = [Attribute(name, metadata=typed.as_attribute().metadata)]
-            outputs[position : position + 1] = [typed.expr]
+        metadata = typed.as_attribute().metadata
+        replaced = source.positions_of(name)
+        for position in replaced:
+            attributes[position] = Attribute(name, metadata=metadata)
+            outputs[position] = typed.expr
+        if not replaced:
+            attributes.append(Attribute(name, metadata=metadata))
+            outputs.append(typed.expr)
     plan, _, exprs = extract_time_window(resolver.scope.plan, resolver.time_window, (), outputs)
     traits = traits_of(added.expr for added in resolver.aliases)
     if traits & Trait.AGGREGATE:
@@ -89,27 +105,28 @@ def with_columns(context: Context, source: Relation, columns: Mapping[str, s.Syn
 
 
 def lateral_view(context: Context, source: Relation, generator: s.Syntax, qualifier: tuple[str, ...]) -> Relation:
-    """Add the columns of a generator, which may have an `Alias`."""
+    """Append the columns of a generator, which may be wrapped in an `Alias`."""
     widened = Projection(source, [s.Star(), generator]).resolve(context)
     added = [replace(a, qualifier=qualifier) for a in widened.attributes[len(source.attributes) :]]
     return source.then(widened.plan, [*source.attributes, *added], over=widened.input)
 
 
 def limit(source: Relation, count: int | None, offset: int = 0) -> Relation:
+    """Skip `offset` rows, and keep at most `count`."""
     if (count or 0) < 0 or offset < 0:
         raise AnalysisException("A limit or an offset cannot be negative.", "INVALID_LIMIT_LIKE_EXPRESSION.IS_NEGATIVE")
     return source.then(Limit(source.plan, count, offset))
 
 
 def distinct(context: Context, source: Relation, positions: Sequence[int] | None = None) -> Relation:
-    """One whole row for each combination of values in the columns at `positions`, or in all."""
+    """Keep one row for each combination of values in the columns at `positions`, or in all columns."""
     columns = source.plan.columns
     keys = columns if positions is None else tuple(dict.fromkeys(columns[position] for position in positions))
     refuse_maps(keys, source)
     others = sorted(set(columns).difference(keys), key=lambda column: column.index)
     measures: tuple[AggregateCall, ...] = ()
     if others:
-        # One aggregate over a struct, so that the values come from the same row.
+        # Use one aggregate over a struct, so that the values come from the same row.
         row = apply("first", context.eval_mode, apply("struct", context.eval_mode, *others))
         assert isinstance(row, AggregateCall)
         measures = (row.replace(nullable=False),)
@@ -120,6 +137,7 @@ def distinct(context: Context, source: Relation, positions: Sequence[int] | None
 
 
 def refuse_maps(columns: Sequence[Ref], source: Relation) -> None:
+    """Raise if one of `columns` holds a map or a variant, by which rows cannot be compared."""
     for column in columns:
         if holds_map(column.type):
             raise AnalysisException(

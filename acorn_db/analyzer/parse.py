@@ -1,4 +1,4 @@
-"""The way in to Spark SQL. The parser loads on first use, as it takes longer to import than all else."""
+"""The entry points for SQL text. The parser is imported on first use, since sqlglot is slow to import."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ def _check_length(text: str) -> None:
 
 
 def parse_expression(text: str) -> Syntax:
+    """Parse the text of one expression."""
     from acorn_db.parser import expressions
 
     _check_length(text)
@@ -30,13 +31,14 @@ def parse_expression(text: str) -> Syntax:
 
 
 def parse_query(text: str) -> object:
+    """Parse the text of a query, for `analyse_query`."""
     from acorn_db.analyzer.sql import queries
 
     return queries.parse_query(text)
 
 
 def analyse_sql(context: Context, text: str, run: Callable[[Command, Context], Relation]) -> Relation:
-    """The result of a query, or what `run` makes of any other statement."""
+    """Analyse `text` if it is a query. Any other statement is passed to `run`, whose result is returned."""
     from acorn_db.analyzer.sql import queries, table_functions
     from acorn_db.parser import statements
 
@@ -46,6 +48,7 @@ def analyse_sql(context: Context, text: str, run: Callable[[Command, Context], R
 
 
 def analyse_query(context: Context, query: object) -> Relation:
+    """The relation of `query`, which may be parsed SQL, a deferred frame, or a relation already."""
     if isinstance(query, Relation):
         return query
     if isinstance(query, Deferred):

@@ -1,4 +1,4 @@
-"""A select list, with the grouping, HAVING, windows, generators and order that go with it."""
+"""Analyses a select list, with the grouping, HAVING, windows, generators and order that go with it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from acorn_db.analyzer.grouping_keys import key_identity, with_comparable_maps
 from acorn_db.analyzer.python_udfs import are_for_pandas
-from acorn_db.analyzer.relation import Attribute, Relation
+from acorn_db.analyzer.relation import Attribute, Relation, SelectClauses
 from acorn_db.analyzer.resolver import Resolver
 from acorn_db.analyzer.scope import Context, Scope, Typed
 from acorn_db.analyzer.time_windows import extract_time_window
@@ -45,21 +45,20 @@ from acorn_db.ir.node import node
 from acorn_db.ir.order import row_positions
 from acorn_db.ir.plan import Aggregate, Generate, Plan, Sort, keep_rows, project
 from acorn_db.ir.walk import postorder
-from acorn_db.parser.clauses import Grouping
 
 
 @dataclass(frozen=True)
-class Projection:
-    source: Relation
-    items: Sequence[s.Syntax]
-    grouping: Grouping | None = None
-    having: s.Syntax | None = None
-    order: Sequence[s.Syntax] = ()
-    qualify: s.Syntax | None = None
+class Projection(SelectClauses):
+    """The clauses of a SELECT, with the analysis that turns them into a relation."""
 
     def resolve(self, context: Context) -> Relation:
+        """Resolve the clauses, and stack their operators in SQL's order.
+
+        That is: grouping, HAVING, windows, QUALIFY, generators, the sort, and the final projection.
+        """
         resolver = Resolver(context, Scope(self.source), adds_rows=True)
-        for key in (self.grouping and self.grouping.keys) or ():
+        written_keys = self.grouping.keys if self.grouping else None
+        for key in written_keys or ():
             if isinstance(key, s.Apply) and key.name.lower() in ("window", "session_window"):
                 resolver.one(key)  # so that the select list can read it by that name
         outputs = [output for item in self.items for output in resolve_item(resolver, item)]
@@ -88,11 +87,12 @@ class Projection:
         attributes = tuple(output.as_attribute() for output in outputs)
         if not grouped:
             return self.source.then(plan, attributes, over=resolver.scope.input)
-        if sets:  # a key that may now be NULL is another column
+        if sets:  # a key may now be NULL, so it gets a new identity
             attributes = tuple(Attribute(a.name, qualifier=a.qualifier, metadata=a.metadata) for a in attributes)
         return Relation(plan, attributes, (self.source,), grouped_by=self)
 
     def _keys(self, resolver: Resolver, outputs: Sequence[Typed]) -> tuple[list[Expr], tuple[tuple[int, ...], ...]]:
+        """The distinct grouping keys, and each grouping set as positions among them."""
         if self.grouping is None:
             return [], ()
         if self.grouping.keys is None:
@@ -104,11 +104,14 @@ class Projection:
         keys: dict[Expr, Expr] = {}
         for key in written:
             keys.setdefault(key_identity(key), allowed(key, "a grouping key"))
-        places = [list(keys).index(key_identity(key)) for key in written]
-        return list(keys.values()), tuple(tuple(sorted({places[at] for at in chosen})) for chosen in self.grouping.sets)
+        positions = [list(keys).index(key_identity(key)) for key in written]
+        return list(keys.values()), tuple(
+            tuple(sorted({positions[at] for at in chosen})) for chosen in self.grouping.sets
+        )
 
 
 def _check_ordinal(key: s.Syntax, outputs: Sequence[Typed]) -> None:
+    """Raise if `key` is a position in the select list that cannot be grouped by."""
     if not isinstance(key, s.Ordinal):
         return
     if not 1 <= key.position <= len(outputs):
@@ -118,7 +121,7 @@ def _check_ordinal(key: s.Syntax, outputs: Sequence[Typed]) -> None:
 
 
 def resolve_item(resolver: Resolver, item: s.Syntax) -> list[Typed]:
-    """The columns of one item of a select list. Those of a generator are `Explode`s that pick one of its arrays."""
+    """Resolve one item of a select list into its columns. A generator's columns are `Generated` expressions."""
     item = resolver.parsed(item)
     several = item if isinstance(item, s.Alias) and len(item.names) > 1 else None
     outputs = resolver.expanded(several.child if several else item)
@@ -138,7 +141,7 @@ def resolve_item(resolver: Resolver, item: s.Syntax) -> list[Typed]:
 
 
 def _two_valued(expr: Expr) -> Expr:
-    """As a value, Spark's `IN (SELECT ...)` is FALSE where the standard says NULL, and so is its `NOT IN`."""
+    """Make `IN (SELECT ...)` and `NOT IN` give FALSE where the standard gives NULL, as Spark does in a select list."""
 
     def decide(part: Expr) -> Expr | None:
         match part:
@@ -154,7 +157,7 @@ def _two_valued(expr: Expr) -> Expr:
 
 
 def _generated(generator: Explode, position: int, name: str) -> Typed:
-    """A column of a generator. One that `inline` makes of a field has that field's metadata."""
+    """One column of a generator. A column that `inline` makes from a struct's field keeps that field's metadata."""
     attribute = None
     match generator.arrays[position]:
         case Call("array_fields", (Expr(type=t.ArrayType(t.StructType(fields))), Literal(at))):
@@ -171,7 +174,7 @@ def _column_of(generator: Explode, position: int) -> Expr:
 
 @node
 class Generated(Expr):
-    """One of a generator's columns, until the generator is moved into an operator."""
+    """A placeholder for one of a generator's columns, until `extract_generators` moves the generator to an operator."""
 
     generator: Explode
     position: int
@@ -180,6 +183,7 @@ class Generated(Expr):
 
 
 def extract_generators(plan: Plan, exprs: Sequence[Expr]) -> tuple[Plan, Sequence[Expr]]:
+    """Add an operator for each generator in `exprs`. Returns the new plan, and `exprs` rewritten over it."""
     while pending := [e for e in subexpressions(exprs, Trait.GENERATOR) if isinstance(e, Explode)]:
         generator, first = pending[0], len(plan.columns)
         plan = Generate(plan, generator.arrays, generator.outer)
@@ -193,7 +197,7 @@ def extract_generators(plan: Plan, exprs: Sequence[Expr]) -> tuple[Plan, Sequenc
     return plan, exprs
 
 
-_NOT_OF_ONE_ROW = (
+_NOT_ROW_WISE = (
     (Trait.GENERATOR, "A generator", "UNSUPPORTED_GENERATOR.OUTSIDE_SELECT"),
     (Trait.WINDOW, "A window function", "WINDOW_FUNCTION_NOT_ALLOWED_IN_CLAUSE"),
     (Trait.AGGREGATE, "An aggregate", "UNSUPPORTED_EXPR_FOR_OPERATOR"),
@@ -207,13 +211,13 @@ _SPECIAL_CONDITIONS = {
 }
 
 
-def allowed(expr: Expr, place: str) -> Expr:
-    """`expr`, if it is a function of one row."""
-    for trait, what, condition in _NOT_OF_ONE_ROW:
+def allowed(expr: Expr, clause: str) -> Expr:
+    """Return `expr`, or raise if it holds a generator, a window function or an aggregate, which `clause` cannot."""
+    for trait, what, condition in _NOT_ROW_WISE:
         if expr.traits & trait:
             raise AnalysisException(
-                f"{what} cannot be used in {place}. Give it a column of its own first.",
-                _SPECIAL_CONDITIONS.get((trait, place), condition),
+                f"{what} cannot be used in {clause}. Give it a column of its own first.",
+                _SPECIAL_CONDITIONS.get((trait, clause), condition),
             )
     return expr
 
@@ -226,7 +230,7 @@ def aggregate(
     exprs: Sequence[Expr],
     selected: int,
 ) -> tuple[Plan, Sequence[Expr]]:
-    """Group `plan`, and restate `exprs` over the groups. The first `selected` of them are the select list."""
+    """Group `plan`, and rewrite `exprs` over the groups. The first `selected` of them are the select list."""
 
     def measures_within(expr: Expr) -> Sequence[Expr]:
         operands = (*expr.measure.children, *expr.partition, *expr.order) if isinstance(expr, Over) else expr.children
@@ -240,8 +244,8 @@ def aggregate(
             "An aggregate cannot hold another aggregate or a window function. Compute the inner one first.",
             "_LEGACY_ERROR_TEMP_1031" if inner & Trait.WINDOW else "NESTED_AGGREGATE_FUNCTION",
         )
-    _refuse_draws(measures)
-    # Of no rows, a pandas aggregate gives no total.
+    _refuse_nondeterministic(measures)
+    # Without keys, a pandas aggregate of no rows gives no row, unlike a built-in aggregate.
     drops_empty_total = are_for_pandas(measures, exprs) and not keys
     if drops_empty_total and count_rows() not in measures:
         measures += (count_rows(),)
@@ -250,42 +254,44 @@ def aggregate(
     groups = Aggregate(plan, *with_comparable_maps(keys, measures), sets)
     computed: dict[Expr, Expr] = dict(zip((*keys, *measures), groups.columns, strict=False))
     computed |= {marker: _grouping_bits(groups, keys, marker) for marker in found if marker not in computed}
-    respelt = {key_identity(key): computed[key] for key in keys if key.children}
+    by_key_identity = {key_identity(key): computed[key] for key in keys if key.children}
 
     condition = "MISSING_AGGREGATION" if keys else "MISSING_GROUP_BY"
 
-    def restate(expr: Expr) -> Expr | None:
+    def over_groups(expr: Expr) -> Expr | None:
         if isinstance(expr, Over):
-            measure = expr.measure.mapped(Expr, lambda operand: rewrite([operand], restate)[0])
-            order = tuple(key.replace(child=rewrite([key.child], restate)[0]) for key in expr.order)
-            return Over(measure, rewrite(expr.partition, restate), order, expr.frame)
+            measure = expr.measure.mapped(Expr, lambda operand: rewrite([operand], over_groups)[0])
+            order = tuple(key.replace(child=rewrite([key.child], over_groups)[0]) for key in expr.order)
+            return Over(measure, rewrite(expr.partition, over_groups), order, expr.frame)
         if isinstance(expr, Ref) and expr not in computed:
             name = f'"{source.names[expr.index]}"' if expr.index < len(source.attributes) else "A column"
             raise AnalysisException(
                 f"{name} is neither grouped by nor inside an aggregate. Group by it, or use first() or any_value().",
                 condition,
             )
-        if respelt and expr not in computed:
-            return respelt.get(key_identity(expr))
+        if by_key_identity and expr not in computed:
+            return by_key_identity.get(key_identity(expr))
         return computed.get(expr) if sets or not isinstance(expr, Literal) else expr
 
-    outputs = rewrite(exprs[:selected], restate)
+    outputs = rewrite(exprs[:selected], over_groups)
     condition = "UNRESOLVED_COLUMN.WITH_SUGGESTION"  # to Spark, later clauses cannot see such a column at all
-    outputs += rewrite(exprs[selected:], restate)
+    outputs += rewrite(exprs[selected:], over_groups)
     return keep_rows(groups, is_positive(computed[count_rows()])) if drops_empty_total else groups, outputs
 
 
 def count_rows(where: Expr | None = None) -> AggregateCall:
+    """`count(*)`, of only the rows that satisfy `where` if it is given."""
     count = apply("count", EvalMode(), Literal(1, t.INT))
     assert isinstance(count, AggregateCall)
     return count.replace(where=where)
 
 
 def is_positive(count: Expr) -> Expr:
+    """The condition `count > 0`."""
     return Compare(">", count, Literal(0, t.LONG))
 
 
-def _refuse_draws(measures: Sequence[AggregateCall]) -> None:
+def _refuse_nondeterministic(measures: Sequence[AggregateCall]) -> None:
     for measure in measures:
         if row_positions(measure.children):
             in_arguments = bool(row_positions(measure.args))
@@ -298,6 +304,7 @@ def _refuse_draws(measures: Sequence[AggregateCall]) -> None:
 
 
 def _grouping_bits(groups: Aggregate, keys: Sequence[Expr], marker: AggregateCall) -> Expr:
+    """The value of `grouping()` or `grouping_id()`, from the aggregation's last column."""
     if not groups.sets:
         raise AnalysisException(
             f"{marker.name}() needs rollup, cube or grouping sets.", "UNSUPPORTED_GROUPING_EXPRESSION"

@@ -1,7 +1,7 @@
-"""Spark's rules for calls of users' functions.
+"""Analyses calls of Python UDFs by Spark's rules.
 
-A pandas aggregate is no operator of its own: `collect_list` gathers a struct of each row's arguments, NULLs and all,
-and the function is called on each such array.
+A pandas aggregate needs no operator of its own. `collect_list` gathers a struct of each row's arguments, including
+NULLs, and the function is called on each resulting array.
 """
 
 from __future__ import annotations
@@ -33,7 +33,7 @@ from acorn_db.ir.udf import Convention, Udf, UdfCall, calls_in
 
 
 def by_keyword(written: Sequence[s.Syntax]) -> tuple[list[s.Syntax], tuple[str, ...]]:
-    """The arguments of a call in SQL, and the names of the last ones."""
+    """Split the arguments of a call in SQL into their values and the keywords of the trailing named ones."""
     keywords = tuple(arg.name for arg in written if isinstance(arg, s.Keyword))
     if any(isinstance(arg, s.Keyword) for arg in written[: len(written) - len(keywords)]):
         raise AnalysisException("Named arguments must come last.", "UNEXPECTED_POSITIONAL_ARGUMENT")
@@ -43,6 +43,7 @@ def by_keyword(written: Sequence[s.Syntax]) -> tuple[list[s.Syntax], tuple[str, 
 
 
 def udf_call(udf: Udf, args: Sequence[Expr], keywords: tuple[str, ...], eval_mode: EvalMode) -> UdfCall:
+    """The expression that calls `udf` on `args`. The last arguments are passed by `keywords`."""
     if udf.convention is Convention.FRAMES:
         raise AnalysisException(
             f"{udf.name} is a function of whole groups: pass it to groupBy().apply().", "INVALID_PANDAS_UDF_PLACEMENT"
@@ -58,7 +59,7 @@ def udf_call(udf: Udf, args: Sequence[Expr], keywords: tuple[str, ...], eval_mod
 
 
 def are_for_pandas(measures: Sequence[Expr], exprs: Sequence[Expr]) -> bool:
-    """Whether `measures` gather rows for the pandas aggregates in `exprs`. Spark allows no mixture."""
+    """Whether `measures` gather rows for the pandas aggregates in `exprs`. As in Spark, a mixture raises an error."""
     gathered = {call.args[0] for call in calls_in(exprs) if call.udf.convention.aggregates}.intersection(measures)
     if 0 < len(gathered) < len(measures):
         raise AnalysisException(
@@ -69,7 +70,10 @@ def are_for_pandas(measures: Sequence[Expr], exprs: Sequence[Expr]) -> bool:
 
 
 def once_per_partition(plan: Plan, exprs: Sequence[Expr]) -> tuple[Plan, Sequence[Expr]]:
-    """Compute pandas aggregates of whole partitions by group, and join them back. Else each row would copy them."""
+    """Compute each pandas aggregate over a whole window partition by grouping, and join the result back.
+
+    As a window function, it would copy the partition's values for each row.
+    """
     for call in calls_in(exprs):
         if isinstance(call, UdfCall) and call.udf.convention.aggregates and _is_whole_partition(call.args[0]):
             plan, result = _joined_back(plan, call)
@@ -87,6 +91,7 @@ def _is_whole_partition(rows: Expr) -> bool:
 
 
 def _joined_back(plan: Plan, call: UdfCall) -> tuple[Plan, Ref]:
+    """`plan` with one more column, which holds `call` computed once for each partition. Returns both."""
     (over,), width = call.args, len(plan.columns)
     assert isinstance(over, Over)
     keyed = project(plan, (*plan.columns, *over.partition))

@@ -1,4 +1,4 @@
-"""Turns syntax into typed expressions over one scope."""
+"""Resolves unresolved syntax into typed expressions, over the columns of one scope."""
 
 from __future__ import annotations
 
@@ -57,30 +57,37 @@ _NOT_FOUND = ("UNRESOLVED_COLUMN", "MISSING_ATTRIBUTES")
 
 
 class Resolver:
+    """Resolves the expressions of one step, such as a filter or a select list.
+
+    The private methods that return a `Step` are generators run by `ir.walk.run`, so deep expressions need no recursion.
+    """
+
     def __init__(self, context: Context, scope: Scope, *, adds_rows: bool = False) -> None:
         self.context = context
         self.scope = scope
         self.aliases: list[Typed] = []
-        """The select list so far. A name that no column has may mean one of these."""
+        """The select list so far. A name that matches no column may refer to one of these."""
         self.aliases_first: Collection[Expr] | None = None
-        """If set, aliases come before columns, other than these, as in HAVING and ORDER BY."""
+        """If set, an alias takes precedence over any column but these, as in HAVING and ORDER BY."""
         self.time_window: Typed | None = None
         """The one `window()` or `session_window()` that a step may have if it `adds_rows`."""
         self._adds_rows = adds_rows
         self._variables: list[tuple[str, Variable]] = []
         self._in_condition = False
-        self._named: set[Expr] = set()
-        """The values that were read by their alias."""
+        self._read_by_alias: set[Expr] = set()
+        """The expressions that have been referred to by their alias."""
         self._resolved: dict[s.Syntax, Typed] = {}
 
     def one(self, syntax: s.Syntax) -> Typed:
+        """Resolve one expression."""
         return run(self._resolve(syntax))
 
     def expanded(self, syntax: s.Syntax) -> list[Typed]:
-        """As `one`, but a star gives several."""
+        """Resolve one expression, or a star into its columns."""
         return run(self._expand([syntax]))
 
     def condition(self, syntax: s.Syntax, clause: str) -> Expr:
+        """Resolve the condition of a `clause`, which is "filter" or "join". Raises unless it is boolean."""
         was_in_condition, self._in_condition = self._in_condition, True
         typed = self.one(syntax)
         self._in_condition = was_in_condition
@@ -92,31 +99,36 @@ class Resolver:
         return typed.expr
 
     def sort_key(self, syntax: s.Syntax) -> SortKey:
+        """Resolve a sort key. A bare expression sorts in ascending order."""
         key: SortKey = run(self._sort_key(syntax))[0]
         return key
 
     def parsed(self, syntax: s.Syntax) -> s.Syntax:
+        """`syntax`, with a parameter marker replaced by its value and SQL text parsed."""
         if isinstance(syntax, s.Marker):
             syntax = self.context.markers.get(syntax.key, syntax)
         return self.context.parse(syntax.sql) if isinstance(syntax, s.Text) else syntax
 
     def _resolve(self, syntax: s.Syntax) -> Step[Typed]:
-        # Each alias is a new column.
-        memorable = not self._variables and self.aliases_first is None and not isinstance(syntax, s.Alias)
-        if memorable and syntax in self._resolved:
+        # Each use of an alias is a new column, and a name's meaning depends on lambda variables and on `aliases_first`.
+        is_cacheable = not self._variables and self.aliases_first is None and not isinstance(syntax, s.Alias)
+        if is_cacheable and syntax in self._resolved:
             return self._resolved[syntax]
         typed: Typed = yield self._dispatch(self.parsed(syntax))
         if typed.expr.depth > MAX_EXPRESSION_DEPTH:
             raise unsupported(f"expressions nested over {MAX_EXPRESSION_DEPTH:,} deep", "Split it with withColumn().")
-        if memorable:
+        if is_cacheable:
             self._resolved[syntax] = typed
         return typed
 
     def _dispatch(self, syntax: s.Syntax) -> Generator[Step[Typed], Typed, Typed]:
+        """Resolve `syntax` by its kind."""
         eval_mode = self.context.eval_mode
         match syntax:
             case s.Name() | s.Bound():
-                return self._find(syntax) or (yield self._bare_function(syntax))
+                if found := self._find(syntax):
+                    return found
+                return (yield self._bare_function(syntax))
             case s.Value(value, declared):
                 literal = literal_of(value, declared)
                 return Typed(literal, literal_label(literal, eval_mode.zone))
@@ -131,7 +143,8 @@ class Resolver:
                 return Typed(inner.expr, f"{inner.label} AS {name}", name, Attribute(name, metadata=metadata))
             case s.CastTo(child, target, safe):
                 inner = yield self._resolve(child)
-                label = f"{'TRY_' * safe}CAST({inner.label} AS {t.sql_name(target)})"
+                keyword = "TRY_CAST" if safe else "CAST"
+                label = f"{keyword}({inner.label} AS {t.sql_name(target)})"
                 label = inner.label if isinstance(target, t.ArrayType | t.MapType | t.StructType) else label
                 # A cast keeps the name of a column, but not that of a field.
                 keeps_name = inner.attribute is not None or isinstance(child, s.CastTo)
@@ -152,6 +165,10 @@ class Resolver:
         raise _misplaced(syntax)
 
     def _outer(self, syntax: s.Syntax) -> Typed:
+        """Resolve a column marked with `outer()`.
+
+        Raises `AwaitsOuterQuery` if only an enclosing query could have it.
+        """
         try:
             return self.one(syntax)
         except AnalysisException as error:
@@ -187,10 +204,14 @@ class Resolver:
         return without(columns, star.excluded, self.context.eval_mode) if star.excluded else columns
 
     def _find(self, column: s.Name | s.Bound) -> Typed | None:
+        """Look a column up in this scope, and then in the enclosing query."""
         found = self.scope.by_identity(column) if isinstance(column, s.Bound) else self._find_name(column.parts)
-        return found or (self.context.outer.parameter(column) if self.context.outer else None)
+        if found is None and self.context.outer is not None:
+            return self.context.outer.parameter(column)
+        return found
 
     def _find_name(self, parts: tuple[str, ...]) -> Typed | None:
+        """Look a name up among lambda variables, columns, aliases and the time window, normally in that order."""
         first = parts[0].lower()
         for name, variable in reversed(self._variables):
             if name == first:
@@ -198,33 +219,41 @@ class Resolver:
         aliases = {a.expr: a for a in self.aliases if a.name is not None and a.name.lower() == first}
         if len(parts) > 1:
             aliases = {expr: alias for expr, alias in aliases.items() if alias.has_fields}
-        if not (len(aliases) == 1 and self.aliases_first is not None and not self._names_a_key(parts)):
+        alias_wins = len(aliases) == 1 and self.aliases_first is not None and not self._names_a_key(parts)
+        if not alias_wins:
             if found := self.scope.by_name(parts):
                 return self._fields(*found)
             if len(aliases) > 1:
                 raise AnalysisException(f"The alias `{parts[0]}` is ambiguous.", "AMBIGUOUS_LATERAL_COLUMN_ALIAS")
-        self._named.update(aliases)
-        for expr in aliases:
+        self._read_by_alias.update(aliases)
+        if aliases:
+            (expr,) = aliases
             return self._fields(Typed(expr, f"lateralAliasReference({parts[0]})", parts[0]), parts[1:])
         if self.time_window and self.time_window.name == first:
             return self._fields(self.time_window, parts[1:])
         return None
 
     def _names_a_key(self, parts: tuple[str, ...]) -> bool:
+        """Whether `parts` name one of the columns that take precedence over aliases."""
         columns = self.scope.relation.plan.columns
         return any(columns[at] in (self.aliases_first or ()) for at in self.scope.relation.positions_of(parts[0]))
 
     def _bare_function(self, column: s.Name | s.Bound) -> Step[Typed]:
+        """Resolve a name that is no column as a call without brackets, such as `current_date`, or raise."""
         if isinstance(column, s.Name) and _needs_no_brackets(column.parts[0].lower()):
             return (yield from self._apply(s.Apply(column.parts[0], ())))
         self.scope.missing(column)
 
     def _fields(self, typed: Typed, fields: Sequence[str]) -> Typed:
+        """Follow a path of field names from `typed`."""
         for field in fields:
             typed = replace(self._extract(typed, Typed(Literal(field, t.STRING), field)), name=field)
         return typed
 
     def _extract(self, container: Typed, key: Typed) -> Typed:
+        """Resolve `container[key]`: a struct's field, that field of each struct in an array, an element or a map's
+        value.
+        """
         field = key.expr.value if isinstance(key.expr, Literal) and key.expr.type == t.STRING else None
         eval_mode, whole = self.context.eval_mode, container.expr
         match whole.type:
@@ -256,9 +285,10 @@ class Resolver:
             conditions.append(cast(condition.expr, t.BOOLEAN, eval_mode))
         results = [*(part.expr for part in parts[1::2]), otherwise.expr if otherwise else Literal(None, t.NULL)]
         *values, default = unify(results, eval_mode, label)
-        return Typed(draws.in_branches(Case(tuple(conditions), tuple(values), default), self._named), label)
+        return Typed(draws.in_branches(Case(tuple(conditions), tuple(values), default), self._read_by_alias), label)
 
     def _apply(self, call: s.Apply) -> Step[Typed]:
+        """Resolve a call outside a window, of a registered UDF or a built-in function."""
         name = call.name.lower()
         if name in self.context.udfs:
             return (yield from self._apply_udf(self.context.udfs[name], *by_keyword(call.args)))
@@ -276,6 +306,7 @@ class Resolver:
         return (yield from self._invoke(definition, call))
 
     def _invoke(self, definition: Definition, call: s.Apply) -> Step[Typed]:
+        """Resolve a call's arguments, bind them to `definition`, and apply its FILTER clause."""
         name, written = call.name.lower(), call.args
         if call.ignore_nulls and not definition.accepts_ignore_nulls:
             raise AnalysisException(f"`{name}` takes no IGNORE NULLS.", "INVALID_SQL_SYNTAX")
@@ -283,8 +314,8 @@ class Resolver:
             written = (s.Value(1),)
         earlier_args = len(self.context.outer.args) if self.context.outer else 0
         # An aggregate's arguments read the input, even where aliases otherwise come first.
-        preference = self.aliases_first
-        self.aliases_first = None if definition.of_group else preference
+        aliases_first = self.aliases_first
+        self.aliases_first = None if definition.of_group else aliases_first
         lambdas = {at: arg for at, arg in enumerate(written) if isinstance(arg, s.Function) and definition.lambdas}
         args: list[Typed] = yield self._expand([s.Value(None) if at in lambdas else a for at, a in enumerate(written)])
         if any(isinstance(arg.expr, Explode) for arg in args):
@@ -294,8 +325,8 @@ class Resolver:
             )
         for position, function in lambdas.items():
             assert definition.lambdas is not None
-            args[position] = yield self._lambda(function, definition.lambdas(self._call(call, args), position))
-        invocation = self._call(call, args)
+            args[position] = yield self._lambda(function, definition.lambdas(self._invocation(call, args), position))
+        invocation = self._invocation(call, args)
         expr = definition.bind(invocation)
         if traits_of(invocation.args) & Trait.POSITIONAL:
             expr = self._with_draws_counted(definition, invocation, expr)
@@ -309,16 +340,19 @@ class Resolver:
             label += f" FILTER (WHERE {condition.label})"
         elif (call.distinct or call.where) and not expr.traits & Trait.AGGREGATE:
             raise AnalysisException(f"`{name}` is no aggregate, so takes no DISTINCT or FILTER.", "INVALID_SQL_SYNTAX")
-        self.aliases_first = preference
+        self.aliases_first = aliases_first
         if definition.of_group and expr.traits & Trait.CORRELATED:
-            expr = self._in_its_own_query(expr, label, earlier_args)
+            expr = self._in_outer_query(expr, label, earlier_args)
         return self._time_window(expr, label) if isinstance(expr, TimeWindow) else Typed(expr, label)
 
     def _with_draws_counted(self, definition: Definition, call: Invocation, bound: Expr) -> Expr:
+        """Bind the call again, so that random values in its arguments are drawn for the same rows as in Spark."""
         if definition.of_group:
             return bound
-        args = draws.in_arguments(definition.evaluation, call.args, bound, self._named, is_filter=self._in_condition)
-        return draws.in_lambda(definition.bind(replace(call, args=tuple(args))), self._named)
+        args = draws.in_arguments(
+            definition.evaluation, call.args, bound, self._read_by_alias, is_filter=self._in_condition
+        )
+        return draws.in_lambda(definition.bind(replace(call, args=tuple(args))), self._read_by_alias)
 
     def _counts_rows(self, count: s.Apply) -> bool:
         """Whether it is `count(*)`. Any other star stands for its columns, so that rows with a NULL do not count."""
@@ -332,8 +366,8 @@ class Resolver:
             )
         return not star.target and not count.distinct
 
-    def _in_its_own_query(self, aggregate: Expr, label: str, earlier_args: int) -> Expr:
-        """An aggregate of outer columns belongs to the outer query, and a subquery's filter gets it as an argument."""
+    def _in_outer_query(self, aggregate: Expr, label: str, earlier_args: int) -> Expr:
+        """Move an aggregate of outer columns to the outer query, which passes its value to the subquery's filter."""
         measures = _measures([Typed(aggregate, label)])
         if not any(measure.traits & Trait.CORRELATED for measure in measures):
             return aggregate
@@ -345,10 +379,11 @@ class Resolver:
                 f"UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.{kind}",
             )
         assert self.context.outer is not None
-        self._resolved.clear()  # it may hold parameters that are given up here
+        self._resolved.clear()  # it may hold parameters that `computed` removes
         return self.context.outer.computed(aggregate, earlier_args)
 
     def _time_window(self, window: TimeWindow, name: str) -> Typed:
+        """Record the step's `window()` or `session_window()`, and return it as a column."""
         if not self._adds_rows:
             raise unsupported(f"{name}() outside a select list or a grouping", "Give it a column of its own first.")
         if self.time_window and self.time_window.expr is not window:
@@ -360,7 +395,7 @@ class Resolver:
         self.time_window = self.time_window or Typed(window, name, name, Attribute(name, metadata={marker: True}))
         return self.time_window
 
-    def _call(self, call: s.Apply, args: Sequence[Typed]) -> Invocation:
+    def _invocation(self, call: s.Apply, args: Sequence[Typed]) -> Invocation:
         return Invocation(
             call.name.lower(),
             tuple(arg.expr for arg in args),
@@ -372,14 +407,15 @@ class Resolver:
             tuple(arg.metadata for arg in args),
         )
 
-    def _lambda(self, function: s.Function, offered: Sequence[tuple[t.DataType, bool]]) -> Step[Typed]:
-        if len(function.parameters) > len(offered):
+    def _lambda(self, function: s.Function, parameter_types: Sequence[tuple[t.DataType, bool]]) -> Step[Typed]:
+        """Resolve a lambda, given the type and nullability of each argument that its function can pass."""
+        if len(function.parameters) > len(parameter_types):
             raise AnalysisException(
-                f"The lambda takes {len(function.parameters)} arguments, but gets only {len(offered)}.",
+                f"The lambda takes {len(function.parameters)} arguments, but gets only {len(parameter_types)}.",
                 "INVALID_LAMBDA_FUNCTION_CALL.NUM_ARGS_MISMATCH",
             )
         first = len(self._variables)
-        variables = tuple(Variable(first + n, *offered[n]) for n in range(len(function.parameters)))
+        variables = tuple(Variable(first + n, *parameter_types[n]) for n in range(len(function.parameters)))
         self._variables += zip(map(str.lower, function.parameters), variables, strict=True)
         body: Typed = yield self._resolve(function.body)
         del self._variables[first:]
@@ -399,6 +435,7 @@ class Resolver:
         return Typed(call, f"{udf.name}({label})")
 
     def _sort_key(self, syntax: s.Syntax) -> Step[tuple[SortKey, str]]:
+        """Resolve a sort key. Returns it with its text for a generated name."""
         syntax = self.parsed(syntax)
         order = syntax if isinstance(syntax, s.Order) else s.Order(syntax)
         key: Typed = yield self._resolve(order.child)
@@ -410,6 +447,7 @@ class Resolver:
         return SortKey(key.expr, order.ascending, order.nulls_first), label
 
     def _windowed(self, window: s.Windowed) -> Step[Typed]:
+        """Resolve a function with its OVER clause."""
         call = self.parsed(window.child)
         if window.named:
             window = self.context.windows.get(window.named, window)
@@ -441,6 +479,7 @@ class Resolver:
         return Typed(expr, window_label(function.label, *labels, written or shown))
 
     def _subquery(self, query: s.Query) -> Step[Typed]:
+        """Resolve a scalar, EXISTS or IN subquery. The outer columns that it reads become its arguments."""
         if self._variables:
             raise AnalysisException(
                 "A subquery cannot stand inside a lambda. Give it a column of its own first.",
@@ -473,6 +512,7 @@ class Resolver:
 
 
 def _measures(values: Sequence[Typed]) -> set[AggregateCall]:
+    """The aggregate calls within `values`."""
     return {
         e for e in subexpressions([value.expr for value in values], Trait.AGGREGATE) if isinstance(e, AggregateCall)
     }
@@ -486,6 +526,7 @@ def _needs_no_brackets(name: str) -> bool:
 
 
 def _definition(name: str) -> Definition:
+    """The definition of the built-in function `name`. Raises if it is unknown or unsupported."""
     if name in DEFINITIONS:
         return DEFINITIONS[name]
     if name in LACKING_IN_SQL:
@@ -497,12 +538,15 @@ def _definition(name: str) -> Definition:
 
 
 def _label(definition: Definition, call: Invocation) -> str:
+    """The call's text in a generated column name."""
     if callable(definition.label):
         return definition.label(call)
-    return fill(definition.label or f"{call.name}({'DISTINCT ' * call.distinct}$*)", call.labels)
+    default = f"{call.name}(DISTINCT $*)" if call.distinct else f"{call.name}($*)"
+    return fill(definition.label or default, call.labels)
 
 
 def _misplaced(syntax: s.Syntax) -> PySparkException:
+    """The error for syntax that is not valid as an ordinary expression."""
     match syntax:
         case s.Keyword():
             return unsupported("named arguments of built-in functions", "Pass them by position.")

@@ -1,4 +1,4 @@
-"""Finds the column that a name, or a column taken from a frame, stands for."""
+"""Finds the column that a name, or a Column taken from a frame, refers to."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, NoReturn
 
-from acorn_db.analyzer.hidden_columns import Input, Level, Place, exposing, levels
-from acorn_db.analyzer.relation import Attribute, Relation
+from acorn_db.analyzer.hidden_columns import Level, exposing, levels
+from acorn_db.analyzer.relation import Attribute, EarlierColumn, Input, Relation
 from acorn_db.datatypes import classes as t
 from acorn_db.errors import AnalysisException
 from acorn_db.ir import unresolved as s
@@ -21,11 +21,11 @@ from acorn_db.ir.udf import Udf
 
 @dataclass(frozen=True, slots=True)
 class Typed:
-    """A resolved expression, with what a projection would call it."""
+    """A resolved expression, with what is needed to name it as an output column."""
 
     expr: Expr
     label: str
-    """How it reads inside a generated name."""
+    """Its text inside a generated column name, such as `a` in `(a + 1)`."""
     name: str | None = None
     """Its own name, if it is a column, a field or has an alias."""
     attribute: Attribute | None = None
@@ -33,16 +33,17 @@ class Typed:
 
     @property
     def field_name(self) -> str | None:
-        """What `struct()` would call it. A map's value has a name only in a select list."""
+        """The name that `struct()` gives it. A map's value has a name only in a select list."""
         return None if self.attribute is None and self.label.endswith(f"[{self.name}]") else self.name
 
     @property
     def has_fields(self) -> bool:
+        """Whether `.name` can follow it."""
         return isinstance(self.expr.type, t.StructType | t.ArrayType | t.MapType)
 
     @property
     def metadata(self) -> Mapping[str, Any] | None:
-        """That of the column, the alias or the struct's field."""
+        """The metadata of the column, the alias or the struct's field."""
         if self.attribute:
             return self.attribute.metadata
         if isinstance(self.expr, GetField) and isinstance(struct := self.expr.child.type, t.StructType):
@@ -50,6 +51,7 @@ class Typed:
         return None
 
     def as_attribute(self) -> Attribute:
+        """The attribute of the output column that holds it."""
         return self.attribute or Attribute(self.label if self.name is None else self.name, metadata=self.metadata)
 
 
@@ -59,8 +61,10 @@ class Context:
 
     eval_mode: EvalMode
     table: Callable[[tuple[str, ...]], Relation]
+    """Looks up a table or a view by the parts of its name."""
     udfs: Mapping[str, Udf]
     parse: Callable[[str], s.Syntax]
+    """Parses the SQL text of an expression."""
     analyse: Callable[[Context, object], Relation]
     """Analyses a parsed subquery."""
     outer: Enclosing | None = None
@@ -81,18 +85,23 @@ class Enclosing:
     args: list[Expr] = field(default_factory=list)
 
     def parameter(self, column: s.Name | s.Bound) -> Typed | None:
+        """Look `column` up in the enclosing query. If it is found, return a parameter that is bound to it."""
         found = self.find(column)
         if found is None:
             return None
         return Typed(self._passed(found.expr), found.label, found.name)
 
     def computed(self, expr: Expr, earlier_args: int) -> Parameter:
-        """Have the enclosing query compute `expr`, in place of the arguments that were added for it."""
+        """Have the enclosing query compute `expr`, and return a parameter that is bound to the result.
+
+        It replaces the arguments that were added for `expr`, which are those after the first `earlier_args`.
+        """
         (outside,) = with_arguments([expr], self.args)
         del self.args[earlier_args:]
         return self._passed(outside)
 
     def _passed(self, expr: Expr) -> Parameter:
+        """The parameter for `expr`, which is added to the arguments if it is new."""
         if expr not in self.args:
             self.args.append(expr)
         return Parameter(self.args.index(expr), expr.type, expr.nullable)
@@ -100,7 +109,7 @@ class Enclosing:
 
 @dataclass(frozen=True)
 class Deferred:
-    """A frame that reads columns of an enclosing query, so is analysed inside it."""
+    """A frame that reads columns of an enclosing query, and so can be analysed only as a part of that query."""
 
     analyse: Callable[[Context], Relation]
 
@@ -120,13 +129,18 @@ class Scope:
 
     @property
     def plan(self) -> Plan:
+        """The plan that the step must read, including any columns exposed so far."""
         return self.input.plan
 
     def visible(self, position: int, spelling: str | None = None) -> Typed:
+        """The relation's own column at `position`."""
         return self._column(Level(self.relation, ()), position, spelling)
 
     def by_name(self, parts: tuple[str, ...]) -> tuple[Typed, tuple[str, ...]] | None:
-        """The column that `parts` start with, and the struct fields that follow it."""
+        """The column that `parts` start with, and the names of the fields that follow.
+
+        None if there is no such column.
+        """
         for level in self._levels() if self._reach_dropped or len(parts) > 1 else islice(self._levels(), 1):
             if found := match_name(level.relation.attributes, parts, level.positions, qualified=not level.by_bare_name):
                 position, length = found
@@ -137,6 +151,7 @@ class Scope:
         return None
 
     def by_identity(self, column: s.Bound) -> Typed | None:
+        """The column that was taken from a frame, or None. Raises if that frame is on both sides of a join."""
         for side in self._sides_that_renewed.get(column.identity, ()) if column.origin else ():
             if any(earlier is column.origin for earlier in side.lineage()):
                 raise AnalysisException(
@@ -151,7 +166,7 @@ class Scope:
         return None
 
     def qualified(self, qualifier: tuple[str, ...]) -> list[Typed]:
-        """What `qualifier.*` stands for. A side's own key of a join on names comes first, as in Spark."""
+        """The columns of `qualifier.*`. As in Spark, a side's own key of a USING join comes first."""
         lowered = [part.lower() for part in qualifier]
         found: dict[int, list[Typed]] = {}
         for level in levels(self.relation, with_dropped=False):
@@ -164,6 +179,7 @@ class Scope:
         return [column for same in found.values() for column in same]
 
     def missing(self, column: s.Name | s.Bound) -> NoReturn:
+        """Raise Spark's error for a column that cannot be resolved."""
         names = self.relation.names
         if isinstance(column, s.Bound):
             appears = bool(self.relation.positions_of(column.name))
@@ -188,6 +204,7 @@ class Scope:
 
     @cached_property
     def _sides_that_renewed(self) -> dict[int, list[Relation]]:
+        """For each identity that a self-join renewed, the right sides of those joins."""
         sides: dict[int, list[Relation]] = {}
         for attribute in self.relation.attributes:
             for identity, side in attribute.formerly:
@@ -198,14 +215,15 @@ class Scope:
         return levels(self.relation, with_dropped=self._reach_dropped)
 
     def _column(self, level: Level, position: int, spelling: str | None = None) -> Typed:
+        """The column at `position` in `level`. The step's input is widened if the column is an earlier relation's."""
         attribute = level.relation.attributes[position]
         if spelling is not None and spelling != attribute.name:
             attribute = replace(attribute, name=spelling)
         if level.relation is not self.relation:
-            place = Place(level.sides, level.relation, position)
-            if place not in self.input.exposed:
-                self.input = exposing(self.relation, (*self.input.exposed, place))
-            position = len(self.relation.attributes) + self.input.exposed.index(place)
+            earlier = EarlierColumn(level.sides, level.relation, position)
+            if earlier not in self.input.exposed:
+                self.input = exposing(self.relation, (*self.input.exposed, earlier))
+            position = len(self.relation.attributes) + self.input.exposed.index(earlier)
         column = self.plan.columns[position]
         return Typed(column, attribute.name, attribute.name, attribute)
 
@@ -213,7 +231,10 @@ class Scope:
 def match_name(
     attributes: Sequence[Attribute], parts: tuple[str, ...], among: Sequence[int], *, qualified: bool = False
 ) -> tuple[int, int] | None:
-    """The position of the column that `parts` start with, and how many parts name it. The longest reading wins."""
+    """The position of the column that `parts` start with, and the number of parts that name it.
+
+    The longest match wins. It returns None if there is no match, and raises if the match is ambiguous.
+    """
     lowered = [part.lower() for part in parts]
     for length in range(len(parts), 1 if qualified else 0, -1):
         name = lowered[length - 1]

@@ -1,4 +1,4 @@
-"""Unions and the other set operations."""
+"""Analyses UNION, INTERSECT and EXCEPT, and the zipping of two frames' columns."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from acorn_db.ir.plan import Plan, Select, SetOperation, Union, project
 
 
 def union(context: Context, left: Relation, right: Relation) -> Relation:
+    """UNION ALL, which matches columns by position."""
     plans = _aligned(context, left, right, "UNION")
     return Relation(Union(plans), _attributes(left, plans[0]), (left, right))
 
@@ -24,13 +25,14 @@ def union(context: Context, left: Relation, right: Relation) -> Relation:
 def set_operation(
     context: Context, left: Relation, right: Relation, *, intersect: bool, keep_duplicates: bool
 ) -> Relation:
+    """INTERSECT or EXCEPT, with ALL if `keep_duplicates`."""
     refuse_maps(left.plan.columns, left)
     plans = _aligned(context, left, right, "INTERSECT" if intersect else "EXCEPT")
     return Relation(SetOperation(intersect, keep_duplicates, *plans), _attributes(left, plans[0]), (left, right))
 
 
 def _attributes(left: Relation, widened: Plan) -> tuple[Attribute, ...]:
-    """The first side's columns. One that had to be cast loses its metadata, such as its comment."""
+    """The result's attributes, which are the left side's. A column that was cast loses its metadata."""
     return tuple(
         attribute if t.as_nullable(old.type) == t.as_nullable(new.type) else replace(attribute, metadata=None)
         for attribute, old, new in zip(left.attributes, left.plan.columns, widened.columns, strict=True)
@@ -38,17 +40,20 @@ def _attributes(left: Relation, widened: Plan) -> tuple[Attribute, ...]:
 
 
 def side_by_side(left: Relation, right: Relation) -> Relation:
-    """The columns of two projections of the same rows."""
-    (rows, ours), (same_rows, theirs) = _projection(left.plan), _projection(right.plan)
-    if rows is not same_rows:
+    """The columns of `left`, then those of `right`. Both must be projections of the same plan."""
+    (left_input, left_outputs), (right_input, right_outputs) = _projection(left.plan), _projection(right.plan)
+    if left_input is not right_input:
         raise AnalysisException(
             "The frames must come from one frame, by steps such as select() and withColumn(). Otherwise join them.",
             "ZIP_PLANS_NOT_MERGEABLE",
         )
-    return Relation(project(rows, (*ours, *theirs)), (*left.attributes, *right.attributes), (left, right))
+    return Relation(
+        project(left_input, (*left_outputs, *right_outputs)), (*left.attributes, *right.attributes), (left, right)
+    )
 
 
 def _projection(plan: Plan) -> tuple[Plan, Sequence[Expr]]:
+    """Split `plan` into the input below its projections, and its outputs as expressions over that input."""
     outputs: Sequence[Expr] = plan.columns
     while isinstance(plan, Select) and len(plan.inputs) == 1 and not plan.predicates:
         outputs = substitute(outputs, plan.outputs)
@@ -57,6 +62,7 @@ def _projection(plan: Plan) -> tuple[Plan, Sequence[Expr]]:
 
 
 def union_by_name(context: Context, left: Relation, right: Relation, allow_missing: bool) -> Relation:
+    """UNION ALL, which matches columns by name. With `allow_missing`, a column that one side lacks is NULL there."""
     for side in (left, right):
         if len({name.lower() for name in side.names}) < len(side.attributes):
             raise AnalysisException(f"A name appears twice among {', '.join(side.names)}.", "COLUMN_ALREADY_EXISTS")
@@ -67,7 +73,7 @@ def union_by_name(context: Context, left: Relation, right: Relation, allow_missi
 
 
 def _in_order_of(model: Relation, side: Relation, allow_missing: bool, eval_mode: EvalMode) -> Relation:
-    """`side` with the columns that `model` has, in that order, and then its others. Struct fields move likewise."""
+    """Reorder `side` to have the columns of `model` first, in that order. Struct fields are reordered likewise."""
 
     def arranged(values: Sequence[tuple[str, Expr]], like: t.StructType, depth: int) -> list[tuple[str, Expr]]:
         rest = {name.lower(): (name, value) for name, value in values}
@@ -130,7 +136,7 @@ def _aligned(context: Context, left: Relation, right: Relation, operation: str) 
 
 
 def _named_like(model: t.DataType, data_type: t.DataType) -> t.DataType:
-    """`data_type` with the names and metadata of `model`'s fields. Structs otherwise alike pair up by position."""
+    """`data_type` with the names and metadata of `model`'s fields, which are paired by position."""
     match model, data_type:
         case t.StructType(named), t.StructType(fields) if len(named) == len(fields):
             pairs = zip(named, fields, strict=True)

@@ -1,4 +1,4 @@
-"""`* EXCEPT (...)`: the columns of a star, without some columns or some fields of structs."""
+"""Analyses `* EXCEPT (...)`, which removes columns or struct fields from the expansion of a star."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _Path = tuple[int, ...]
 
 
 def without(columns: Sequence[Typed], excluded: Sequence[s.Name], eval_mode: EvalMode) -> list[Typed]:
-    """`columns` without the `excluded` parts, which are looked for only among them."""
+    """`columns` without the `excluded` columns and fields. The names are resolved among `columns` only."""
     paths = [path for name in excluded for path in _paths_of(name, columns)]
     if any(path == other[: len(path)] for path, other in permutations(paths, 2)):
         written = ", ".join(".".join(name.parts) for name in excluded)
@@ -32,7 +32,7 @@ def without(columns: Sequence[Typed], excluded: Sequence[s.Name], eval_mode: Eva
 
 
 def _paths_of(name: s.Name, columns: Sequence[Typed]) -> list[_Path]:
-    """A name has several paths if its column was selected twice."""
+    """The paths that `name` refers to. There are several if its column was selected twice."""
     attributes = [column.as_attribute() for column in columns]
     found = match_name(attributes, name.parts, range(len(attributes)))
     if found is None:
@@ -56,11 +56,15 @@ def _paths_of(name: s.Name, columns: Sequence[Typed]) -> list[_Path]:
 
 
 def _below(paths: Sequence[_Path], position: int) -> list[_Path]:
+    """The rest of each path that starts at `position`."""
     return [path[1:] for path in paths if path[0] == position]
 
 
 def _remainder(value: Expr, paths: Sequence[_Path], eval_mode: EvalMode) -> Expr | None:
-    """What is left of `value`. As in Spark, a NULL struct that loses a field becomes a struct of NULLs."""
+    """`value` without the fields at `paths`, or None if it is excluded as a whole.
+
+    As in Spark, a NULL struct that loses a field becomes a struct of NULLs.
+    """
     if not paths:
         return value
     if () in paths:

@@ -1,4 +1,4 @@
-"""Fits the rows of a query to the columns of a table. The rules are stricter than CAST's, in either ANSI mode."""
+"""Converts a query's rows to a table's columns for INSERT. In either ANSI mode, the rules are stricter than CAST's."""
 
 from __future__ import annotations
 
@@ -48,7 +48,11 @@ def assigned(
     listed: Sequence[str] = (),
     by_name: bool = False,
 ) -> Plan:
-    """A value for each of `fields`. `listed` says which the columns of `rows` are for; the others are NULL."""
+    """A plan that gives one value for each of `fields`.
+
+    `listed` names the field that each column of `rows` fills, and the other fields are NULL. If it is empty, columns
+    are matched by position.
+    """
     known = [field.name.lower() for field in fields]
     wanted = [name.lower() for name in listed] or known
     for name in wanted:
@@ -74,6 +78,7 @@ def assigned(
 
 
 def _stored(value: Expr, target: t.DataType, column: str, eval_mode: EvalMode, by_name: bool) -> Expr:
+    """`value` converted for a column of the type `target`. Overflow and overlong text raise errors at run time."""
     if by_name:
         value = _with_fields_of(value, target, column, eval_mode)
     if not is_assignable(value.type, target):
@@ -91,6 +96,7 @@ def _stored(value: Expr, target: t.DataType, column: str, eval_mode: EvalMode, b
 
 
 def is_assignable(source: t.DataType, target: t.DataType) -> bool:
+    """Whether a value of the type `source` may be stored as `target` without an explicit cast."""
     if parallel(source, target):
         return all(is_assignable(a, b) for (a, _), (b, _) in zip(members(source), members(target), strict=True))
     if isinstance(target, t.StringType | t.VarcharType) and isinstance(source, t.AtomicType):
@@ -106,19 +112,21 @@ def _with_fields_of(value: Expr, target: t.DataType, column: str, eval_mode: Eva
         return value
     if not isinstance(source, t.StructType) or not isinstance(target, t.StructType):
         raise unsupported(f"matching by name the fields inside the array or map `{column}`", "Cast it first.")
-    ours, theirs = ([name.lower() for name in struct.names] for struct in (source, target))
-    if sorted(ours) != sorted(theirs):
+    source_names, target_names = ([name.lower() for name in struct.names] for struct in (source, target))
+    if sorted(source_names) != sorted(target_names):
         raise AnalysisException(
-            f"`{column}` needs the fields {', '.join(theirs)}.", "INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_FIND_DATA"
+            f"`{column}` needs the fields {', '.join(target_names)}.", "INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_FIND_DATA"
         )
     parts = (
-        _with_fields_of(GetField(value, ours.index(f.name.lower())), f.dataType, column, eval_mode) for f in target
+        _with_fields_of(GetField(value, source_names.index(f.name.lower())), f.dataType, column, eval_mode)
+        for f in target
     )
     struct = apply("struct", eval_mode, *parts)
     return Case((IsNull(value),), (Literal(None, struct.type),), struct)
 
 
 def _same_names(source: t.DataType, target: t.DataType) -> bool:
+    """Whether the structs within both types have the same field names in the same order, ignoring case."""
     if not parallel(source, target):
         return True
     if isinstance(source, t.StructType) and isinstance(target, t.StructType):

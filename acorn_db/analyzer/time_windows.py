@@ -34,8 +34,11 @@ _UTC = EvalMode()
 def extract_time_window(
     plan: Plan, called: Typed | None, keys: Sequence[Expr], exprs: Sequence[Expr]
 ) -> tuple[Plan, Sequence[Expr], Sequence[Expr]]:
-    """Give each row of `plan` its window, and restate the grouping keys and other expressions that read it."""
-    window = called and called.expr
+    """Add the operators that give each row its time window, if the step `called` for one.
+
+    Returns the new plan, and `keys` and `exprs` rewritten over it.
+    """
+    window = called.expr if called else None
     if not isinstance(window, TimeWindow):
         return plan, keys, exprs
     bounds = window.bounds
@@ -43,7 +46,7 @@ def extract_time_window(
         plan = keep_rows(plan, Compare("<", GetField(bounds, 0), GetField(bounds, 1)))
         others = [key for key in keys if window not in subexpressions([key])]
         if len(others) < len(keys):
-            plan, (bounds,) = extract_windows(plan, [_merged(bounds, tuple(others))])
+            plan, (bounds,) = extract_windows(plan, [_session_bounds(bounds, tuple(others))])
     elif isinstance(bounds.type, t.ArrayType):
         plan = Generate(plan, (bounds,), outer=False)
         bounds = plan.columns[-1]
@@ -53,16 +56,16 @@ def extract_time_window(
     return plan, rewrite(keys, computed.get), rewrite(exprs, computed.get)
 
 
-def _merged(bounds: Expr, keys: tuple[Expr, ...]) -> Expr:
-    """The session of each row. A row opens one if all earlier rows' windows ended before its own starts."""
+def _session_bounds(bounds: Expr, keys: tuple[Expr, ...]) -> Expr:
+    """The bounds of each row's session. A row starts a session if all earlier windows end before its own starts."""
     start, end = GetField(bounds, 0), GetField(bounds, 1)
-    # Frames of values, so that rows of the same time agree whichever comes first.
-    in_time = (SortKey(apply("unix_micros", _UTC, cast(start, t.TIMESTAMP, _UTC)), True, True),)
-    reach = Over(_greatest(end), keys, in_time, WindowFrame(False, None, -1))
-    opening = Case((Compare("<=", start, reach),), (Literal(None, start.type),), start)
-    opened = Over(_greatest(opening), keys, in_time, WindowFrame(False, None, 0))
-    closed = Over(_greatest(end), (*keys, opened), (), WindowFrame(True, None, None))
-    return apply("window between", _UTC, opened, closed)
+    # The frames are ranges, so that rows with the same time get the same session whatever their order.
+    by_start = (SortKey(apply("unix_micros", _UTC, cast(start, t.TIMESTAMP, _UTC)), True, True),)
+    latest_end = Over(_greatest(end), keys, by_start, WindowFrame(False, None, -1))
+    start_if_new = Case((Compare("<=", start, latest_end),), (Literal(None, start.type),), start)
+    session_start = Over(_greatest(start_if_new), keys, by_start, WindowFrame(False, None, 0))
+    session_end = Over(_greatest(end), (*keys, session_start), (), WindowFrame(True, None, None))
+    return apply("window between", _UTC, session_start, session_end)
 
 
 def _greatest(value: Expr) -> AggregateCall:

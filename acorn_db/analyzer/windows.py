@@ -1,4 +1,4 @@
-"""Spark's rules for window functions."""
+"""Analyses window functions and their frames by Spark's rules."""
 
 from __future__ import annotations
 
@@ -35,11 +35,11 @@ _UP_TO_ROW = WindowFrame(True, None, 0)
 def over(
     function: Typed, partition: Sequence[Expr], order: Sequence[SortKey], frame: WindowFrame | None
 ) -> tuple[Expr, WindowFrame]:
-    """`function` over a window, and the frame that its generated name shows."""
+    """Apply `function` over a window. Returns the expression, and the frame to show in its generated name."""
     measures = [e for e in subexpressions([function.expr], Trait.AGGREGATE) if isinstance(e, AggregateCall)]
     if not measures:
         raise AnalysisException(f'"{function.label}" is no window function.', "UNSUPPORTED_EXPR_FOR_WINDOW")
-    if any(measure.distinct for measure in measures[-1:]):
+    if measures[-1].distinct:
         raise AnalysisException(
             f'"{function.label}" cannot be DISTINCT over a window. Try size(collect_set(...)).',
             "DISTINCT_WINDOW_FUNCTION_UNSUPPORTED",
@@ -48,8 +48,10 @@ def over(
     if definition and definition.needs_window and not definition.accepts_frame:
         shown = _own_frame(function, measures[-1], order, frame)
         frame = None
+    elif frame:
+        shown = frame = _checked(frame, order)
     else:
-        shown = frame = _checked(frame, order) if frame else _UP_TO_PEERS if order else _WHOLE_PARTITION
+        shown = frame = _UP_TO_PEERS if order else _WHOLE_PARTITION
     (expr,) = rewrite(
         [function.expr],
         lambda e: Over(e, tuple(partition), tuple(order), frame) if isinstance(e, AggregateCall) else None,
@@ -60,6 +62,7 @@ def over(
 def _own_frame(
     function: Typed, measure: AggregateCall, order: Sequence[SortKey], given: WindowFrame | None
 ) -> WindowFrame:
+    """The fixed frame of a function such as `rank` or `lag`. Raises if a different one is `given`."""
     if not order:
         raise AnalysisException(
             f'"{function.label}" needs an ordered window: add orderBy().', "WINDOW_FUNCTION_FRAME_NOT_ORDERED"
@@ -82,6 +85,7 @@ def _bad_frame(problem: str, kind: str) -> AnalysisException:
 
 
 def _checked(frame: WindowFrame, order: Sequence[SortKey]) -> WindowFrame:
+    """Return `frame` if it is valid for the sort keys `order`, and raise otherwise."""
     if frame.start is not None and frame.end is not None and frame.start > frame.end:
         raise _bad_frame("starts after it ends", "SPECIFIED_WINDOW_FRAME_WRONG_COMPARISON")
     if frame.by_rows or (frame.start, frame.end) == (None, None):
@@ -100,7 +104,10 @@ def _checked(frame: WindowFrame, order: Sequence[SortKey]) -> WindowFrame:
 
 
 def _check_fit(key_type: t.DataType, frame: WindowFrame) -> None:
-    """Spark casts the bounds of a range to the type of the sort key, where DuckDB would widen the key."""
+    """Raise if a bound of a range does not fit the sort key's type.
+
+    Spark casts the bounds to that type, whereas DuckDB would widen the key.
+    """
     if isinstance(key_type, t.IntegralType):
         highest = 2 ** (key_type.bits - 1) - 1
         lowest, condition = -highest - 1, "CAST_OVERFLOW"
@@ -121,7 +128,10 @@ def _check_fit(key_type: t.DataType, frame: WindowFrame) -> None:
 def frame_of(
     bounds: s.Bounds, resolve: Callable[[s.Syntax], Typed], order: list[SortKey], eval_mode: EvalMode
 ) -> tuple[list[SortKey], WindowFrame, str]:
-    """A frame written in SQL: the sort keys that its offsets count in, the offsets, and how it reads in a name."""
+    """Resolve a frame written in SQL. Returns the sort keys, the frame, and its text for a generated name.
+
+    A date or a time among the keys is converted to the unit in which the frame's offsets count.
+    """
     offsets: list[int | None] = []
     labels, units = [], []
     for bound, open_side in ((bounds.start, "PRECEDING"), (bounds.end, "FOLLOWING")):
@@ -147,6 +157,7 @@ def frame_of(
 
 
 def _distance(distance: Typed, by_rows: bool) -> int:
+    """The constant before PRECEDING or FOLLOWING, as a whole number. An interval is in microseconds."""
     value = folded(distance.expr)
     if value.columns:
         raise ParseException(f'The frame\'s bound "{distance.label}" must be a constant.', "INVALID_SQL_SYNTAX")
@@ -159,7 +170,7 @@ def _distance(distance: Typed, by_rows: bool) -> int:
 
 
 def _microseconds(moment: Expr, offsets: Sequence[int | None], eval_mode: EvalMode) -> Expr:
-    """A date or a time as a number. That serves wherever all days are equally long."""
+    """A date or a time as microseconds. Raises for offsets of a day or more in a zone whose days vary in length."""
     days_vary = moment.type == t.TIMESTAMP and fixed_offset(eval_mode.zone) is None
     if days_vary and any(abs(offset or 0) >= _DAY for offset in offsets):
         raise unsupported(f"a frame of days over timestamps in {eval_mode.zone}", "Sort by unix_timestamp() instead.")

@@ -1,4 +1,4 @@
-"""PIVOT and UNPIVOT. Each keeps the columns that it does not mention."""
+"""Analyses SQL's PIVOT and UNPIVOT clauses. Each keeps the columns that it does not mention."""
 
 from __future__ import annotations
 
@@ -20,7 +20,8 @@ from acorn_db.parser.queries import PivotClause, UnpivotClause
 
 
 def pivoted(context: Context, source: Relation, clause: PivotClause) -> Relation:
-    keys = _others(context, source, [*clause.columns, *clause.aggregates])
+    """Apply a PIVOT clause. Several pivot columns are compared as one struct."""
+    keys = _unmentioned_columns(context, source, [*clause.columns, *clause.aggregates])
     column: s.Syntax
     if len(clause.columns) == 1:
         column = clause.columns[0]
@@ -32,27 +33,28 @@ def pivoted(context: Context, source: Relation, clause: PivotClause) -> Relation
 
 
 def _heading(context: Context, row: s.Syntax) -> str:
+    """The column name for a row of pivot values that has no alias, such as `{1, a}`."""
     literals = (table_functions.constant(context, cell, "PIVOT") for cell in cells(row))
     return "{" + ", ".join(to_text(cell.value, cell.type, context.eval_mode.zone) for cell in literals) + "}"
 
 
 def unpivoted(context: Context, source: Relation, clause: UnpivotClause) -> Relation:
-    """Each group of columns travels as one struct, whose fields then become the values."""
+    """Apply an UNPIVOT clause. Each group of columns is unpivoted as one struct, whose fields become the values."""
     if any(len(columns) != len(clause.values) for columns, _ in clause.groups):
         raise AnalysisException(f"Each group needs {len(clause.values)} columns.", "UNPIVOT_VALUE_SIZE_MISMATCH")
-    kept = _others(context, source, [column for columns, _ in clause.groups for column in columns])
+    kept = _unmentioned_columns(context, source, [column for columns, _ in clause.groups for column in columns])
     groups = [
         s.Alias(_struct(columns), (name or "_".join(column.parts[-1] for column in columns),))
         for columns, name in clause.groups
     ]
-    turned = unpivot(context, source, kept, groups, (clause.label, ""))
-    *others, struct = turned.plan.columns
+    long_rows = unpivot(context, source, kept, groups, (clause.label, ""))
+    *others, struct = long_rows.plan.columns
     values = [GetField(struct, position) for position in range(len(clause.values))]
-    plan = turned.plan if clause.keeps_nulls else keep_rows(turned.plan, any_of([Not(IsNull(v)) for v in values]))
-    return Relation(project(plan, [*others, *values]), (*turned.attributes[:-1], *map(Attribute, clause.values)))
+    plan = long_rows.plan if clause.keeps_nulls else keep_rows(long_rows.plan, any_of([Not(IsNull(v)) for v in values]))
+    return Relation(project(plan, [*others, *values]), (*long_rows.attributes[:-1], *map(Attribute, clause.values)))
 
 
-def _others(context: Context, source: Relation, mentioned: Iterable[s.Syntax]) -> list[s.Syntax]:
+def _unmentioned_columns(context: Context, source: Relation, mentioned: Iterable[s.Syntax]) -> list[s.Syntax]:
     resolver = Resolver(context, Scope(source))
     read = columns_read(resolver.one(syntax).expr for syntax in mentioned)
     pairs = zip(source.attributes, source.plan.columns, strict=True)

@@ -42,7 +42,7 @@ from acorn_db.parser.queries import (
 _RESULT_ARGS = frozenset({"order", "sort", "cluster", "distribute", "limit", "offset"})
 _SET_ARGS = _RESULT_ARGS | {"this", "expression", "distinct"}
 _SELECT_ARGS = _RESULT_ARGS | {"expressions", "distinct", "from_", "where", "group", "having", "qualify", "windows"}
-_READ: dict[type[exp.Expr], frozenset[str]] = {
+_SUPPORTED_PARTS: dict[type[exp.Expr], frozenset[str]] = {
     exp.Select: _SELECT_ARGS,
     exp.Subquery: _RESULT_ARGS | {"this"},
     exp.Union: _SET_ARGS,
@@ -53,17 +53,18 @@ _READ: dict[type[exp.Expr], frozenset[str]] = {
     exp.Distinct: frozenset(),
     Whole: frozenset({"this", "with_"}),
 }
-"""The parts of each of sqlglot's nodes that are given a meaning here."""
+"""For each of sqlglot's node types, the parts that this module interprets."""
 
 
 @lru_cache(maxsize=512)
 def parse_query(text: str) -> exp.Expr:
+    """Parse the text of a query. The result is cached, so it must not be modified."""
     parser = Parser(text)
     return parser.read(parser.query)
 
 
 def analyse_query(context: Context, query: object) -> Relation:
-    """The result of a parsed query, such as the one that a `syntax.Query` holds."""
+    """The relation of a parsed query, such as the one that an `unresolved.Query` holds."""
     if isinstance(query, Source):
         return _source(context, query)
     assert isinstance(query, exp.Expr)
@@ -81,17 +82,17 @@ def analyse_query(context: Context, query: object) -> Relation:
 
 
 def _parts(node: exp.Expr) -> dict[str, Any]:
-    """What `node` holds. A part that nothing here would read is refused, not ignored."""
+    """The parts that `node` has. One that this module does not interpret raises an error, so none is ignored."""
     parts = {name: part for name, part in node.args.items() if part}
-    if type(node) not in _READ:
+    if type(node) not in _SUPPORTED_PARTS:
         raise unsupported(f"{node.key.upper()} in a query")
-    if unread := sorted(parts.keys() - _READ[type(node)]):
-        raise unsupported(f"{unread[0].strip('_').replace('_', ' ').upper()} with {node.key.upper()}")
+    if unknown := sorted(parts.keys() - _SUPPORTED_PARTS[type(node)]):
+        raise unsupported(f"{unknown[0].strip('_').replace('_', ' ').upper()} with {node.key.upper()}")
     return parts
 
 
-def _held(clause: exp.Expr | None) -> Any:
-    """What our own rules made of a clause."""
+def _unwrapped(clause: exp.Expr | None) -> Any:
+    """The value that our parser wrapped in one of sqlglot's clauses. Its type depends on the clause."""
     if clause is None:
         return None
     assert isinstance(clause.this, Parsed)
@@ -99,38 +100,40 @@ def _held(clause: exp.Expr | None) -> Any:
 
 
 def _select(context: Context, args: Mapping[str, Any]) -> Relation:
-    source = _sources(context, _held(args["from_"])) if "from_" in args else table_functions.ONE
+    """Analyse a SELECT, apart from its LIMIT and OFFSET."""
+    source = _sources(context, _unwrapped(args["from_"])) if "from_" in args else table_functions.ONE
     if "where" in args:
-        source = steps.where(context, source, _held(args["where"]))
+        source = steps.where(context, source, _unwrapped(args["where"]))
     if "windows" in args or context.windows:
         context = replace(context, windows=_windows(definition.this for definition in args.get("windows", ())))
     items = [item.this if isinstance(item, Parsed) else s.Star() for item in args["expressions"]]
     projection = Projection(
-        source, items, _grouping(args, source), _held(args.get("having")), qualify=_held(args.get("qualify"))
+        source, items, _grouping(args, source), _unwrapped(args.get("having")), qualify=_unwrapped(args.get("qualify"))
     )
     if "distinct" in args:
         _parts(args["distinct"])
         result = steps.distinct(context, projection.resolve(context))
         return _sorted(context, result, _order(args, result.names))
-    by_all = "order" in args and _is_all(_held(args["order"].expressions[0]).child, source.names)
+    by_all = "order" in args and _is_all(_unwrapped(args["order"].expressions[0]).child, source.names)
     order = _order(args, projection.resolve(context).names if by_all else source.names)
     return replace(projection, order=order).resolve(context)
 
 
 def _grouping(args: Mapping[str, Any], source: Relation) -> Grouping | None:
-    grouping: Grouping | None = _held(args.get("group"))
+    grouping: Grouping | None = _unwrapped(args.get("group"))
     if grouping and grouping.keys and len(grouping.keys) == 1 and _is_all(grouping.keys[0], source.names):
         return Grouping(None)
     return grouping
 
 
 def _is_all(key: s.Syntax, columns: Sequence[str]) -> bool:
-    """ALL stands for the whole select list, unless a column has that name."""
+    """Whether `key` is the keyword ALL of GROUP BY or ORDER BY. A column called `all` takes precedence."""
     is_the_word = isinstance(key, s.Name) and [part.lower() for part in key.parts] == ["all"]
     return is_the_word and "all" not in map(str.lower, columns)
 
 
 def _windows(definitions: Iterable[tuple[str, s.Windowed]]) -> dict[str, s.Windowed]:
+    """The windows of a WINDOW clause by name. One that is defined as another's name is replaced by that one."""
     windows: dict[str, s.Windowed] = {}
     for name, window in definitions:
         if name in windows:
@@ -140,9 +143,12 @@ def _windows(definitions: Iterable[tuple[str, s.Windowed]]) -> dict[str, s.Windo
 
 
 def _order(args: Mapping[str, Any], columns: Sequence[str]) -> list[s.Order]:
-    """All rows are in one partition, so SORT BY and CLUSTER BY sort them all, and DISTRIBUTE BY moves none."""
+    """The sort keys of ORDER BY, SORT BY or CLUSTER BY.
+
+    All rows are in one partition, so the last two sort all of them, and DISTRIBUTE BY does nothing.
+    """
     keys: list[s.Order] = [
-        _held(key) for clause in ("order", "sort", "cluster") if clause in args for key in args[clause].expressions
+        _unwrapped(key) for clause in ("order", "sort", "cluster") if clause in args for key in args[clause].expressions
     ]
     if "order" in args and len(keys) == 1 and _is_all(keys[0].child, columns):
         return [replace(keys[0], child=s.Ordinal(position + 1)) for position in range(len(columns))]
@@ -150,11 +156,12 @@ def _order(args: Mapping[str, Any], columns: Sequence[str]) -> list[s.Order]:
 
 
 def _sorted(context: Context, source: Relation, order: Sequence[s.Order]) -> Relation:
-    """Sort a finished result, whose ordinals count its columns."""
+    """Sort a finished result. An ordinal in `order` is a position among its columns."""
     return steps.sort(context, source, [_by_column(key, source) for key in order]) if order else source
 
 
 def _by_column(key: s.Order, source: Relation) -> s.Order:
+    """`key`, with an ordinal replaced by the column of `source` at that position."""
     if not isinstance(key.child, s.Ordinal) or not 1 <= key.child.position <= len(source.attributes):
         return key
     attribute = source.attributes[key.child.position - 1]
@@ -162,7 +169,9 @@ def _by_column(key: s.Order, source: Relation) -> s.Order:
 
 
 def _limited(context: Context, source: Relation, args: Mapping[str, Any]) -> Relation:
-    count, offset = (_row_count(context, _held(args.get(clause)), clause.upper()) for clause in ("limit", "offset"))
+    count, offset = (
+        _row_count(context, _unwrapped(args.get(clause)), clause.upper()) for clause in ("limit", "offset")
+    )
     return source if count is None and offset is None else steps.limit(source, count, offset or 0)
 
 
@@ -177,7 +186,7 @@ def _row_count(context: Context, syntax: s.Syntax | None, clause: str) -> int | 
 
 
 def _set_operations(context: Context, last: exp.SetOperation) -> Relation:
-    """A chain of them leans to the left, and may be long."""
+    """Analyse a chain of set operations. It is left-deep and may be long, so it is walked in a loop."""
     chain = [last]
     while isinstance(chain[-1].this, exp.SetOperation):
         chain.append(chain[-1].this)
@@ -216,11 +225,13 @@ def _with_tables(context: Context, clause: exp.With) -> Context:
 
 
 def _renewed(relation: Relation) -> Relation:
+    """`relation` with new identities for its columns, so that two uses of a WITH table can be told apart."""
     identities = {old.identity: Attribute(old.name).identity for old in relation.attributes}
     return Relation(relation.plan, tuple(replace(a, identity=identities[a.identity]) for a in relation.attributes))
 
 
 def _sources(context: Context, sources: Sources) -> Relation:
+    """Analyse a FROM clause from left to right."""
     result = _source(context, sources.first)
     for step in sources.steps:
         match step:
@@ -253,6 +264,7 @@ def _joined(context: Context, left: Relation, right: Relation, join: Joined) -> 
 
 
 def _source(context: Context, source: Source) -> Relation:
+    """Analyse one item of a FROM clause, with its column names, sample and alias."""
     alias = source.alias
     match source.content:
         case tuple() as parts:
@@ -273,8 +285,8 @@ def _source(context: Context, source: Source) -> Relation:
 def _sampled(context: Context, source: Relation, sample: Sample) -> Relation:
     if not isinstance(sample.size, float):
         return steps.limit(source, _row_count(context, sample.size, "TABLESAMPLE"), 0)
-    draw = rand(sample.seed) < sample.size
-    return steps.where(context, source, as_value(draw))
+    is_sampled = rand(sample.seed) < sample.size
+    return steps.where(context, source, as_value(is_sampled))
 
 
 def _aliased(relation: Relation, alias: str | None) -> Relation:

@@ -1,4 +1,7 @@
-"""Definitions for the forms that only SQL text has. Those with a space in their name cannot be called otherwise."""
+"""Registers the functions that only SQL text can call, such as `IS UNKNOWN` and `LIKE ANY`.
+
+Their names hold a space, so users cannot call them by name.
+"""
 
 from __future__ import annotations
 
@@ -20,6 +23,7 @@ from acorn_db.parser.names import CAST_FUNCTIONS, ROW
 
 
 def _in_session_zone(call: Invocation) -> Literal:
+    """The value of a TIMESTAMP literal that names no time zone."""
     wall_clock = dt.datetime(1970, 1, 1) + dt.timedelta(microseconds=call.constant(0))
     return literal_of(wall_clock.replace(tzinfo=time_zone(call.eval_mode.zone)))
 
@@ -51,7 +55,10 @@ composite(lambda call: Not(IsNull(call.args[0])), takes=(t.BOOLEAN,), label="($1
 
 
 def _chain(connective: str, call: Invocation) -> Expr:
-    """Each connective copies the terms of its operands, so joining them one by one would take quadratic time."""
+    """Join many terms with AND or OR, as a balanced tree.
+
+    Each connective copies the terms of its operands, so joining them one by one would take quadratic time.
+    """
     terms = list(call.args)
     while len(terms) > 1:
         pairs = (terms[at : at + 2] for at in range(0, len(terms), 2))
@@ -69,6 +76,7 @@ for _name in ("and", "or"):
 
 
 def _like_several(call: Invocation) -> Expr:
+    """LIKE ANY or LIKE ALL, with or without NOT."""
     text, *patterns = call.args
     matches = [apply("like", call.eval_mode, text, pattern) for pattern in patterns]
     terms = list(map(Not, matches)) if call.name.startswith("not") else matches
@@ -80,7 +88,7 @@ for _name in ("like any", "like all", "not like any", "not like all"):
 
 
 def _decoded(call: Invocation) -> Expr:
-    """`decode(x, a, b, ..., default)`, in which NULL matches NULL."""
+    """`decode(x, a, b, ..., default)` as a CASE expression, in which NULL matches NULL."""
     subject, *rest = call.args
     default = rest.pop() if len(rest) % 2 else Literal(None, t.STRING)
     *results, default = unify((*rest[1::2], default), call.eval_mode, "`decode`")

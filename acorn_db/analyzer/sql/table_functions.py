@@ -1,4 +1,4 @@
-"""The tables that a query spells out itself: VALUES, `range()` and generators."""
+"""Analyses the tables that a query defines inline: VALUES, `range()`, generators and users' table functions."""
 
 from __future__ import annotations
 
@@ -27,34 +27,36 @@ from acorn_db.ir.walk import memoised
 from acorn_db.parser.names import parse_name
 
 ONE = Relation(ONE_ROW, ())
-"""What a SELECT without FROM reads."""
+"""The one row without columns that a SELECT without FROM reads."""
 
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _NOT_CONSTANT = Trait.AGGREGATE | Trait.WINDOW | Trait.GENERATOR | Trait.NONDETERMINISTIC | Trait.UDF | Trait.CORRELATED
 
 
-def constant(context: Context, syntax: s.Syntax, place: str) -> Literal:
+def constant(context: Context, syntax: s.Syntax, clause: str) -> Literal:
+    """Evaluate `syntax` to a literal during analysis. `clause` says where it stands, for the error if it cannot be."""
     expr = Resolver(context, Scope(ONE)).one(syntax).expr
-    expr = memoised(expr, lambda part: part.children, _computed)
+    expr = memoised(expr, lambda part: part.children, _folded)
     if not isinstance(expr, Literal):
-        raise unsupported(f"an expression in {place}", "Write a literal, or pass a parameter.")
+        raise unsupported(f"an expression in {clause}", "Write a literal, or pass a parameter.")
     return expr
 
 
-def constant_text(context: Context, syntax: s.Syntax, place: str) -> str:
-    literal = constant(context, syntax, place)
+def constant_text(context: Context, syntax: s.Syntax, clause: str) -> str:
+    """Evaluate `syntax` to a literal that is not NULL, and return its text."""
+    literal = constant(context, syntax, clause)
     if literal.value is None:
-        raise AnalysisException(f"A value in {place} is NULL.", "NOT_A_CONSTANT_STRING.NULL")
+        raise AnalysisException(f"A value in {clause} is NULL.", "NOT_A_CONSTANT_STRING.NULL")
     return to_text(literal.value, literal.type, context.eval_mode.zone)
 
 
 def identifier(context: Context, syntax: s.Syntax) -> tuple[str, ...]:
-    """The name in `IDENTIFIER(text)`. Whatever the text holds, it is read as nothing but a name."""
+    """The parts of the name in `IDENTIFIER(text)`. The text is only ever parsed as a name, so it cannot inject SQL."""
     return parse_name(constant_text(context, syntax, "IDENTIFIER()"))
 
 
-def _computed(expr: Expr, operands: list[Expr]) -> Expr:
-    """Casts and integer arithmetic are worked out here, as in `range(10 * 1000)`."""
+def _folded(expr: Expr, operands: list[Expr]) -> Expr:
+    """Fold a cast, a concatenation or integer arithmetic whose `operands` are literals, as in `range(10 * 1000)`."""
     match expr, operands:
         case Cast(), [Literal() as child]:
             return folded(expr.replace(child=child))
@@ -68,6 +70,7 @@ def _computed(expr: Expr, operands: list[Expr]) -> Expr:
 
 
 def of_function(context: Context, function: s.Apply) -> Relation:
+    """The relation of a function call in FROM."""
     if function.name.lower() == "identifier" and len(function.args) == 1:
         return context.table(identifier(context, function.args[0]))
     if function.name.lower() in context.table_functions:
@@ -82,7 +85,8 @@ def of_function(context: Context, function: s.Apply) -> Relation:
     numbers = [constant(context, s.CastTo(arg, t.LONG), "range()").value for arg in function.args]
     if None in numbers:
         raise AnalysisException("An argument of `range` is NULL.", "UNEXPECTED_INPUT_TYPE")
-    start, stop, step, *_ = (0, *numbers, 1) if len(numbers) == 1 else (*numbers, 1)
+    start, stop = (0, numbers[0]) if len(numbers) == 1 else numbers[:2]
+    step = numbers[2] if len(numbers) > 2 else 1  # a fourth argument is a number of partitions
     if step == 0:
         raise IllegalArgumentException("The step of `range` cannot be 0.")
     return Relation(Range(start, stop, step), (Attribute("id"),))
@@ -97,7 +101,7 @@ def generated(
     *,
     outer: bool = False,
 ) -> Relation:
-    """`source` with the columns of a generator."""
+    """`source` with the columns of a generator appended."""
     if not isinstance(Resolver(context, Scope(source)).one(generator).expr, Explode):
         raise AnalysisException(f"`{generator.name}` gives no rows.", "UNSUPPORTED_GENERATOR.NOT_GENERATOR")
     if outer and f"{generator.name}_outer" in DEFINITIONS:
@@ -107,6 +111,7 @@ def generated(
 
 
 def of_rows(context: Context, written: Sequence[Sequence[s.Syntax]], names: Sequence[str]) -> Relation:
+    """The relation of a VALUES clause. If there are `names`, each row must have that many values."""
     resolver = Resolver(context, Scope(ONE))
     rows = [[resolver.one(cell).expr for cell in row] for row in written]
     width = len(names or rows[0])
@@ -119,6 +124,7 @@ def of_rows(context: Context, written: Sequence[Sequence[s.Syntax]], names: Sequ
 
 
 def _of_one_type(context: Context, cells: Sequence[Expr], number: int) -> list[Expr]:
+    """Cast the cells of column `number` to their common type."""
     shared = common_type(dict.fromkeys(cell.type for cell in cells), context.eval_mode, mix_text=False)
     if shared is None:
         raise _invalid(f"The values in column {number} have no common type.", "INCOMPATIBLE_TYPES_IN_INLINE_TABLE")
@@ -126,7 +132,11 @@ def _of_one_type(context: Context, cells: Sequence[Expr], number: int) -> list[E
 
 
 def _table(columns: Sequence[Sequence[Expr]]) -> Plan:
-    """Literals become data, as there may be thousands of rows. The engine computes any other value."""
+    """The plan of VALUES.
+
+    If all the cells are literals they become an Arrow table, since there may be thousands of rows. Otherwise each row
+    is a projection for the engine to compute.
+    """
     literals = [[cell for cell in column if isinstance(cell, Literal)] for column in columns]
     if not columns or literals != columns:
         rows = tuple(project(ONE_ROW, row) for row in zip(*columns, strict=True)) or (ONE_ROW,)
