@@ -1,4 +1,7 @@
-"""Signs that a CSV file was read with the wrong options. The result stays Spark's; the warning names the cure."""
+"""Detects that a CSV file was read with the wrong options. The result stays Spark's, and the warning names the fix.
+
+Each check returns the text of the warning, or None if it finds nothing.
+"""
 
 from __future__ import annotations
 
@@ -15,20 +18,23 @@ _SEPARATORS = ("\t", ";", "|", ",")
 
 
 def file_problem(sample: Sequence[Record], width: int, syntax: Syntax) -> str | None:
-    """The likeliest cause, if the first records of a file do not look like a table of `width` columns."""
+    """Return the likeliest cause if the first records of a file do not look like a table of `width` columns."""
     if not sample:
         return None
-    problems = (record_problem(record, width, syntax) for record in sample)
-    return (
-        _encoding(sample[0][0], syntax)
-        or _separator(sample, syntax)
-        or _title(sample)
-        or next(filter(None, problems), None)
-        or _padding(sample[0], syntax)
-    )
+    if problem := _encoding(sample[0][0], syntax):
+        return problem
+    if problem := _separator(sample, syntax):
+        return problem
+    if problem := _title(sample):
+        return problem
+    for record in sample:
+        if problem := record_problem(record, width, syntax):
+            return problem
+    return _padding(sample[0], syntax)
 
 
 def record_problem(record: Record, width: int, syntax: Syntax) -> str | None:
+    """Return the likeliest cause if one record does not look like a row of `width` columns."""
     text, fields = record
     if problem := _encoding(text, syntax):
         return problem
@@ -55,18 +61,20 @@ def record_problem(record: Record, width: int, syntax: Syntax) -> str | None:
 
 
 def value_problem(text: str, field: t.StructField) -> str:
+    """Return the warning for a value that does not parse as its column's type."""
     if text.lower() == field.name.lower():
-        cure = "Set header=True."
+        fix = "Set header=True."
     elif isinstance(field.dataType, t.DatetimeType) and any(map(str.isdigit, text)):
-        cure = f"Set {FORMAT_OPTIONS[field.dataType]}."
+        fix = f"Set {FORMAT_OPTIONS[field.dataType]}."
     elif text != text.strip():
-        cure = "Set ignoreLeadingWhiteSpace=True and ignoreTrailingWhiteSpace=True."
+        fix = "Set ignoreLeadingWhiteSpace=True and ignoreTrailingWhiteSpace=True."
     else:
-        cure = f"Set nullValue={text!r} if that is meant, or read the column as a string."
-    return f"{shown(text)} in `{field.name}` is not {t.sql_name(field.dataType)}, so it is read as NULL. {cure}"
+        fix = f"Set nullValue={text!r} if that is meant, or read the column as a string."
+    return f"{shown(text)} in `{field.name}` is not {t.sql_name(field.dataType)}, so it is read as NULL. {fix}"
 
 
 def _encoding(text: str, syntax: Syntax) -> str | None:
+    """Check for signs of another encoding."""
     if (
         3 * text.count("\0") > len(text)
         and "\0" not in syntax.separator
@@ -74,17 +82,17 @@ def _encoding(text: str, syntax: Syntax) -> str | None:
     ):
         return "the text is full of zero bytes, as UTF-16 is. Set encoding='UTF-16' and multiLine=True."
     if "\ufffd" in text:
-        cure = (
+        fix = (
             "Set multiLine=True."
             if syntax.encoding.startswith(("utf-16", "utf-32"))
             else "Set encoding, as in encoding='ISO-8859-1'."
         )
-        return f"{shown(text)} is not {syntax.encoding.upper()}, and some characters are lost. {cure}"
+        return f"{shown(text)} is not {syntax.encoding.upper()}, and some characters are lost. {fix}"
     return None
 
 
 def _separator(sample: Sequence[Record], syntax: Syntax) -> str | None:
-    """Another separator fits if nearly every line has it equally often, and ours does not do as well."""
+    """Check for another separator. One fits if most lines have it equally often, and ours does not do as well."""
     ours, our_lines = Counter(len(fields) for _, fields in sample).most_common(1)[0]
     if ours > 1 and our_lines == len(sample):
         return None
@@ -99,6 +107,7 @@ def _separator(sample: Sequence[Record], syntax: Syntax) -> str | None:
 
 
 def _title(sample: Sequence[Record]) -> str | None:
+    """Check for a title line above the table."""
     (text, first), rest = sample[0], sample[1:]
     if not rest:
         return None
@@ -113,6 +122,7 @@ def _title(sample: Sequence[Record]) -> str | None:
 
 
 def _padding(first: Record, syntax: Syntax) -> str | None:
+    """Check for spaces around every separator."""
     text, fields = first
     if len(fields) < 2:
         return None

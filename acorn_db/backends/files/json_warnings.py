@@ -1,4 +1,4 @@
-"""Signs that a JSON file was read with the wrong options, each with its cure."""
+"""Detects that a JSON file was read with the wrong options, and words the warnings. Each names the fix."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _LARGEST_TRIED_WHOLE = 1 << 20
 
 
 def corrupt(path: str, size: int, record: Record, reading: Reading) -> str:
-    """What to do about the first record of a file that has no rows."""
+    """Return the warning for a file's first corrupt record, with its likeliest cause."""
     text = record.text.strip()
     if "\0" in text:
         return (
@@ -23,8 +23,8 @@ def corrupt(path: str, size: int, record: Record, reading: Reading) -> str:
             " a line, or else multiLine=True."
         )
     if "\ufffd" in text:
-        cure = "encoding='ISO-8859-1'" + ("" if reading.multi_line else " and lineSep='\\n'")
-        return f"{shown(text)} is corrupt, as {record.error}. Set the encoding, as in {cure}."
+        fix = "encoding='ISO-8859-1'" + ("" if reading.multi_line else " and lineSep='\\n'")
+        return f"{shown(text)} is corrupt, as {record.error}. Set the encoding, as in {fix}."
     for field, option in LENIENCY_OPTIONS.items():
         if record.error and record_of(text, _with(reading, field)).error is None:
             return f"{shown(text)} is not standard JSON, so it is corrupt. Set the option {option} to true."
@@ -37,11 +37,13 @@ def corrupt(path: str, size: int, record: Record, reading: Reading) -> str:
 
 
 def _with(reading: Reading, flag: str) -> Reading:
+    """Return `reading` with one flag turned on."""
     change: dict[str, Any] = {flag: True}
     return dataclasses.replace(reading, **change)
 
 
 def _spans_lines(path: str, size: int, line: str, reading: Reading) -> bool:
+    """Whether a corrupt line seems to be the start of a value that covers several lines."""
     if line in ("[", "{", "[{"):
         return True
     as_one = records(path, _with(reading, "multi_line")) if size <= _LARGEST_TRIED_WHOLE else ()
@@ -49,6 +51,7 @@ def _spans_lines(path: str, size: int, line: str, reading: Reading) -> bool:
 
 
 def unread(record: Record, reading: Reading) -> str | None:
+    """Return a warning if the record is followed by more values, which Spark ignores."""
     if not record.rest.lstrip(", ").startswith(("{", "[")):
         return None
     if reading.multi_line:
@@ -57,10 +60,12 @@ def unread(record: Record, reading: Reading) -> str | None:
 
 
 def nulled(problem: str) -> str:
+    """Return the warning for a value that does not fit its field's type."""
     return f"{problem}, so it is read as NULL. Give that field a wider type, or read it as a string."
 
 
 def lost_time(text: str, field: t.StructField) -> str:
+    """Return the warning for text that does not parse as a date or a timestamp."""
     assert isinstance(field.dataType, t.DatetimeType)
     return (
         f"{shown(text)} in `{field.name}` is not {t.sql_name(field.dataType)}, so it is read as NULL."
@@ -69,6 +74,7 @@ def lost_time(text: str, field: t.StructField) -> str:
 
 
 def miscased(sample: Iterable[Record], schema: t.StructType) -> str | None:
+    """Return a warning if the schema and the file spell a name in different case."""
     keys = {name for record in sample for row in record.objects() if isinstance(row, Object) for name, _ in row}
     spellings = {key.lower(): key for key in keys}
     for name in schema.names:
@@ -78,6 +84,7 @@ def miscased(sample: Iterable[Record], schema: t.StructType) -> str | None:
 
 
 def spelt_twice(one: str, other: str) -> str:
+    """Return the warning for two keys that differ only in case."""
     return (
         f"a key is spelt both `{one}` and `{other}`, and a column is filled by one spelling only. To keep both, read"
         " the file with text(), and take each key out with get_json_object()."

@@ -8,6 +8,7 @@ import warnings
 from acorn_db.datatypes import classes as t
 
 FORMAT_OPTIONS = {t.DATE: "dateFormat", t.TIMESTAMP: "timestampFormat", t.TIMESTAMP_NTZ: "timestampNTZFormat"}
+"""For each type of time, the option that gives its pattern."""
 
 
 class MisreadWarning(UserWarning):
@@ -15,6 +16,7 @@ class MisreadWarning(UserWarning):
 
 
 def warn(path: str, problem: str) -> None:
+    """Issue a `MisreadWarning` about a file, attributed to the user's line that called the library."""
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("acorn_db."):
         level, frame = level + 1, frame.f_back
@@ -22,4 +24,5 @@ def warn(path: str, problem: str) -> None:
 
 
 def shown(text: str) -> str:
+    """Quote a piece of a file for a message, cut to 60 characters."""
     return repr(text if len(text) <= 60 else f"{text[:57]}...")

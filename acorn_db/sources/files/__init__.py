@@ -1,1 +1,1 @@
-"""Lists files and their partitions, on disk and on S3."""
+"""Files as a source: listing, partitions, versions and locks, on disk and on S3."""

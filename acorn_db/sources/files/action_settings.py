@@ -1,6 +1,6 @@
 """The settings that Spark applies to a file when an action parses it, not when the frame is made.
 
-They are among a scan's options, so the cache never takes rows that were parsed under some for rows under others.
+They are kept among a source's options, so the cache never confuses rows that were parsed under different settings.
 """
 
 from __future__ import annotations
@@ -23,11 +23,11 @@ _OVERRIDDEN_BY = {
     "ignoreCorruptFiles": "ignoreCorruptFiles",
     "ignoreMissingFiles": "ignoreMissingFiles",
 }
-"""The name of each in a scan, and the reader's option that takes its place for good."""
+"""For each setting's name in a source's options, the reader's option that overrides the session's value."""
 
 
 def fixed_by(options: Options) -> dict[str, Any]:
-    """The entry of a scan's options that says which of them the session's settings must not change."""
+    """Return the entry for a source's options that lists the settings which the reader's `options` override."""
     names = {name for name, option in _OVERRIDDEN_BY.items() if options.get(option) is not None}
     if options.flag("multiLine"):
         names.add("splits_every_field")
@@ -35,19 +35,20 @@ def fixed_by(options: Options) -> dict[str, Any]:
 
 
 def corrupt_column(settings: Mapping[str, Any]) -> str:
+    """Return the name of the column that receives malformed records."""
     return str(settings.get("corrupt_column", EvalMode.corrupt_column))
 
 
 def with_settings(scan: Scan, settings: Mapping[str, Any]) -> Scan:
-    """`scan` with other options. They hold only what differs from the defaults."""
+    """Return `scan` with `settings` as its source's options. They hold only what differs from the defaults."""
     source = replace(file_source_of(scan), options=tuple(sorted(settings.items())))
     shows_malformed = "mode" in settings or corrupt_column(settings) in scan.schema.names
-    judged = (1 << len(scan.schema)) - 1 if source.format in ("csv", "json") and shows_malformed else None
-    return Scan(source, judged)
+    validated = (1 << len(scan.schema)) - 1 if source.format in ("csv", "json") and shows_malformed else None
+    return Scan(source, validated)
 
 
 def under(scan: Scan, session: Options, eval_mode: EvalMode) -> Scan:
-    """`scan` as it is read under the session's present settings."""
+    """Return `scan` as it is read under the session's present settings. Only scans of files are affected."""
     source = scan.source
     if not isinstance(source, FileSource):
         return scan

@@ -12,10 +12,10 @@ from acorn_db.sources.files.source import file_source_of, with_listing
 
 
 class FileIndex:
-    """The files of one read of some paths, or of one table. All the frames that are built on it share it.
+    """The list of files of one read of some paths, or of one table. All the frames that are built on it share it.
 
-    A frame holds a marked scan. An action puts the latest list in its place, without the mark, so to the automatic
-    cache two reads of the same files are the same plan.
+    A frame holds a scan that is marked as belonging to the index. An action replaces that scan with the latest listing,
+    which has no mark. So to the automatic cache, two reads of the same files are the same plan.
     """
 
     latest: Plan
@@ -31,16 +31,18 @@ class FileIndex:
 
     @property
     def relation_key(self) -> str:
-        """Equal for the reads that Spark takes for the same relation, whichever files each of them found."""
+        """A key that is equal for the reads that Spark treats as one relation, whichever files each found."""
         return self._token
 
     def marked(self, scan: Scan) -> Scan:
+        """Return a copy of `scan` that belongs to this index, and is a different node from any other read's."""
         source = file_source_of(scan)
         own = with_listing(scan, Payload(source.files, source.listing.key + self._token))
         own.memo[FileIndex] = self
         return own
 
     def latest_for(self, scan: Scan) -> Plan:
+        """Return what an action reads in place of one of this index's scans."""
         return self.latest
 
     def is_within(self, path: str) -> bool:
@@ -49,25 +51,31 @@ class FileIndex:
 
 
 def index_of(scan: Scan) -> FileIndex | None:
+    """Return the index that a scan belongs to, if it has one."""
     return scan.memo.get(FileIndex)
 
 
 def indexes_of(plan: Plan) -> set[FileIndex]:
+    """Return the indexes of all the scans in `plan`."""
     return set(filter(None, map(index_of, plan.scans)))
 
 
 def latest(scan: Scan) -> Plan:
-    """What an action reads in place of a scan."""
+    """Return what an action reads in place of a scan: its index's latest listing, or else the scan itself."""
     index = index_of(scan)
     return scan if index is None else index.latest_for(scan)
 
 
 def with_latest_files(plan: Plan) -> Plan:
+    """Return `plan` with the latest listing in place of each scan."""
     return replace_operators(plan, lambda step: latest(step) if isinstance(step, Scan) else None)
 
 
 def by_source(plan: Plan) -> Plan:
-    """`plan` with each scan's source in place of its files: the form in which a cached frame is recognised."""
+    """Return `plan` with each scan's `relation_key` in place of its files.
+
+    This is the form in which a frame that the user has cached is recognised. It cannot be run.
+    """
 
     def is_known(step: Plan) -> bool:
         return not step.scans or by_source in step.memo
@@ -85,4 +93,5 @@ def by_source(plan: Plan) -> Plan:
 
 
 def is_built_on(frame: Plan, part: Plan) -> bool:
+    """Whether `frame` contains the plan `part`, whichever files each of them listed."""
     return by_source(part) in operators(by_source(frame))

@@ -1,8 +1,8 @@
-"""Locks on folders, by which a reader lists the files of a table between two commits and never during one.
+"""Locks on folders, which let a reader list a table's files between two commits and never during one.
 
-A commit has the lock of one folder to itself, and changes only what is below that folder. A reader shares the lock of
-each folder for as long as it is below it. The locks are the system's own, on the folders themselves: they leave no
-file behind, need no right to write, and end with their process.
+A commit holds an exclusive lock on one folder, and changes only what is below that folder. A reader holds a shared lock
+on each folder while it lists below it. They are `flock` locks on the folders themselves, so they leave no file behind,
+need no write permission, and end with their process.
 """
 
 from __future__ import annotations
@@ -26,11 +26,12 @@ _POLL_SECONDS = 0.002
 
 
 def is_partition(folder: str | Path) -> bool:
+    """Whether a folder's name has the form `column=value`."""
     return "=" in os.path.basename(folder)
 
 
 class FolderLocks:
-    """The locks on the way down to one folder. They are taken from the top, so no two holders wait for each other."""
+    """The locks on the path down to one folder. They are taken from the top, which rules out deadlocks."""
 
     def __init__(self) -> None:
         self._held: dict[str, _Lock] = {}
@@ -42,24 +43,25 @@ class FolderLocks:
         self.close()
 
     def close(self) -> None:
+        """Release all the locks."""
         while self._held:
             self._held.popitem()[1].close()
 
     def enter(self, folder: str, *, exclusive: bool = False) -> list[os.DirEntry[str]]:
         """Lock a folder and the table that it is a partition of, finish their killed commits, and list the folder.
 
-        The locks of folders that are not above this one are let go. Stages are left out of the list.
+        The locks of folders that are not above this one are released. Staging folders are left out of the list.
         """
         for held in list(self._held):
             if held != folder and not folder.startswith(os.path.join(held, "")):
                 self._held.pop(held).close()
         for above in _table_above(folder):
-            with suppress(PermissionError):  # one may pass through a folder that one may not list
+            with suppress(PermissionError):  # a folder may allow access to its children but no listing
                 self._hold(above, exclusive=False)
         return self._hold(folder, exclusive=exclusive).entries
 
     def approach(self, path: str) -> None:
-        """Take the locks under which `path` is there, or missing, for good."""
+        """Take the locks that stop any commit from creating or removing `path`."""
         parent = os.path.dirname(path)
         if os.path.isdir(path) or (os.path.islink(path) and is_partition(os.path.realpath(path))):
             self.enter(path)
@@ -80,7 +82,7 @@ class FolderLocks:
 
 
 def _table_above(folder: str) -> list[str]:
-    """The folders from a partition's table down to its parent. There are none for any other folder."""
+    """Return the folders from a partition's table down to its parent, or none if it is not a partition."""
     above: list[str] = []
     while is_partition(folder):
         folder = os.path.dirname(folder)
@@ -89,7 +91,7 @@ def _table_above(folder: str) -> list[str]:
 
 
 class _Lock:
-    """The lock of one folder, and what the folder held when it was taken."""
+    """The lock on one folder, and the folder's entries at the time when it was taken."""
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
@@ -98,6 +100,7 @@ class _Lock:
         self.entries: list[os.DirEntry[str]] = []
 
     def take(self, *, exclusive: bool) -> None:
+        """Lock and list the folder. First finish any killed commit in it, and remove abandoned staging folders."""
         if os.path.islink(self._folder) and is_partition(real := os.path.realpath(self._folder)):
             self._behind_link.approach(os.path.dirname(real))
         stages = self._list(exclusive)
@@ -121,7 +124,7 @@ class _Lock:
             self._descriptor = None
 
     def _list(self, exclusive: bool) -> list[Path]:
-        """Lock and list the folder, which need not exist. Returns its stages."""
+        """Lock and list the folder, which need not exist. Return the staging folders in it."""
         try:
             self._acquire(exclusive)
             with os.scandir(self._folder) as found:
@@ -160,7 +163,7 @@ def _with_journals(stages: list[Path]) -> list[Path]:
 
 def _finish_killed_commit(stage: Path) -> None:
     try:
-        # A writer that does not lock the folder may still be at work, and then holds this.
+        # A writer that does not lock the folder may still be running, and then holds this lock.
         with lock_of(stage).acquire(timeout=WAIT_SECONDS):
             if (stage / JOURNAL).exists():
                 finish(stage)

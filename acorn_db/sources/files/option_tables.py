@@ -1,6 +1,6 @@
-"""What becomes of each of Spark's options for files: it is followed, it is refused, or it cannot change a result.
+"""Says how each of Spark's options for files is treated: it is followed, it is refused, or it cannot change a result.
 
-Settings of the session that bear on files are here too. They travel among the options, under their full names. A name
+The session's settings that affect files are here too. They are passed among the options, under their full names. A name
 that is in no table is one that Spark ignores as well.
 """
 
@@ -12,18 +12,19 @@ from acorn_db.formats.options import Options
 
 _HADOOP = "spark.hadoop."
 _CODECS = ("orc.compress", "parquet.compression")
-"""Spark takes these from the options alone. Any other name with a dot may also be a setting."""
+"""Names that Spark takes only as options. Any other name with a dot may also be a session's setting."""
 
 
 @dataclass(frozen=True)
 class Table:
-    """Each field is a list of names, parted by spaces."""
+    """A group of options, by how they are treated. Each field is a list of names, separated by spaces."""
 
     followed: str = ""
     """The format's code reads these, and itself refuses any value that it cannot follow."""
     refused: str = ""
     """`name=a|b` is refused at any other value than those, and a bare name at any value."""
     no_effect: str = ""
+    """These are accepted and ignored, because they cannot change a result."""
 
     def __add__(self, other: Table) -> Table:
         return Table(
@@ -33,20 +34,21 @@ class Table:
         )
 
     def allowed_values(self) -> dict[str, list[str]]:
-        """Of each refused name."""
+        """Return, for each refused name, the values at which it is still accepted."""
         entries = (entry.partition("=") for entry in self.refused.split())
         return {name: values.split("|") if values else [] for name, _, values in entries}
 
     def check(self, options: Options) -> None:
+        """Raise if a refused option is set to a value that is not allowed."""
         for name, values in self.allowed_values().items():
             for spelling in spellings(name):
                 options.allow_only(spelling, values=values)
 
 
 def spellings(name: str) -> tuple[str, ...]:
-    """The names under which an option can be given: Hadoop's keys have a second one."""
-    is_hadoops = "." in name and not name.startswith("spark.") and name not in _CODECS
-    return (name, _HADOOP + name) if is_hadoops else (name,)
+    """Return the names under which an option can be given. Hadoop's keys may also have the prefix `spark.hadoop.`."""
+    is_hadoop_key = "." in name and not name.startswith("spark.") and name not in _CODECS
+    return (name, _HADOOP + name) if is_hadoop_key else (name,)
 
 
 _ANY_READ = Table(
@@ -62,7 +64,7 @@ _DATABRICKS_READ = Table(
     refused="""badRecordsPath failOnUnknownFields=false failOnWidenedFields=false fileNamePattern readerCaseSensitive
         rescuedDataColumn useStrictGlobber=false"""
 )
-"""Apache Spark ignores these, but a program that sets one counts on what Databricks does with it."""
+"""Databricks' own options. Apache Spark ignores them, but a program that sets one relies on its effect."""
 _ANY_WRITE = Table(
     followed="""fs.default.name fs.defaultFS mapreduce.fileoutputcommitter.marksuccessfuljobs maxRecordsPerFile
         partitionOverwriteMode timeZone spark.sql.files.maxRecordsPerFile spark.sql.sources.partitionOverwriteMode""",
@@ -165,7 +167,7 @@ WRITING = {
 TEXT_FILE = _LINES_READ + Table(
     refused="mapred.input.pathFilter.class mapreduce.input.pathFilter.class textinputformat.record.delimiter"
 )
-"""The settings of Hadoop's that would change the lines of `textFile()`."""
+"""Hadoop's settings that would change the lines of `textFile()`."""
 
 SESSION_SETTINGS = frozenset(
     spelling
@@ -174,3 +176,4 @@ SESSION_SETTINGS = frozenset(
     if "." in name and name not in _CODECS
     for spelling in spellings(name)
 )
+"""The session's settings that are passed to readers and writers among their options."""

@@ -1,4 +1,4 @@
-"""Columns whose values are in the names of folders, as in `year=2024/city=Oslo`."""
+"""Finds partition columns, whose values are in the names of folders, as in `year=2024/city=Oslo`."""
 
 from __future__ import annotations
 
@@ -10,15 +10,15 @@ from dataclasses import replace
 from datetime import date, datetime
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import cache, reduce
-from typing import Any
 
 from acorn_db.datatypes import classes as t
 from acorn_db.datatypes.time_zones import time_zone
 from acorn_db.errors import AnalysisException, IllegalArgumentException, SparkRuntimeException, unsupported
 from acorn_db.ir.plan import Plan, Scan, project
 from acorn_db.sources.files.data_file import DataFile
-from acorn_db.sources.files.listing import Root, locate, tree
+from acorn_db.sources.files.listing import Root, file_system, locate
 from acorn_db.sources.files.options import Options
+from acorn_db.sources.source import PartitionValues
 
 NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
 
@@ -36,13 +36,17 @@ _Names = tuple[tuple[str, str], ...]
 
 
 def folder_name(column: str, value: str) -> str:
+    """Return the name of the folder for one value of a partition column, escaped as Spark does it."""
     return "=".join(_NEEDS_ESCAPE.sub(lambda found: f"%{ord(found[0]):02X}", part) for part in (column, value))
 
 
 def discover(
     roots: Sequence[Root], given: t.StructType | None, options: Options, zone: str
 ) -> tuple[t.StructType, list[DataFile]]:
-    """The partition columns, and the files to read with their values. Types in `given` win over inferred ones."""
+    """Return the partition columns, and the files to read with their partition values.
+
+    A type in `given` overrides the inferred one.
+    """
     files = {file: DataFile(file, store=root.store) for root in roots for file in root.files}
     if options.flag("recursiveFileLookup"):
         return t.StructType(), list(files.values())
@@ -70,10 +74,10 @@ def discover(
 
 
 def with_values(files: Sequence[DataFile], columns: t.StructType, zone: str) -> list[DataFile]:
-    """For files that an engine has listed, and whose partition columns it has found."""
+    """Fill in the partition values of files that an engine has listed, given the columns that it found."""
 
     @cache
-    def values(folder: str) -> tuple[Any, ...]:
+    def values(folder: str) -> PartitionValues:
         names = _parse(folder, set())[0][-len(columns) :]
         return tuple(_value(text, field, zone) for (_, text), field in zip(names, columns, strict=True))
 
@@ -81,27 +85,28 @@ def with_values(files: Sequence[DataFile], columns: t.StructType, zone: str) -> 
 
 
 def table_folder(file: str, columns: int) -> str:
-    """The folder above those that name the file's partition columns."""
+    """Return the table's folder: the one above the levels that name the file's partition columns."""
     folder = os.path.dirname(file)
     while columns:
-        columns -= "=" in os.path.basename(folder)
+        if "=" in os.path.basename(folder):
+            columns -= 1
         folder = os.path.dirname(folder)
     return folder
 
 
 def visible(scan: Scan) -> tuple[Plan, t.StructType]:
-    """A scan as users see it: a partition column takes the place of a data column of the same name."""
+    """Return a scan's plan and schema as users see them. A partition column replaces a data column of the same name."""
     fields = [*scan.schema, *scan.partitions]
     positions = {field.name.lower(): position for position, field in enumerate(fields)}.values()
     return project(scan, (scan.columns[at] for at in positions)), t.StructType(fields[at] for at in positions)
 
 
 def _bases(roots: Sequence[Root], options: Options) -> set[str]:
-    """The folders above which names say nothing."""
+    """Return the folders at which the search for partition columns stops, going upwards."""
     if (given := options.get("basePath")) is None:
         return {root.folder for root in roots}
     base, store = locate(given, options)
-    if not tree(store).is_folder(base):
+    if not file_system(store).is_folder(base):
         raise IllegalArgumentException(f"The basePath {given} is not a folder.")
     for root in roots:
         if not root.path.startswith(base):
@@ -110,6 +115,7 @@ def _bases(roots: Sequence[Root], options: Options) -> set[str]:
 
 
 def _partition_folders(files: Sequence[str], bases: set[str]) -> dict[str, _Names]:
+    """Return the partition names of each folder that has some. Raise if they are not those of one table."""
     parsed = {folder: _parse(folder, bases) for folder in dict.fromkeys(map(os.path.dirname, files))}
     folders = {folder: names for folder, (names, _) in parsed.items() if names}
     tops = sorted({top for _, top in parsed.values()})
@@ -129,7 +135,7 @@ def _partition_folders(files: Sequence[str], bases: set[str]) -> dict[str, _Name
 
 
 def _parse(folder: str, bases: set[str]) -> tuple[_Names, str]:
-    """The lowest unbroken run of `column=value` levels in a folder's path, and the folder of their table."""
+    """Return the lowest unbroken run of `column=value` levels in a folder's path, and the folder of their table."""
     names: _Names = ()
     top = folder
     while top not in bases and top != os.path.dirname(top):
@@ -149,6 +155,7 @@ def _unescape(text: str) -> str:
 
 
 def _type_of(text: str) -> t.DataType:
+    """Infer the narrowest type for a value in a folder's name."""
     if text == NULL_FOLDER:
         return t.NULL
     if _INTEGER.fullmatch(text):
@@ -174,7 +181,7 @@ def _fits(number: int, integral: t.DataType) -> bool:
 
 
 def _wider(a: t.DataType, b: t.DataType) -> t.DataType:
-    """A type that loses nothing of either; a double would round a long."""
+    """Return a type that holds the values of both exactly. So a long and a double give a string."""
     if a == b or t.NULL in (a, b):
         return b if a == t.NULL else a
     for narrow, wide in ((t.INT, t.LONG), (t.INT, t.DOUBLE), (t.DATE, t.TIMESTAMP)):
@@ -184,7 +191,8 @@ def _wider(a: t.DataType, b: t.DataType) -> t.DataType:
     return t.DecimalType(max(digits), 0) if all(digits) else t.STRING
 
 
-def _value(text: str, field: t.StructField, zone: str) -> Any:
+def _value(text: str, field: t.StructField, zone: str) -> object:
+    """Convert the escaped text in a folder's name to the column's type, or raise Spark's error."""
     try:
         return None if text == NULL_FOLDER else _convert(_unescape(text), field.dataType, zone)
     except (ValueError, ArithmeticError):
@@ -194,7 +202,8 @@ def _value(text: str, field: t.StructField, zone: str) -> Any:
         ) from None
 
 
-def _convert(text: str, to: t.DataType, zone: str) -> Any:
+def _convert(text: str, to: t.DataType, zone: str) -> object:
+    """Convert text to a value as a `Literal` holds it. Raise `ValueError` or `ArithmeticError` if it does not fit."""
     match to:
         case t.NullType():
             return None

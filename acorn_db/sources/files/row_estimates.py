@@ -21,7 +21,7 @@ def estimated_rows(files: Sequence[DataFile], format: str, columns: int) -> int:
     """Estimate the rows from Parquet's footers, or else from the files' sizes. Return 0 if a file is unreadable."""
     sample = files[:: len(files) // _MAX_SAMPLED_FILES + 1]
     try:
-        present = list(filter(None, listing.local_stamps(sample)))
+        present = list(filter(None, listing.local_files(sample)))
         if format == "parquet":
             rows = sum(map(_rows_in_parquet, present))
         else:

@@ -1,4 +1,7 @@
-"""Objects under `s3://` and `s3a://`. They are read through local copies, so formats know only local files."""
+"""Lists, reads and writes objects under `s3://` and `s3a://`.
+
+Objects are read through local copies, so the readers of the formats handle only local files.
+"""
 
 from __future__ import annotations
 
@@ -12,13 +15,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from acorn_db.errors import IllegalArgumentException, QueryExecutionException, unsupported
 from acorn_db.sources.files.data_file import ObjectVersion
 from acorn_db.sources.files.options import Options
 from acorn_db.sources.files.scratch import Scratch
+
+if TYPE_CHECKING:
+    from pyarrow import NativeFile
+    from pyarrow.fs import FileInfo
 
 _URL = re.compile(r"(s3a?)://([^/]*)(.*)", re.IGNORECASE | re.DOTALL)
 _PREFIXES = ("fs.s3a.", "spark.hadoop.fs.s3a.")
@@ -29,16 +36,17 @@ _DOWNLOAD_ATTEMPTS = 3
 
 
 def is_setting(key: str) -> bool:
+    """Whether a session's setting is one of S3's."""
     return key.startswith(_PREFIXES)
 
 
 def url_of(path: str) -> str | None:
-    """The one spelling of an S3 path, or None for a path of another kind."""
+    """Return the canonical form of an S3 path, or None for a path of another kind."""
     if not (found := _URL.fullmatch(path)):
         return None
     scheme, bucket, key = found.groups()
     if not bucket or "@" in bucket or ":" in bucket:
-        # Not quoted: it may hold a secret.
+        # The message leaves out the path, which may hold a secret.
         raise IllegalArgumentException(
             "An S3 path is s3a://bucket/key. Keys and endpoints go in the spark.hadoop.fs.s3a.* settings."
         )
@@ -47,6 +55,8 @@ def url_of(path: str) -> str | None:
 
 @dataclass(frozen=True)
 class _Access:
+    """The endpoint, credentials and client settings for a bucket."""
+
     endpoint: str | None
     region: str | None
     secure: bool
@@ -58,6 +68,8 @@ class _Access:
 
 
 def _access(bucket: str, options: Options) -> _Access:
+    """Read the settings for a bucket. As in Hadoop, a bucket's own setting overrides the general one."""
+
     def names(setting: str) -> list[str]:
         return [f"{prefix}{scope}{setting}" for scope in (f"bucket.{bucket}.", "") for prefix in _PREFIXES]
 
@@ -85,13 +97,13 @@ _stores: weakref.WeakValueDictionary[_Access, Store] = weakref.WeakValueDictiona
 
 
 def store_of(url: str, options: Options) -> Store:
-    """One store for the same settings, for as long as a frame or a cache entry refers to it."""
+    """Return the store for a URL. Equal settings share one, for as long as a frame or a cache entry refers to it."""
     access = _access(url.split("/")[2], options)
     return _stores.get(access) or _stores.setdefault(access, Store(access))
 
 
 class Store:
-    """One endpoint, as one user sees it. Paths are URLs in the spelling of `url_of`."""
+    """A client for one endpoint and one set of credentials. Paths are URLs in the form that `url_of` gives."""
 
     def __init__(self, access: _Access) -> None:
         from pyarrow import fs
@@ -111,32 +123,37 @@ class Store:
         )
 
     def __repr__(self) -> str:
-        """Tells stores apart in the key of a plan, and says nothing of their credentials."""
+        """Return a name that tells stores apart in a plan's key, and reveals no credentials."""
         return f"Store({self._name})"
 
     # Listing
 
     def exists(self, path: str) -> bool:
+        """Whether there is an object or a folder at `path`."""
         return bool(self._info(path).type.name != "NotFound")
 
     def is_folder(self, path: str) -> bool:
+        """Whether `path` is a folder, and not an object."""
         return bool(self._info(path).type.name == "Directory")
 
     def names(self, folder: str) -> list[str]:
+        """Return the names of the objects and folders directly in `folder`."""
         return [entry.base_name for entry in self._entries(folder, recursive=False)]
 
     def files_below(self, folder: str) -> list[str]:
+        """Return the URLs of all the objects below `folder`, sorted."""
         scheme = folder.partition("://")[0]
         return sorted(f"{scheme}://{entry.path}" for entry in self._entries(folder, recursive=True) if entry.is_file)
 
     def modified(self, path: str) -> float:
+        """Return when an object was last written, in seconds since the epoch."""
         return float(self._info(path).mtime.timestamp())
 
-    def _info(self, path: str) -> Any:
+    def _info(self, path: str) -> FileInfo:
         with self._failing_to("look at", path):
             return self._fs.get_file_info(_key(path))
 
-    def _entries(self, folder: str, *, recursive: bool) -> list[Any]:
+    def _entries(self, folder: str, *, recursive: bool) -> list[FileInfo]:
         from pyarrow.fs import FileSelector
 
         with self._failing_to("list", folder):
@@ -145,7 +162,7 @@ class Store:
     # Reading
 
     def version(self, path: str) -> ObjectVersion | None:
-        """None if the object has gone, or has no ETag by which to tell that it changed."""
+        """Return an object's version, or None if it has gone or has no ETag by which to notice a change."""
         try:
             with self._failing_to("look at", path), self._fs.open_input_file(_key(path)) as opened:
                 found = _version(opened)
@@ -154,8 +171,8 @@ class Store:
         return found if found.etag else None
 
     def local_copy(self, path: str) -> str:
-        """A file with the object's present contents, which are fetched only if they changed."""
-        # Formats read a file's name, for its compression.
+        """Return the path of a local file with the object's present contents. They are fetched only if they changed."""
+        # The copy keeps the end of the object's name, from which readers tell its compression.
         copy = Path(self._scratch.path, uuid.uuid5(uuid.NAMESPACE_URL, path).hex, quote(path, safe="")[-200:])
         copy.parent.mkdir(exist_ok=True)
         partial, fetched = copy.with_name(str(threading.get_ident())), None
@@ -177,6 +194,7 @@ class Store:
     # Writing
 
     def upload(self, file: Path, path: str) -> None:
+        """Write a local file to the object at `path`."""
         with (
             file.open("rb") as source,
             self._failing_to("write", path),
@@ -185,19 +203,23 @@ class Store:
             shutil.copyfileobj(source, destination, _CHUNK_BYTES)
 
     def copy(self, source: str, destination: str) -> None:
+        """Copy an object within the store."""
         with self._failing_to("copy", source):
             self._fs.copy_file(_key(source), _key(destination))
 
     def delete(self, path: str) -> None:
+        """Delete one object."""
         with self._failing_to("delete", path):
             self._fs.delete_file(_key(path))
 
     def delete_folder(self, folder: str) -> None:
+        """Delete a folder and everything below it."""
         with self._failing_to("delete", folder):
             self._fs.delete_dir(_key(folder))
 
     @contextmanager
     def _failing_to(self, verb: str, path: str) -> Iterator[None]:
+        """Turn the client's errors into ours, with credentials masked. A read of a missing object raises as it is."""
         try:
             yield
         except (OSError, ValueError) as error:
@@ -212,9 +234,10 @@ class Store:
 
 
 def _key(url: str) -> str:
+    """Return `bucket/key`, which is how Arrow names an object."""
     return url.partition("://")[2]
 
 
-def _version(opened: Any) -> ObjectVersion:
+def _version(opened: NativeFile) -> ObjectVersion:
     headers = opened.metadata()
     return ObjectVersion(opened.size(), headers.get("Last-Modified", b""), headers.get("ETag", b""))

@@ -1,4 +1,4 @@
-"""The rules that the schema of any file obeys."""
+"""Checks and merges the schemas of files, by the rules that all formats share."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from acorn_db.functions.common.nested_types import parts as types_in
 
 
 def check_names(schema: t.StructType) -> None:
+    """Raise if two columns, or two fields of one struct, have names that differ at most in case."""
     for struct in types_in(schema):
         if isinstance(struct, t.StructType):
             seen = set()
@@ -19,9 +20,10 @@ def check_names(schema: t.StructType) -> None:
                 seen.add(name)
 
 
-def check_types(schema: t.StructType, format: str, holds: Callable[[t.DataType], bool]) -> None:
+def check_types(schema: t.StructType, format: str, is_supported: Callable[[t.DataType], bool]) -> None:
+    """Raise if a column contains a type for which `is_supported` is false. `format` is for the message."""
     for field in schema:
-        if not all(map(holds, types_in(field.dataType))):
+        if not all(map(is_supported, types_in(field.dataType))):
             raise AnalysisException(
                 f'A {format} file cannot hold the column `{field.name}`, of the type "{t.sql_name(field.dataType)}".',
                 "UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE",
@@ -29,6 +31,7 @@ def check_types(schema: t.StructType, format: str, holds: Callable[[t.DataType],
 
 
 def check_corrupt_column(schema: t.StructType, name: str) -> None:
+    """Raise if the column for malformed records is in the schema and is not a string."""
     if any(field.name == name and field.dataType != t.STRING for field in schema):
         raise AnalysisException(
             f"`{name}` receives malformed records, so it must be a string.", "INVALID_CORRUPT_RECORD_TYPE"
@@ -36,7 +39,7 @@ def check_corrupt_column(schema: t.StructType, name: str) -> None:
 
 
 def merged(a: t.StructType, b: t.StructType) -> t.StructType:
-    """The fields of `a`, then those that only `b` has, at every level."""
+    """Merge two schemas: the fields of `a`, then those that only `b` has, at every level."""
     fields = {field.name.lower(): field for field in a}
     for field in b:
         first = fields.setdefault(field.name.lower(), field)

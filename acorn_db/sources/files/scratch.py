@@ -1,4 +1,4 @@
-"""Private working folders. One whose process has died is cleared when the next is made beside it."""
+"""Private working folders. If a process dies, its folder is removed when the next one is made beside it."""
 
 from __future__ import annotations
 
@@ -17,15 +17,20 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 JOURNAL = "moves.json"
-"""While this is in a folder, the folder may hold users' data."""
+"""The file that lists a commit's renames. While a folder has one, it may hold users' data, and is never removed."""
 
 _PREFIX = ".acorn-db-"
 _PATTERN = _PREFIX + "[0-9a-f]" * 32
 _UNCLAIMED_SECONDS = 24 * 3600
+"""The age at which a folder is removed even though its owner never marked it as claimed."""
 
 
 class Scratch:
-    """Its lock is the sign of life: the system lets go of it however the process ends."""
+    """A working folder that is removed on `close()`.
+
+    Its owner holds a file lock in it. The system releases that however the process ends, so a free lock shows that the
+    folder is abandoned.
+    """
 
     def __init__(self, parent: Path | None = None) -> None:
         parent = parent or Path(tempfile.gettempdir())
@@ -45,29 +50,31 @@ class Scratch:
 
 
 def is_scratch(name: str) -> bool:
+    """Whether `name` is the name of a working folder."""
     return name.startswith(_PREFIX) and fnmatchcase(name, _PATTERN)
 
 
 def clear_abandoned(parent: Path) -> None:
-    """Remove the folders whose owners have died, but for those with a journal."""
+    """Remove the working folders in `parent` whose owners have died, except those with a journal."""
     for folder in parent.glob(_PATTERN):
         # A lock that is held raises `TimeoutError`, which is an `OSError`.
         with suppress(OSError):
             is_claimed = (folder / "claimed").exists() or time.time() - folder.stat().st_mtime > _UNCLAIMED_SECONDS
             if is_claimed and not folder.is_symlink():
-                # Only under the lock is it sure that the owner will write no journal.
+                # Holding the lock ensures that the owner cannot write a journal meanwhile.
                 with lock_of(folder).acquire(blocking=False):
                     _remove_unless_it_holds_data(folder)
 
 
 def lock_of(folder: Path) -> BaseFileLock:
+    """Return the lock that the owner of a working folder holds."""
     from filelock import FileLock
 
     return FileLock(folder / "lock", mode=0o600, thread_local=False)
 
 
 def _close(folder: Path, lock: BaseFileLock, owner: int) -> None:
-    """A forked child runs this too, as it exits."""
+    """Release and remove a working folder, but not from a forked child, which also runs this as it exits."""
     if os.getpid() == owner:
         lock.release()
         _remove_unless_it_holds_data(folder)
@@ -75,7 +82,7 @@ def _close(folder: Path, lock: BaseFileLock, owner: int) -> None:
 
 def _remove_unless_it_holds_data(folder: Path) -> None:
     if not (folder / JOURNAL).exists():
-        # The claim goes last, so that a removal that is cut short is taken up again at once.
+        # The file `claimed` is deleted after the data, so that the next process resumes an interrupted removal.
         with suppress(OSError):
             for inner in filter(Path.is_dir, list(folder.iterdir())):
                 shutil.rmtree(inner, ignore_errors=True)

@@ -36,7 +36,7 @@ def keyed(files: Sequence[DataFile]) -> Payload[tuple[DataFile, ...]]:
 
 @dataclass(frozen=True, eq=False)
 class FileSource:
-    """The files that were listed when a frame was made, and how to read them."""
+    """A `Source` of files: those that were listed when a frame was made, and how to read them."""
 
     format: str
     listing: Payload[tuple[DataFile, ...]]

@@ -1,4 +1,4 @@
-"""Describing, reading and writing files of any format."""
+"""Describes, reads and writes files, by handing each format's own work to its module."""
 
 from __future__ import annotations
 
@@ -35,20 +35,20 @@ _BITS_FOR_ROW = 36
 
 
 def describe(
-    database: Connection,
+    connection: Connection,
     format: str,
     paths: Sequence[str],
     schema: StructType | None,
     options: Mapping[str, str],
     eval_mode: EvalMode,
 ) -> Scan:
-    """List the files, and infer their schema unless one is given."""
+    """List the files and return a scan of them. Their schema is inferred unless one is given."""
     reader, given = _format(format), Options(options)
     option_tables.READING[format.lower()].check(given)
     _check_file_system(paths, given)
     zone = given.text("timeZone", default=eval_mode.zone)
     partition_schema, found = partitions.discover(listing.list_roots(paths, given), schema, given, zone)
-    files = listing.chosen(found, given, zone)
+    files = listing.filter_by_options(found, given, zone)
     if schema is not None:
         schemas.check_names(schema)
         in_folders = {name.lower() for name in partition_schema.names}
@@ -57,7 +57,9 @@ def describe(
     for name in ("ignoreCorruptFiles", "ignoreMissingFiles"):
         if given.flag(name, f"spark.sql.files.{name}"):
             settings[name] = True
-    schema = reader.describe(database, [stamp for stamp, _ in _stamps(files, settings)], schema, given, settings)
+    schema = reader.describe(
+        connection, [local for local, _ in _present_files(files, settings)], schema, given, settings
+    )
     if schema is None:
         raise AnalysisException(
             f"There is no {format} file to take a schema from in {', '.join(paths) or 'no path'}. Files whose names"
@@ -70,7 +72,8 @@ def describe(
     return action_settings.with_settings(scan, settings)
 
 
-def _judged_fields(scan: Scan, settings: Settings) -> list[str]:
+def _validated_fields(scan: Scan, settings: Settings) -> list[str]:
+    """Return the names of the fields that can make a record malformed. Raise if only the corrupt column is read."""
     names = [
         name
         for at, name in enumerate(scan.schema.names)
@@ -85,22 +88,22 @@ def _judged_fields(scan: Scan, settings: Settings) -> list[str]:
     return names
 
 
-def scan_sql(database: Connection, scan: Scan, *, in_order: bool, numbered: bool) -> str:
-    """A subquery with the columns c0..cn, for the files as they are now.
+def scan_sql(connection: Connection, scan: Scan, *, in_order: bool, numbered: bool) -> str:
+    """Return a subquery with the columns c0..cn, for the files as they are now.
 
     With `in_order`, the files are read in the order of their list. `numbered` adds a column that rises in that order.
     """
     source = file_source_of(scan)
     settings = dict(source.options)
-    settings["judged"] = _judged_fields(scan, settings)
-    present = _stamps(source.files, settings)
-    files = [stamp for stamp, _ in present if stamp.size]
-    partition_of = {stamp.path: file.partition for stamp, file in present}
+    settings["validated"] = _validated_fields(scan, settings)
+    present = _present_files(source.files, settings)
+    files = [local for local, _ in present if local.size]
+    partition_of = {local.path: file.partition for local, file in present}
 
-    reads = list(_format(source.format).read(database, files, scan.schema, settings))
+    reads = list(_format(source.format).read(connection, files, scan.schema, settings))
     if in_order and len(reads) > 1:
         runs = _consecutive(files, reads)
-        reads = [read for run in runs for read in _format(source.format).read(database, run, scan.schema, settings)]
+        reads = [read for run in runs for read in _format(source.format).read(connection, run, scan.schema, settings)]
     knows_positions = all(read.row_in_file for read in reads)
 
     def select(read: Read, files_before: int) -> str:
@@ -110,14 +113,14 @@ def scan_sql(database: Connection, scan: Scan, *, in_order: bool, numbered: bool
             varies = len(set(values)) > 1
             columns.append(f"[{', '.join(values)}][CAST(file_index AS BIGINT) + 1]" if varies else values[0])
         if numbered and knows_positions:
-            # Alone, the position has statistics, by which DuckDB sorts it in fewer bytes.
+            # With one file the bare position is used: it has statistics, which let DuckDB sort it in fewer bytes.
             file = f"((CAST(file_index AS BIGINT) + {files_before}) << {_BITS_FOR_ROW}) + "
             columns.append(f"{file if len(files) > 1 else ''}{read.row_in_file}")
-        return f"{_numbered(columns)} FROM {read.source}"
+        return f"{_select_list(columns)} FROM {read.source}"
 
     if not reads:
         empty = Numbered(scan) if numbered else scan
-        return f"(SELECT {_numbered([literal(None, column.type) for column in empty.columns])} WHERE false)"
+        return f"(SELECT {_select_list([literal(None, column.type) for column in empty.columns])} WHERE false)"
     rows = _union(list(map(select, reads, accumulate((len(read.files) for read in reads), initial=0))))
     if numbered and not knows_positions:
         return f"(SELECT *, row_number() OVER () AS c{len(scan.columns)} FROM {rows})"
@@ -125,7 +128,7 @@ def scan_sql(database: Connection, scan: Scan, *, in_order: bool, numbered: bool
 
 
 def _consecutive(files: Sequence[listing.LocalFile], reads: Sequence[Read]) -> list[list[listing.LocalFile]]:
-    """The runs of `files` that one of `reads` can take."""
+    """Split `files`, in order, into runs that each belong to one of `reads`."""
     read_of = {file: number for number, read in enumerate(reads) for file in read.files}
     return [list(run) for _, run in groupby(files, read_of.get)]
 
@@ -138,16 +141,16 @@ def _union(selects: Sequence[str]) -> str:
     return f"(SELECT * EXCLUDE (spare) FROM ({union}))"
 
 
-def write(database: Connection, query_sql: str, target: Target) -> None:
+def write(connection: Connection, query_sql: str, target: Target) -> None:
     """Write the rows of a query with the columns c0..cn."""
     writer, options = _format(target.format), Options(target.options)
     option_tables.WRITING[target.format.lower()].check(options)
     _check_file_system([target.path], options)
-    write_folder(database, writer, query_sql, target)
+    write_folder(connection, writer, query_sql, target)
 
 
 def _check_file_system(paths: Sequence[str], options: Options) -> None:
-    """A path without a scheme is on Hadoop's default file system, which must be this machine's."""
+    """Raise if a path has no scheme and Hadoop's default file system is not this machine's."""
     if all(map(listing.scheme_of, paths)):
         return
     for name in (*option_tables.spellings("fs.defaultFS"), *option_tables.spellings("fs.default.name")):
@@ -159,16 +162,17 @@ def _format(name: str) -> Format:
     return cast(Format, importlib.import_module(_MODULES[checked_format(name)]))
 
 
-def _stamps(files: Sequence[DataFile], settings: Settings) -> list[tuple[listing.LocalFile, DataFile]]:
-    """The files that are still there, each after the stamp of what is to be read for it."""
+def _present_files(files: Sequence[DataFile], settings: Settings) -> list[tuple[listing.LocalFile, DataFile]]:
+    """Return the files that are still there, each paired with the local file to read for it."""
     present = []
-    for stamp, file in zip(listing.local_stamps(files), files, strict=True):
-        if stamp is not None:
-            present.append((stamp, file))
+    for local, file in zip(listing.local_files(files), files, strict=True):
+        if local is not None:
+            present.append((local, file))
         elif not settings.get("ignoreMissingFiles"):
             raise missing_file(file.path)
     return present
 
 
-def _numbered(columns: Sequence[str]) -> str:
+def _select_list(columns: Sequence[str]) -> str:
+    """Return a select list that names the columns c0..cn."""
     return ", ".join(f"{column} AS c{position}" for position, column in enumerate(columns)) or "NULL AS nothing"

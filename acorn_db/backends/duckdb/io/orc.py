@@ -1,4 +1,4 @@
-"""ORC, through Arrow: DuckDB neither reads nor writes it. Each wanted column is found anew in each file."""
+"""The ORC format, through Arrow, as DuckDB neither reads nor writes it. Columns are matched anew in each file."""
 
 from __future__ import annotations
 
@@ -35,42 +35,46 @@ if TYPE_CHECKING:
     from acorn_db.backends.duckdb.connection import Connection
 
 _SPARK_TYPE = b"spark.sql.catalyst.type"
-"""Spark's note on a column of whole numbers that stand for a type which ORC lacks."""
-_BOUNDS = "__CHAR_VARCHAR_TYPE_STRING"
-"""Spark's note on a field of strings that a file declares as CHAR or VARCHAR. Without it, CHAR loses its padding."""
+"""The metadata key by which Spark marks an integer column that stands for a type which ORC lacks."""
+_DECLARED_TYPE = "__CHAR_VARCHAR_TYPE_STRING"
+"""The metadata key by which Spark marks a string field that is CHAR or VARCHAR. Without it, CHAR loses its padding."""
 _TEXT_TYPES: dict[int, Callable[[int], t.DataType]] = {
     orc_layout.STRING: lambda _: t.STRING,
     orc_layout.VARCHAR: t.VarcharType,
     orc_layout.CHAR: t.CharType,
 }
 _PLACEHOLDER = re.compile("_col[0-9]+")
-_NOTED = (t.TimestampNTZType, t.AnsiIntervalType)
+_STORED_AS_INTEGERS = (t.TimestampNTZType, t.AnsiIntervalType)
+"""The types that are stored as integers, and marked with `_SPARK_TYPE`."""
 _CODECS = {"none": "", "uncompressed": "", "snappy": ".snappy", "zlib": ".zlib", "zstd": ".zstd", "lz4": ".lz4"}
 
 
 def read_settings(options: Options, zone: str) -> Settings:
+    """Return whether columns are matched by position."""
     return {"by_position": True} if options.flag(*spellings("orc.force.positional.evolution")) else {}
 
 
 def describe(
-    database: Connection, files: Sequence[LocalFile], given: t.StructType | None, options: Options, settings: Settings
+    connection: Connection, files: Sequence[LocalFile], given: t.StructType | None, options: Options, settings: Settings
 ) -> t.StructType | None:
+    """Return the given schema, or else that of the first file, or with `mergeSchema` that of all the files."""
     if given is not None:
-        schemas.check_types(given, "ORC", _holds)
+        schemas.check_types(given, "ORC", _is_supported)
         return given
     merges = options.flag("mergeSchema", "spark.sql.orc.mergeSchema")
     found = islice(_schemas(sorted(files), settings), None if merges else 1)
-    noted = [t.StructType(map(_with_note_of_bounds, schema)) for _, schema in found]
-    return reduce(schemas.merged, noted) if noted else None
+    declared = [t.StructType(map(_with_declared_type, schema)) for _, schema in found]
+    return reduce(schemas.merged, declared) if declared else None
 
 
-def _with_note_of_bounds(field: t.StructField) -> t.StructField:
+def _with_declared_type(field: t.StructField) -> t.StructField:
+    """Return a field with STRING in place of CHAR and VARCHAR, and its declared type in its metadata."""
     plain = unbounded(field.dataType)
-    notes = {} if plain == field.dataType else {_BOUNDS: field.dataType.simpleString()}
-    return t.StructField(field.name, plain, True, notes)
+    metadata = {} if plain == field.dataType else {_DECLARED_TYPE: field.dataType.simpleString()}
+    return t.StructField(field.name, plain, True, metadata)
 
 
-def _holds(data_type: t.DataType) -> bool:
+def _is_supported(data_type: t.DataType) -> bool:
     if data_type == t.TIMESTAMP and not process_is_in_utc():
         # Spark keeps them as the clock of the machine's zone shows them.
         raise unsupported("timestamps in ORC files where the machine's time zone is not UTC", "Set TZ=UTC.")
@@ -78,6 +82,7 @@ def _holds(data_type: t.DataType) -> bool:
 
 
 def _schemas(files: Sequence[LocalFile], settings: Settings) -> Iterator[tuple[LocalFile, t.StructType]]:
+    """Yield each file that has columns, with its schema. A corrupt file raises, unless those are ignored."""
     for file in files:
         try:
             if file.size and (schema := _schema(file)):
@@ -103,7 +108,10 @@ def _schema(file: LocalFile) -> t.StructType:
 
 
 def _spark_type(field: pa.Field, texts: Iterator[t.DataType]) -> t.DataType:
-    """`texts` has the types of the file's remaining columns of text, which Arrow does not tell apart."""
+    """Return Spark's type for a field.
+
+    `texts` yields the types of the file's remaining text columns, which Arrow does not tell apart.
+    """
     match field.type:
         case pa.StructType():
             return t.StructType(t.StructField(inner.name, _spark_type(inner, texts)) for inner in field.type)
@@ -113,28 +121,32 @@ def _spark_type(field: pa.Field, texts: Iterator[t.DataType]) -> t.DataType:
             return t.ArrayType(_spark_type(field.type.value_field, texts))
     if pa.types.is_string(field.type):
         return next(texts)
-    if pa.types.is_integer(field.type) and (note := (field.metadata or {}).get(_SPARK_TYPE)):
-        return parse_type(note.decode())
+    if pa.types.is_integer(field.type) and (type_text := (field.metadata or {}).get(_SPARK_TYPE)):
+        return parse_type(type_text.decode())
     return from_arrow_type(field.type, naive_is_ntz=False)
 
 
-def read(database: Connection, files: Sequence[LocalFile], schema: t.StructType, settings: Settings) -> Iterator[Read]:
-    schemas.check_types(schema, "ORC", _holds)
-    alike: dict[t.StructType, list[LocalFile]] = {}
+def read(
+    connection: Connection, files: Sequence[LocalFile], schema: t.StructType, settings: Settings
+) -> Iterator[Read]:
+    """Read each group of files that have the same schema as one stream."""
+    schemas.check_types(schema, "ORC", _is_supported)
+    by_schema: dict[t.StructType, list[LocalFile]] = {}
     for file, stored in _schemas(files, settings):
-        alike.setdefault(stored, []).append(file)
-    for stored, group in alike.items():
+        by_schema.setdefault(stored, []).append(file)
+    for stored, group in by_schema.items():
         types = [unbounded(field.dataType) for field in stored]
         fields = [(f"s{at}", storage_type(data_type)) for at, data_type in enumerate(types)]
         columns = pa.schema([*fields, ("file_index", pa.int32())])
         # Hive once left the names out of its files.
         if "by_position" in settings or all(map(_PLACEHOLDER.fullmatch, stored.names)):
             stored = _renamed(stored, schema, group[0].path)
-        table = database.register_table(Stream(columns, partial(_batches, group, types, columns)))
+        table = connection.register_table(Stream(columns, partial(_batches, group, types, columns)))
         yield Read(group, _Conversion(group[0].path).fields(columns.names, stored, schema), table)
 
 
 def _renamed(stored: t.StructType, wanted: t.StructType, path: str) -> t.StructType:
+    """Return the stored schema with the wanted names, matched by position."""
     if len(stored) > len(wanted):
         raise SparkRuntimeException(
             f"The {len(stored)} columns of {path} are matched by position, but the schema has only {len(wanted)}."
@@ -153,18 +165,22 @@ def _batches(files: Sequence[LocalFile], types: Sequence[t.DataType], columns: p
 
 @dataclasses.dataclass(frozen=True)
 class _Conversion:
-    """SQL from what a file stores to what is wanted. As in Spark, a column that cannot be had fails only if used."""
+    """Builds SQL that converts a file's stored types to the wanted ones.
+
+    As in Spark, a column that cannot be converted fails only if it is used.
+    """
 
     path: str
     keeps_padding: bool = False
 
     def fields(self, values: Sequence[str], stored: t.StructType, wanted: t.StructType) -> list[str]:
+        """Return SQL for each wanted field, matched by name in any case. A field that the file lacks is NULL."""
         positions = defaultdict(list)
         for position, name in enumerate(stored.names):
             positions[name.lower()].append(position)
         converted = []
         for field in wanted:
-            inner = _Conversion(self.path, self.keeps_padding or _BOUNDS in field.metadata)
+            inner = _Conversion(self.path, self.keeps_padding or _DECLARED_TYPE in field.metadata)
             match positions[field.name.lower()]:
                 case []:
                     converted.append(literal(None, field.dataType))
@@ -176,6 +192,7 @@ class _Conversion:
         return converted
 
     def value(self, value: str, stored: t.DataType, wanted: t.DataType) -> str:
+        """Return SQL that converts one value."""
         match stored, wanted:
             case _ if stored == wanted:
                 return value
@@ -204,9 +221,9 @@ def _failure(condition: str, message: str, wanted: t.DataType) -> str:
     return f"CAST({fail(condition, message)} AS {type_name(wanted)})"
 
 
-def copy(database: Connection, values: Sequence[str], schema: t.StructType, options: Options, zone: str) -> Copy:
-    """DuckDB writes Parquet, which is then converted."""
-    schemas.check_types(schema, "ORC", _holds)
+def copy(connection: Connection, values: Sequence[str], schema: t.StructType, options: Options, zone: str) -> Copy:
+    """Have DuckDB write Parquet, and then convert each file to ORC."""
+    schemas.check_types(schema, "ORC", _is_supported)
     codec = options.text("compression", "orc.compress", "spark.sql.orc.compression.codec", default="zstd").lower()
     if codec in ("lzo", "brotli"):
         raise unsupported(f"writing ORC with the codec {codec}", "Use zstd, snappy or zlib.")
@@ -215,7 +232,7 @@ def copy(database: Connection, values: Sequence[str], schema: t.StructType, opti
             f"There is no codec {codec}. Choose from {', '.join(_CODECS)}.", "CODEC_NOT_AVAILABLE"
         )
     return dataclasses.replace(
-        parquet.copy(database, values, schema, Options({"compression": "none"}), zone),
+        parquet.copy(connection, values, schema, Options({"compression": "none"}), zone),
         extension=f"{_CODECS[codec]}.orc",
         finish=partial(_from_parquet, schema, codec if _CODECS[codec] else "uncompressed"),
     )
@@ -232,6 +249,7 @@ def _from_parquet(schema: t.StructType, codec: str, source: str, destination: st
 
 
 def _orc_field(name: str, data_type: t.DataType) -> pa.Field:
+    """Return the Arrow field that makes the ORC writer store a column as Spark does."""
     match data_type:
         case t.StructType():
             return pa.field(name, pa.struct(_orc_field(field.name, field.dataType) for field in data_type))
@@ -241,7 +259,7 @@ def _orc_field(name: str, data_type: t.DataType) -> pa.Field:
             return pa.field(name, pa.map_(_orc_field("key", key).with_nullable(False), _orc_field("value", value)))
         case t.TimestampType():
             return pa.field(name, pa.timestamp("us"))
-    if isinstance(data_type, _NOTED):
+    if isinstance(data_type, _STORED_AS_INTEGERS):
         whole = pa.int32() if isinstance(data_type, t.YearMonthIntervalType) else pa.int64()
         return pa.field(name, whole, metadata={_SPARK_TYPE: data_type.simpleString()})
     return pa.field(name, storage_type(data_type))

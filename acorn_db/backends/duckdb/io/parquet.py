@@ -1,4 +1,4 @@
-"""Parquet: each wanted column is found by name in each file, and converted where Spark would convert it."""
+"""The Parquet format. Each wanted column is found by name in each file, and converted where Spark would convert it."""
 
 from __future__ import annotations
 
@@ -34,24 +34,26 @@ _CODECS = {
     "lz4": ("lz4_raw", ".lz4raw"),
     "lz4_raw": ("lz4_raw", ".lz4raw"),
 }
-"""DuckDB's name for each of Spark's codecs, and its mark in a file's name."""
+"""For each of Spark's codecs, DuckDB's name for it and its part of a file's extension."""
 
 
 def read_settings(options: Options, zone: str) -> Settings:
+    """Refuse the options that ask for another calendar. No other option changes the rows."""
     for mode in ("datetimeRebaseMode", "int96RebaseMode"):
         options.allow_only(mode, f"spark.sql.parquet.{mode}InRead", values=["CORRECTED"])
     return {}
 
 
-def _holds(data_type: t.DataType) -> bool:
+def _is_supported(data_type: t.DataType) -> bool:
     return data_type != t.CALENDAR_INTERVAL
 
 
 def describe(
-    database: Connection, files: Sequence[LocalFile], given: t.StructType | None, options: Options, settings: Settings
+    connection: Connection, files: Sequence[LocalFile], given: t.StructType | None, options: Options, settings: Settings
 ) -> t.StructType | None:
+    """Return the given schema, or else that of the first file, or with `mergeSchema` that of all the files."""
     if given is not None:
-        schemas.check_types(given, "Parquet", _holds)
+        schemas.check_types(given, "Parquet", _is_supported)
         return given
     footers = (found for _, found in _footers(sorted(files), settings, "CANNOT_READ_FILE_FOOTER"))
     first = next(footers, None)
@@ -61,11 +63,14 @@ def describe(
     return reduce(schemas.merged, (spark_schema(other, options) for other in others), spark_schema(first, options))
 
 
-def read(database: Connection, files: Sequence[LocalFile], schema: t.StructType, settings: Settings) -> Iterator[Read]:
-    alike: dict[Footer, list[LocalFile]] = defaultdict(list)
+def read(
+    connection: Connection, files: Sequence[LocalFile], schema: t.StructType, settings: Settings
+) -> Iterator[Read]:
+    """Read each group of files that have the same footer with one `read_parquet`."""
+    by_footer: dict[Footer, list[LocalFile]] = defaultdict(list)
     for file, found in _footers(files, settings, "NO_HINT"):
-        alike[found].append(file)
-    for found, group in alike.items():
+        by_footer[found].append(file)
+    for found, group in by_footer.items():
         # Columns go by position, as DuckDB renames those that are blank or differ only in case.
         names = [f"p{position}" for position in range(len(found.layout))]
         source = f"read_parquet({file_list(group)}, utf8_validation = 'replace') AS file({', '.join(names)})"
@@ -74,6 +79,7 @@ def read(database: Connection, files: Sequence[LocalFile], schema: t.StructType,
 
 
 def _footers(files: Sequence[LocalFile], settings: Settings, condition: str) -> Iterator[tuple[LocalFile, Footer]]:
+    """Yield each file with its footer. A corrupt file raises the error `condition`, unless those are ignored."""
     for file in files:
         if (found := footer(file)) is not None:
             yield file, found
@@ -87,12 +93,16 @@ def _footers(files: Sequence[LocalFile], settings: Settings, condition: str) -> 
 
 @dataclass(frozen=True)
 class _Conversion:
-    """SQL from what a file stores to what is wanted. As in Spark, a column that cannot be had fails only if used."""
+    """Builds SQL that converts a file's stored types to the wanted ones.
+
+    As in Spark, a column that cannot be converted fails only if it is used.
+    """
 
     path: str
     julian: bool
 
     def fields(self, values: Sequence[str], stored: t.StructType, wanted: t.StructType) -> list[str]:
+        """Return SQL for each wanted field, matched by name in any case. A field that the file lacks is NULL."""
         positions = defaultdict(list)
         for position, name in enumerate(stored.names):
             positions[name.lower()].append(position)
@@ -128,6 +138,7 @@ class _Conversion:
         return self._failure("PARQUET_COLUMN_DATA_TYPE_MISMATCH", problem, wanted)
 
     def _in_calendar(self, value: str, wanted: t.DataType, name: str) -> str:
+        """Return `value` with a check that fails on old dates, if the file uses the Julian calendar."""
         if not self.julian or wanted not in (t.DATE, t.TIMESTAMP):
             return value
         since = "1582-10-15" if wanted == t.DATE else "1900-01-01"
@@ -139,7 +150,7 @@ class _Conversion:
 
 
 def _plain_value(value: str, stored: Leaf, wanted: t.DataType) -> str | None:
-    """What to cast to `wanted`, if Spark reads such a column as that type."""
+    """Return the SQL to cast to `wanted`, or None if Spark does not read such a column as that type."""
     if stored.physical == "INT96" and wanted == t.TIMESTAMP:
         return from_local(value, "UTC")  # forty times quicker than a cast, and there are no statistics to lose
     if stored.natural == wanted:
@@ -176,22 +187,23 @@ def _plain_value(value: str, stored: Leaf, wanted: t.DataType) -> str | None:
     return None
 
 
-def copy(database: Connection, values: Sequence[str], schema: t.StructType, options: Options, zone: str) -> Copy:
-    schemas.check_types(schema, "Parquet", _holds)
+def copy(connection: Connection, values: Sequence[str], schema: t.StructType, options: Options, zone: str) -> Copy:
+    """Write Parquet with the chosen codec, and with Spark's schema in the footer."""
+    schemas.check_types(schema, "Parquet", _is_supported)
     name = options.text("compression", "parquet.compression", "spark.sql.parquet.compression.codec", default="snappy")
     if name.lower() not in _CODECS:
         raise IllegalArgumentException(
             f"There is no codec {name}. Choose from {', '.join(_CODECS)}.", "CODEC_NOT_AVAILABLE"
         )
-    codec, mark = _CODECS[name.lower()]
-    # Spark trusts this note over Parquet's own types, which have no intervals.
-    note = f"{{{quote(SPARK_SCHEMA_KEY)}: {quote(schema.json())}}}"
+    codec, suffix = _CODECS[name.lower()]
+    # Spark trusts this metadata over Parquet's own types, which have no intervals.
+    metadata = f"{{{quote(SPARK_SCHEMA_KEY)}: {quote(schema.json())}}}"
     columns = {field.name: _named(value, field.dataType) for value, field in zip(values, schema, strict=True)}
-    return Copy(columns, f"FORMAT parquet, COMPRESSION {codec}, KV_METADATA {note}", f"{mark}.parquet")
+    return Copy(columns, f"FORMAT parquet, COMPRESSION {codec}, KV_METADATA {metadata}", f"{suffix}.parquet")
 
 
 def _named(value: str, data_type: t.DataType) -> str:
-    """A value in storage form, with the real names of its fields, and with no type where Spark has none."""
+    """Return SQL for a value in storage form, with its fields' real names, and an untyped NULL for the void type."""
     if not any(isinstance(inner, t.StructType | t.NullType) for inner in types_in(data_type)):
         return value
     match data_type:

@@ -1,4 +1,4 @@
-"""What a Parquet file holds, and the types that Spark gives it."""
+"""Reads the footer of a Parquet file, and works out the types that Spark gives its columns."""
 
 from __future__ import annotations
 
@@ -50,8 +50,10 @@ class Leaf(t.DataType):
 
 @dataclass(frozen=True)
 class Footer:
+    """What a file's footer says of its columns. Files with equal footers can be read together."""
+
     layout: t.StructType
-    """Arrays, maps and structs of `Leaf`."""
+    """The columns, as arrays, maps and structs of `Leaf`."""
     spark_schema: str | None
     """The schema that Spark left in the file, as JSON."""
     julian: bool
@@ -60,7 +62,7 @@ class Footer:
 
 @lru_cache(maxsize=1 << 16)
 def footer(file: LocalFile) -> Footer | None:
-    """None if the file is not Parquet. Files of one layout share one answer."""
+    """Read a file's footer, or return None if it is not Parquet. Files with equal footers share one object."""
     import pyarrow.parquet as pq
 
     with pa.OSFile(file.path) as source:
@@ -68,18 +70,21 @@ def footer(file: LocalFile) -> Footer | None:
             metadata = pq.read_metadata(source)
         except (pa.ArrowException, OSError):
             return None
-    notes = metadata.metadata or {}
+    key_values = metadata.metadata or {}
     # Arrow's schema has the nesting, but its types follow hints in the file that Spark does not read.
     leaves = (_leaf(column.physical_type, column.logical_type.to_json()) for column in metadata.schema)
     layout = _layout(pa.struct(metadata.schema.to_arrow_schema()), leaves)
-    julian = b"org.apache.spark.legacyDateTime" in notes or notes.get(b"org.apache.spark.version", b"3") < b"3"
-    return _shared(layout, notes.get(SPARK_SCHEMA_KEY.encode(), b"").decode() or None, julian)
+    julian = (
+        b"org.apache.spark.legacyDateTime" in key_values or key_values.get(b"org.apache.spark.version", b"3") < b"3"
+    )
+    return _interned_footer(layout, key_values.get(SPARK_SCHEMA_KEY.encode(), b"").decode() or None, julian)
 
 
-_shared = lru_cache(maxsize=256)(Footer)
+_interned_footer = lru_cache(maxsize=256)(Footer)
 
 
 def _layout(arrow: pa.DataType, leaves: Iterator[Leaf]) -> t.DataType:
+    """Return the nesting of an Arrow type, with the next of `leaves` in place of each plain type."""
     match arrow:
         case pa.BaseExtensionType():
             return _layout(arrow.storage_type, leaves)
@@ -108,6 +113,7 @@ def _leaf(physical: str, logical_json: str) -> Leaf:
 
 
 def spark_schema(found: Footer, options: Options) -> t.StructType:
+    """Return the schema that Spark infers: the one that it left in the file, or else one from Parquet's types."""
     if found.spark_schema:
         with suppress(ValueError, KeyError, PySparkException):
             return t.StructType.fromJson(json.loads(found.spark_schema)).toNullable()

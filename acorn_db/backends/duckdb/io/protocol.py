@@ -1,4 +1,4 @@
-"""What a format provides. A module with these four functions is one."""
+"""The interface of a file format on DuckDB. A module with the four functions of `Format` implements it."""
 
 from __future__ import annotations
 
@@ -16,26 +16,30 @@ if TYPE_CHECKING:
     from acorn_db.sources.files.options import Options
 
 Settings = Mapping[str, Any]
-"""The options of a `Scan`. For `read`, "judged" names the fields that can make a record malformed."""
+"""The options of a `FileSource`. For `read`, "validated" names the fields that can make a record malformed."""
 
 
 @dataclass(frozen=True)
 class Read:
-    """Files that one SELECT can read. In `source`, the column `file_index` is a row's position in `files`."""
+    """A group of files that one SELECT can read."""
 
     files: Sequence[LocalFile]
     columns: Sequence[str]
+    """The SQL for each data column, over `source`."""
     source: str
+    """The SQL after FROM. Its column `file_index` is the position in `files` of each row's file."""
     row_in_file: str | None = None
     """The column of `source` that holds a row's position in its file, if there is one."""
 
 
 @dataclass(frozen=True)
 class Copy:
-    """How `COPY` writes a format: a select list over the given values, and its options."""
+    """How `COPY` writes a format."""
 
     columns: Mapping[str, str]
+    """The SQL of each column to write, by its name in the file."""
     options: str
+    """The options of the `COPY` statement."""
     extension: str
     keep: str = "true"
     """The condition for a row to be written."""
@@ -44,28 +48,32 @@ class Copy:
 
 
 class Format(Protocol):
+    """Describes, reads and writes the files of one format."""
+
     def read_settings(self, options: Options, zone: str) -> Settings:
-        """The options that change the rows, checked and in one spelling."""
+        """Return the options that change the rows, checked and in canonical form."""
 
     def describe(
         self,
-        database: Connection,
+        connection: Connection,
         files: Sequence[LocalFile],
         given: StructType | None,
         options: Options,
         settings: Settings,
     ) -> StructType | None:
-        """The schema to read with: the given one, or else the files' own, if they have one."""
+        """Return the schema to read with: the given one, or else the files' own, if they have one."""
 
     def read(
-        self, database: Connection, files: Sequence[LocalFile], schema: StructType, settings: Settings
-    ) -> Iterable[Read]: ...
+        self, connection: Connection, files: Sequence[LocalFile], schema: StructType, settings: Settings
+    ) -> Iterable[Read]:
+        """Split `files` into groups that one SELECT can read, each with the SQL for the columns of `schema`."""
 
     def copy(
-        self, database: Connection, values: Sequence[str], schema: StructType, options: Options, zone: str
-    ) -> Copy: ...
+        self, connection: Connection, values: Sequence[str], schema: StructType, options: Options, zone: str
+    ) -> Copy:
+        """Return how to write rows whose columns are the SQL expressions in `values`."""
 
 
 def file_list(files: Iterable[LocalFile]) -> str:
-    """The first arguments of a DuckDB reader. A name inside a struct is never taken for a glob."""
+    """Return the first arguments of a DuckDB reader. Each name is in a struct, so it is never taken for a glob."""
     return f"[{', '.join(f'{{filename: {quote(file.path)}}}' for file in files)}], hive_partitioning = false"

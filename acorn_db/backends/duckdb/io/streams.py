@@ -1,4 +1,4 @@
-"""Rows that Python reads from files while DuckDB asks for them."""
+"""Streams of rows that Python reads from files as DuckDB asks for them."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import pyarrow as pa
 
 @dataclass(frozen=True)
 class Stream:
-    """Starts afresh for each scan, as one action may read a table twice."""
+    """An Arrow stream that starts afresh for each scan, because one action may read a table twice."""
 
     schema: pa.Schema
     batches: Callable[[], Iterator[pa.RecordBatch]]
@@ -24,5 +24,5 @@ class Stream:
 
 
 def file_index(position: int, rows: int) -> pa.Array:
-    """The column that says from which of the files a batch comes."""
+    """Return the column `file_index` for a batch: the position of its file, repeated for each row."""
     return pa.Array.from_buffers(pa.int32(), rows, [None, pa.py_buffer(array("i", [position]) * rows)])

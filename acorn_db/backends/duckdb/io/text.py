@@ -1,4 +1,7 @@
-"""Text: one column, and a row for each line or each file. Arrow splits the lines, as DuckDB has no such reader."""
+"""The text format: one column, and a row for each line or each file.
+
+Arrow splits lines, as DuckDB has no such reader.
+"""
 
 from __future__ import annotations
 
@@ -28,6 +31,7 @@ _COLUMNS = pa.schema([("line", pa.string()), ("file_index", pa.int32())])
 
 
 def read_settings(options: Options, zone: str) -> Settings:
+    """Return whether a file is one row, and what ends a line."""
     line_end = lines.line_end_of(options)
     # Spark uses the encoding for nothing but the bytes of lineSep.
     if line_end:
@@ -36,12 +40,14 @@ def read_settings(options: Options, zone: str) -> Settings:
 
 
 def describe(
-    database: Connection, files: Sequence[LocalFile], given: t.StructType | None, options: Options, settings: Settings
+    connection: Connection, files: Sequence[LocalFile], given: t.StructType | None, options: Options, settings: Settings
 ) -> t.StructType:
+    """Return the given schema, or else one string column named `value`."""
     return t.StructType([t.StructField("value", t.STRING)]) if given is None else _checked(given)
 
 
 def _checked(schema: t.StructType) -> t.StructType:
+    """Return `schema`, or raise unless it is at most one string column."""
     schemas.check_types(schema, "text", lambda data_type: data_type == t.STRING)
     if len(schema) > 1:
         raise AnalysisException(
@@ -51,22 +57,28 @@ def _checked(schema: t.StructType) -> t.StructType:
     return schema
 
 
-def read(database: Connection, files: Sequence[LocalFile], schema: t.StructType, settings: Settings) -> Iterator[Read]:
+def read(
+    connection: Connection, files: Sequence[LocalFile], schema: t.StructType, settings: Settings
+) -> Iterator[Read]:
+    """Read all the files as one stream."""
     if files:
         yield Read(
-            files, ["line"] * len(schema), database.register_table(Stream(_COLUMNS, partial(_batches, files, settings)))
+            files,
+            ["line"] * len(schema),
+            connection.register_table(Stream(_COLUMNS, partial(_batches, files, settings))),
         )
 
 
 def _batches(files: Sequence[LocalFile], settings: Settings) -> Iterator[pa.RecordBatch]:
+    """Yield the lines of the files. Warn once for each file that is not valid UTF-8."""
     skips, ending = "ignoreCorruptFiles" in settings, settings["line_end"]
     for position, file in enumerate(files):
         warned = False
-        for run in (
-            lines.whole(file.path, skips) if settings["whole"] else lines.runs(file.path, ending.encode(), skips)
-        ):
+        runs = lines.whole(file.path, skips) if settings["whole"] else lines.runs(file.path, ending.encode(), skips)
+        for run in runs:
             text = run.decode(errors="replace")
-            if not warned and (warned := "\ufffd" in text and "\ufffd".encode() not in run):
+            if not warned and "\ufffd" in text and "\ufffd".encode() not in run:
+                warned = True
                 misreads.warn(
                     file.path,
                     "some bytes are not UTF-8, and their characters are lost. Text is always read as UTF-8:"
@@ -78,7 +90,8 @@ def _batches(files: Sequence[LocalFile], settings: Settings) -> Iterator[pa.Reco
             yield pa.RecordBatch.from_arrays([values, file_index(position, len(values))], schema=_COLUMNS)
 
 
-def copy(database: Connection, values: Sequence[str], schema: t.StructType, options: Options, zone: str) -> Copy:
+def copy(connection: Connection, values: Sequence[str], schema: t.StructType, options: Options, zone: str) -> Copy:
+    """Write the one column's values as lines."""
     _checked(schema)
     options.allow_only("encoding", values=["UTF-8"])
     return lines_copy(values[0], "txt", options, lines.line_end_of(options))

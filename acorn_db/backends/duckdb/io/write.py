@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from acorn_db.backends.duckdb.connection import Connection
 
 
-def write_folder(database: Connection, writer: Format, query_sql: str, target: Target) -> None:
+def write_folder(connection: Connection, writer: Format, query_sql: str, target: Target) -> None:
+    """Write the rows of a query with the columns c0..cn to the target, through a staging folder."""
     options, fields = Options(target.options), target.schema.fields
     zone = options.text("timeZone", default=target.eval_mode.zone)
     if not fields:
@@ -32,7 +33,7 @@ def write_folder(database: Connection, writer: Format, query_sql: str, target: T
     in_folders = target.partition_columns()
     in_files = [at for at in range(len(fields)) if at not in in_folders]
     copy = writer.copy(
-        database, [f"c{at}" for at in in_files], StructType(fields[at] for at in in_files), options, zone
+        connection, [f"c{at}" for at in in_files], StructType(fields[at] for at in in_files), options, zone
     )
     if not staging.is_wanted(target):
         return
@@ -44,29 +45,29 @@ def write_folder(database: Connection, writer: Format, query_sql: str, target: T
     partitioning = f", PARTITION_BY ({', '.join(keys)})" if keys else ""
 
     with staging.staged(target) as (folder, scratch):
-        database.execute(f"COPY ({query}) TO {quote(str(scratch / 'rows'))} ({copy.options}{partitioning})")
+        connection.execute(f"COPY ({query}) TO {quote(str(scratch / 'rows'))} ({copy.options}{partitioning})")
         counts: Counter[Path] = Counter()
         for values, file in _written(scratch):
-            home = folder.joinpath(*map(folder_name, target.partition_by, values))
-            home.mkdir(parents=True, exist_ok=True)
-            name = f"part-00000-{job}{'.' if in_folders else '-'}c{counts[home]:03}{copy.extension}"
-            copy.finish(str(file), str(home / name))
-            counts[home] += 1
+            parent = folder.joinpath(*map(folder_name, target.partition_by, values))
+            parent.mkdir(parents=True, exist_ok=True)
+            name = f"part-00000-{job}{'.' if in_folders else '-'}c{counts[parent]:03}{copy.extension}"
+            copy.finish(str(file), str(parent / name))
+            counts[parent] += 1
 
 
 def _file_keys(target: Target, in_folders: list[int], options: Options, zone: str) -> list[str]:
-    """The values that rows share if they go to one file: the names of its folders, then any number that it has."""
+    """Return SQL for the values that the rows of one file share: its folders' names, then its number if it has one."""
     texts = (as_text(f"c{at}", target.schema.fields[at].dataType, zone) for at in in_folders)
     keys = [f"coalesce(nullif({text}, ''), '{NULL_FOLDER}')" for text in texts]
-    if (most := options.integer("maxRecordsPerFile", "spark.sql.files.maxRecordsPerFile", default=0)) > 0:
+    if (max_records := options.integer("maxRecordsPerFile", "spark.sql.files.maxRecordsPerFile", default=0)) > 0:
         window = f"PARTITION BY {', '.join(keys)}" if keys else ""
-        return [*keys, f"(row_number() OVER ({window}) - 1) // {most}"]
+        return [*keys, f"(row_number() OVER ({window}) - 1) // {max_records}"]
     # A partitioned COPY keeps the order only on one thread, and numbering the rows confines it to one.
     return [*keys, "least(row_number() OVER (), 0)"] if keys and target.ordered else keys
 
 
 def _written(scratch: Path) -> list[tuple[list[str], Path]]:
-    """Each file that DuckDB wrote, after the values of its keys; numbered keys come in order."""
+    """Return each file that DuckDB wrote, paired with the values of its keys. Numbered keys come in order."""
     files = [file for file in scratch.rglob("*") if file.is_file()]
     files.sort(key=lambda file: (len(str(file)), file))
     return [

@@ -1,4 +1,4 @@
-"""Writing text of any format. SQL builds each line as Spark would, and DuckDB's writer only ends it."""
+"""Writes the formats that are lines of text. SQL builds each line as Spark would, and DuckDB's writer only ends it."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ _BLOCK = 1 << 20
 def lines_copy(
     line: str, extension: str, options: Options, line_end: str, encoding: str = "utf-8", header: str | None = None
 ) -> Copy:
+    """Return the `COPY` that writes the SQL expression `line` for each row, after `header` if there is one."""
     ending = compression.ending_for(options.text("compression", "codec", default="none"))
     written = Copy(
         {"line" if header is None else header: line},
@@ -31,7 +32,7 @@ def lines_copy(
 
 
 def _recode(encoding: str, ending: str, source: str, destination: str) -> None:
-    """Change the encoding from UTF-8, and compress."""
+    """Copy a UTF-8 file into another encoding, and compress it as the file extension `ending` says."""
     encode = codecs.getincrementalencoder(Syntax(encoding=encoding).codec())("replace").encode
     packer = compression.PACKERS[ending]() if ending else None
     with open(source, encoding="utf-8", newline="") as text, open(destination, "wb") as file:

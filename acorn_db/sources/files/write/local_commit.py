@@ -1,4 +1,4 @@
-"""Puts finished files into a local folder, as one step for every reader that takes the folder's lock."""
+"""Commits finished files to a local folder. The commit is atomic for every reader that takes the folder's lock."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from acorn_db.sources.files.write.target import Mode
 
 
 def is_allowed(path: Path, mode: Mode) -> bool:
+    """Whether `mode` lets a write to `path` go ahead. Raise if the path exists and the mode makes that an error."""
     return not os.path.lexists(path) or mode.allows_existing(f"file:{path}", is_folder=path.is_dir())
 
 
@@ -30,9 +31,9 @@ class DiskWrite:
         self._path = path.resolve() if follows_link else path.parent.resolve() / path.name
 
     def new_stage(self) -> Scratch:
-        """A stage on the target's file system, where no other write to the same table will remove it."""
+        """Make a staging folder on the target's file system, where no other write to the table will remove it."""
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        folder = self._home()
+        folder = self._commit_root()
         if folder == self._path and self._replaces_all and _can_replace(folder):
             folder = folder.parent
         with FolderLocks() as locks:
@@ -41,31 +42,31 @@ class DiskWrite:
             return Scratch(folder)
 
     def commit(self, new: Path, files: Sequence[Path]) -> None:
-        """Move `files` from the folder `new` of a stage, if the mode still allows it."""
+        """Move `files` from the staged folder `new` to the target, if the mode still allows it."""
         if not is_partition(self._path) and self._create(new):
             return
-        # Old files are deleted with the stages, after the lock is let go.
+        # Old files are deleted with the stages, after the lock is released.
         with ExitStack() as stages:
             while True:
-                home = self._home()
+                root = self._commit_root()
                 with FolderLocks() as locks:
-                    entries = locks.enter(str(home), exclusive=True)
-                    if home != self._home():
+                    entries = locks.enter(str(root), exclusive=True)
+                    if root != self._commit_root():
                         continue
                     if is_allowed(self._path, self._mode) and not self._swap_whole(new):
-                        stage = stages.enter_context(Scratch(home)).path
+                        stage = stages.enter_context(Scratch(root)).path
                         self._move(new, files, stage, [entry.name for entry in entries])
                     return
 
-    def _home(self) -> Path:
-        """The folder whose lock the commit takes, and below which it moves files: the table's, if there is one."""
+    def _commit_root(self) -> Path:
+        """Return the folder that the commit locks, and below which it moves files: the table's, if there is one."""
         folder = self._path if _is_real_folder(self._path) else self._path.parent
         while is_partition(folder) and _can_replace(folder):
             folder = folder.parent
         return folder
 
     def _create(self, new: Path) -> bool:
-        """Make a path that is not there in one rename, which fails if another write has just made it."""
+        """Create the target with one rename. Return False if it exists, as when another write has just made it."""
         if os.path.lexists(self._path):
             return False
         try:
@@ -77,7 +78,10 @@ class DiskWrite:
         return True
 
     def _swap_whole(self, new: Path) -> bool:
-        """Overwrite in one step, if the system can, and if the folder holds no write's stage."""
+        """Overwrite the target with one atomic swap.
+
+        Return False if this write is no full overwrite, the system cannot swap, or the target holds a staging folder.
+        """
         if not self._replaces_all:
             return False
         if _is_real_folder(self._path):
@@ -87,30 +91,30 @@ class DiskWrite:
         return exchange(new, self._path)
 
     def _move(self, new: Path, files: Sequence[Path], stage: Path, present: list[str]) -> None:
-        """Commit by a journal in `stage`. `present` names what else is in the stage's parent."""
-        home = stage.parent
-        below = self._path.relative_to(home)
+        """Commit with several renames, under a journal in `stage`. `present` names the rest of the stage's parent."""
+        root = stage.parent
+        below = self._path.relative_to(root)
         (stage / "new" / below).parent.mkdir(parents=True, exist_ok=True)
         new.rename(stage / "new" / below)
         if not os.path.lexists(self._path):
             moves = Moves([], [str(below)])
         elif not self._replaces_all:
-            moves = _merging(home, [below / file for file in files], self._dynamic)
-        elif home == self._path:
+            moves = _merging(root, [below / file for file in files], self._dynamic)
+        elif root == self._path:
             moves = Moves(present, list(dict.fromkeys(file.parts[0] for file in files)))
         else:
             moves = Moves([str(below)], [str(below)])
         moves.make(stage)
 
 
-def _merging(home: Path, files: Sequence[Path], replaces_partitions: bool) -> Moves:
-    """The fewest moves that add `files` to `home`: a folder that is new, or replaces another, goes whole."""
+def _merging(root: Path, files: Sequence[Path], replaces_partitions: bool) -> Moves:
+    """Return the fewest moves that add `files` to `root`. A folder that is new, or replaces another, moves whole."""
     departures: list[str] = []
     arrivals: dict[str, None] = {}
     swaps: dict[str, str] = {}
     for file in files:
         for part in [*reversed(file.parents[:-1]), file]:
-            place = home / part
+            place = root / part
             if not os.path.lexists(place):
                 arrivals[str(part)] = None
                 break
@@ -121,16 +125,17 @@ def _merging(home: Path, files: Sequence[Path], replaces_partitions: bool) -> Mo
                 departures.append(str(part))
                 arrivals[str(part)] = None
             else:
-                _check_folder(place, home)
+                _check_folder(place, root)
     return Moves(departures, list(arrivals), swaps)
 
 
-def _check_folder(place: Path, home: Path) -> None:
+def _check_folder(place: Path, root: Path) -> None:
+    """Raise unless `place` is a folder on the same file system as `root`."""
     if not place.is_dir():
         raise QueryExecutionException(f"Cannot write into {place}, which is a file or a broken link. Remove it first.")
-    if place.stat().st_dev != home.stat().st_dev:
+    if place.stat().st_dev != root.stat().st_dev:
         raise unsupported(
-            f"one write to both {home} and {place}, which is on another file system", "Write to that folder by itself."
+            f"one write to both {root} and {place}, which is on another file system", "Write to that folder by itself."
         )
 
 
@@ -139,5 +144,5 @@ def _is_real_folder(path: Path) -> bool:
 
 
 def _can_replace(folder: Path) -> bool:
-    """It may be a mount, the only place where we may write, or the working folder."""
+    """Whether a folder can be renamed. Not so if its parent is read-only, it is a mount, or we are working in it."""
     return os.access(folder.parent, os.W_OK) and not folder.is_mount() and not Path.cwd().is_relative_to(folder)

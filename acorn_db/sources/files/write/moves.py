@@ -1,4 +1,4 @@
-"""Puts new files in place of old ones so that a kill at any moment loses neither."""
+"""Replaces old files with new ones under a journal, so that a kill at any moment loses neither."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from pathlib import Path, PurePath
 from acorn_db.sources.files.scratch import JOURNAL
 
 _VERSION = 2
-"""Version 1 has no swaps."""
+"""The version of the journal's format. Version 1 has no swaps."""
 _AT_FDCWD, _EXCHANGE = -100, 2
 
 
 def exchange(one: Path, other: Path) -> bool:
-    """Swap two paths in one step. False if the system or the file system cannot."""
+    """Swap two paths atomically. Return False if the system or the file system cannot."""
     if os.name != "posix":
         return False
     library, paths = ctypes.CDLL(None), (os.fsencode(one), os.fsencode(other))
@@ -27,15 +27,20 @@ def exchange(one: Path, other: Path) -> bool:
 
 @dataclass(frozen=True)
 class Moves:
-    """Several renames as one. Names are relative to the parent of a stage, whose folder `new` has what arrives."""
+    """Several renames that are made as one. The journal stores these fields under these names.
+
+    Paths are relative to the parent of a staging folder, whose subfolder `new` holds the new files.
+    """
 
     departures: list[str]
+    """Old files and folders, which move into the staging folder."""
     arrivals: list[str]
+    """New files and folders, which move out of it."""
     swaps: dict[str, str] = field(default_factory=dict)
-    """Folders that take the place of an old one, each with a file that only the new one has, to tell them apart."""
+    """Folders that replace an old one. Each has the name of a file that only the new one holds, to tell them apart."""
 
     def make(self, stage: Path) -> None:
-        """Make every move or none. Once the journal is there, another process can finish the job."""
+        """Make every move or none. Once the journal is written, another process can finish the job."""
         (stage / "draft").write_text(json.dumps({"version": _VERSION, **asdict(self)}))
         stage.chmod(0o711)  # readers of any user must see that there is a journal
         try:
@@ -48,14 +53,15 @@ class Moves:
         (stage / JOURNAL).unlink()
 
     def _forward(self, stage: Path) -> None:
+        """Make the moves that have not been made yet. It is safe to run again after a kill."""
         for number, name in enumerate(self.departures):
-            if not os.path.lexists(aside := stage / f"old-{number}"):
-                (stage.parent / name).replace(aside)
-        for number, (name, witness) in enumerate(self.swaps.items()):
-            new, place, aside = stage / "new" / name, stage.parent / name, stage / f"swapped-{number}"
-            if (new / witness).exists() and not exchange(new, place):
+            if not os.path.lexists(backup := stage / f"old-{number}"):
+                (stage.parent / name).replace(backup)
+        for number, (name, marker) in enumerate(self.swaps.items()):
+            new, place, backup = stage / "new" / name, stage.parent / name, stage / f"swapped-{number}"
+            if (new / marker).exists() and not exchange(new, place):
                 if os.path.lexists(place):
-                    place.replace(aside)
+                    place.replace(backup)
                 new.replace(place)
         for name in self.arrivals:
             if os.path.lexists(stage / "new" / name):
@@ -63,24 +69,25 @@ class Moves:
                 (stage / "new" / name).replace(stage.parent / name)
 
     def _back(self, stage: Path) -> None:
+        """Undo the moves that have been made."""
         for name in reversed(self.arrivals):
             if not os.path.lexists(stage / "new" / name):
                 (stage.parent / name).replace(stage / "new" / name)
-        for number, (name, witness) in enumerate(self.swaps.items()):
-            new, place, aside = stage / "new" / name, stage.parent / name, stage / f"swapped-{number}"
-            if os.path.lexists(aside):
+        for number, (name, marker) in enumerate(self.swaps.items()):
+            new, place, backup = stage / "new" / name, stage.parent / name, stage / f"swapped-{number}"
+            if os.path.lexists(backup):
                 if not new.exists():
                     place.replace(new)
-                aside.replace(place)
-            elif not (new / witness).exists() and not exchange(new, place):
+                backup.replace(place)
+            elif not (new / marker).exists() and not exchange(new, place):
                 raise OSError(f"{place} cannot be put back")
         for number, name in enumerate(self.departures):
-            if os.path.lexists(aside := stage / f"old-{number}"):
-                aside.replace(stage.parent / name)
+            if os.path.lexists(backup := stage / f"old-{number}"):
+                backup.replace(stage.parent / name)
 
 
 def finish(stage: Path) -> None:
-    """Make the moves that a killed write had left."""
+    """Make the remaining moves of a write that was killed. Raise `OSError` if its journal is not one of ours."""
     try:
         written = json.loads((stage / JOURNAL).read_text())
         moves = Moves(written["departures"], written["arrivals"], dict(written.get("swaps", {})))

@@ -1,4 +1,4 @@
-"""Files are written to a hidden folder, the stage, and committed only once all of them are whole."""
+"""Stages a write: files go to a hidden folder, the stage, and are committed only once all of them are complete."""
 
 from __future__ import annotations
 
@@ -28,7 +28,10 @@ def is_wanted(target: Target) -> bool:
 
 
 def staged(target: Target) -> AbstractContextManager[tuple[Path, Path]]:
-    """A folder whose files go to the target if the block ends well, and a folder for scratch."""
+    """Return a context that gives two folders: one for the files to write, and one for temporary files.
+
+    The files in the first are committed to the target if the block ends without an error.
+    """
     path, store = locate(target.path, Options(target.options))
     dynamic = _replaces_only_partitions(target)
     return _for_store(target, path, store, dynamic) if store else _for_disk(target, Path(path), dynamic)
@@ -37,12 +40,12 @@ def staged(target: Target) -> AbstractContextManager[tuple[Path, Path]]:
 @contextmanager
 def _for_store(target: Target, url: str, store: s3.Store, dynamic: bool) -> Iterator[tuple[Path, Path]]:
     with Scratch() as stage:
-        new, scratch = _made(stage.path / "new"), _made(stage.path / "scratch")
+        new, scratch = _make_folder(stage.path / "new"), _make_folder(stage.path / "scratch")
         yield new, scratch
-        arrivals = _arrivals(new, target, dynamic)
-        replaced = {f"{url}/{file.parent.as_posix()}" for file in arrivals} if dynamic else {url}
+        files = _files_to_commit(new, target, dynamic)
+        replaced = {f"{url}/{file.parent.as_posix()}" for file in files} if dynamic else {url}
         if is_wanted(target):
-            s3_commit.commit(store, url, new, arrivals, sorted(replaced) if target.mode is Mode.OVERWRITE else [])
+            s3_commit.commit(store, url, new, files, sorted(replaced) if target.mode is Mode.OVERWRITE else [])
 
 
 @contextmanager
@@ -50,9 +53,9 @@ def _for_disk(target: Target, path: Path, dynamic: bool) -> Iterator[tuple[Path,
     write = local_commit.DiskWrite(path, target.mode, dynamic)
     with write.new_stage() as stage:
         try:
-            new = _made(stage.path / "files")
-            yield new, _made(stage.path / "scratch")
-            write.commit(new, _arrivals(new, target, dynamic))
+            new = _make_folder(stage.path / "files")
+            yield new, _make_folder(stage.path / "scratch")
+            write.commit(new, _files_to_commit(new, target, dynamic))
         except Exception as error:
             if os.path.exists(stage.path / "claimed"):
                 raise
@@ -61,21 +64,22 @@ def _for_disk(target: Target, path: Path, dynamic: bool) -> Iterator[tuple[Path,
             ) from error
 
 
-def _made(folder: Path) -> Path:
+def _make_folder(folder: Path) -> Path:
     folder.mkdir()
     return folder
 
 
-def _arrivals(new: Path, target: Target, dynamic: bool) -> list[Path]:
-    """The files to move, and last the mark of a whole table."""
-    arrivals = sorted(file.relative_to(new) for file in new.rglob("*") if file.is_file())
+def _files_to_commit(new: Path, target: Target, dynamic: bool) -> list[Path]:
+    """Return the staged files, relative to `new`. If the write leaves a `_SUCCESS` file, create it and list it last."""
+    files = sorted(file.relative_to(new) for file in new.rglob("*") if file.is_file())
     if not dynamic and Options(target.options).flag(*SUCCESS_MARK, default=True):
         (new / "_SUCCESS").touch()
-        arrivals.append(Path("_SUCCESS"))
-    return arrivals
+        files.append(Path("_SUCCESS"))
+    return files
 
 
 def _replaces_only_partitions(target: Target) -> bool:
+    """Whether the write is a dynamic overwrite, which keeps the partitions that get no new files."""
     options = Options(target.options)
     mode = options.text("partitionOverwriteMode", "spark.sql.sources.partitionOverwriteMode", default="static")
     if mode.lower() not in ("static", "dynamic"):

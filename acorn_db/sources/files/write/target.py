@@ -22,7 +22,7 @@ class Mode(enum.StrEnum):
     OVERWRITE = "overwrite"
 
     def allows_existing(self, path: str, *, is_folder: bool) -> bool:
-        """Whether to write although `path` exists. Raises if that is an error."""
+        """Whether to write although `path` exists. Raise if this mode makes that an error."""
         if self is Mode.OVERWRITE or (self is Mode.APPEND and is_folder):
             return True
         if self is Mode.IGNORE:
@@ -34,6 +34,8 @@ class Mode(enum.StrEnum):
 
 @dataclass(frozen=True)
 class Target:
+    """The destination of a write, with its format, mode and options."""
+
     format: str
     path: str
     mode: Mode
@@ -41,12 +43,12 @@ class Target:
     """All the frame's columns, those of `partition_by` among them."""
     partition_by: tuple[str, ...]
     options: Mapping[str, str] = field(repr=False)
-    """They may hold credentials."""
+    """The writer's options. They may hold credentials, so `repr` leaves them out."""
     eval_mode: EvalMode
     ordered: bool = False
     """Whether each file must keep the order of the rows."""
     most_files: int | None = None
-    """In each folder."""
+    """The greatest number of files to write in each folder, if there is a limit."""
 
     def __post_init__(self) -> None:
         if holds_variant(self.schema) and self.format == "csv":
@@ -55,7 +57,7 @@ class Target:
             raise unsupported("writing variants to files", "Pass them through to_json() first.")
 
     def partition_columns(self) -> list[int]:
-        """The position in the schema of each name in `partition_by`."""
+        """Return the position in the schema of each name in `partition_by`. Raise if one cannot be used."""
         names = [name.lower() for name in self.schema.names]
         for name in self.partition_by:
             if name.lower() not in names:

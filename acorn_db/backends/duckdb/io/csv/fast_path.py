@@ -1,6 +1,6 @@
 """Recognises plain CSV files: those that DuckDB's reader splits exactly as Spark's does.
 
-A regular expression spells out that language, and RE2 checks every byte against it, faster than either reader parses.
+A regular expression describes such files, and RE2 checks every byte against it, faster than either reader parses.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from acorn_db.sqlgen.duckdb import quote
 
 _CHUNK = 1 << 20
 _LONGEST_TAIL = 1 << 19
-"""With a chunk before it, this stays below the longest line that DuckDB takes."""
+"""How far past a chunk to look for the end of a record. The two together stay below DuckDB's longest line."""
 _MOST_COLUMNS = 1000
 """RE2's limit on repetition."""
 _CODECS = {"": "none", ".gz": "gzip"}
@@ -31,12 +31,14 @@ _CODECS = {"": "none", ".gz": "gzip"}
 
 @dataclass(frozen=True)
 class Shape:
+    """The number of columns, the line ending and the compression of a plain file."""
+
     width: int
     crlf: bool
     codec: str
 
     def reader_options(self, syntax: Syntax, header: bool) -> str:
-        """The arguments with which `read_csv` gives the fields as t0..tn."""
+        """Return the arguments with which `read_csv` gives the fields as t0..tn."""
         columns = ", ".join(f"t{position}: 'VARCHAR'" for position in range(self.width))
         new_line = r"\r\n" if self.crlf else r"\n"
         return (
@@ -49,7 +51,7 @@ class Shape:
 
 @lru_cache(maxsize=1 << 16)
 def plain_shape(file: LocalFile, syntax: Syntax) -> Shape | None:
-    """None unless the file is plain."""
+    """Check a whole file, and return its shape if it is plain, or else None."""
     codec = _CODECS.get(compression.ending(file.path))
     if codec is None or not _is_plain_syntax(syntax):
         return None
@@ -61,18 +63,20 @@ def plain_shape(file: LocalFile, syntax: Syntax) -> Shape | None:
                 return None
             stream.seek(len(codecs.BOM_UTF8) if line.startswith(codecs.BOM_UTF8) else 0)
             shape = Shape(len(first), line.endswith(b"\r\n"), codec)
-            language = _language(shape, syntax)
-            return (
-                shape
-                if all(chunk and _matches(chunk, *language, syntax) for chunk in _chunks(stream, syntax))
-                else None
-            )
+            patterns = _patterns(shape, syntax)
+            for chunk in _chunks(stream, syntax):
+                if not chunk or not _matches(chunk, *patterns, syntax):
+                    return None
+            return shape
     except (Unreadable, *compression.UNPACKING_ERRORS):
         return None
 
 
 def _starts_plainly(line: bytes, field: str, syntax: Syntax) -> bool:
-    """DuckDB would take a blank line for the header, and misses a quote that follows a byte order mark."""
+    """Whether DuckDB reads the first line as Spark does.
+
+    It would take a blank line for the header, and it misses a quote that follows a byte order mark.
+    """
     if line.startswith(codecs.BOM_UTF8) and (
         syntax.encoding != "utf-8" or {syntax.separator, syntax.quote, "\n"} & set(field)
     ):
@@ -81,8 +85,10 @@ def _starts_plainly(line: bytes, field: str, syntax: Syntax) -> bool:
 
 
 def _is_plain_syntax(syntax: Syntax) -> bool:
+    """Whether DuckDB's reader can follow these options at all."""
     marks = [syntax.separator, syntax.quote or "\x01", syntax.comment or "\x02"]
-    marks += [syntax.escape] if syntax.escape != syntax.quote else []
+    if syntax.escape != syntax.quote:
+        marks.append(syntax.escape)
     return (
         all(len(mark) == 1 and mark.isascii() and mark not in "\0\r\n " for mark in marks)
         and len(set(marks)) == len(marks)
@@ -95,7 +101,7 @@ def _is_plain_syntax(syntax: Syntax) -> bool:
 
 
 def _chunks(stream: io.BufferedReader, syntax: Syntax) -> Iterator[bytes | None]:
-    """Runs of whole records, as far as counting quotes can tell; None where a record is too long."""
+    """Yield runs of whole records, as far as counting quotes can tell. Yield None where a record is too long."""
     mark = syntax.quote.encode()
     while chunk := stream.read(_CHUNK):
         tail = stream.readline(_LONGEST_TAIL)
@@ -107,6 +113,7 @@ def _chunks(stream: io.BufferedReader, syntax: Syntax) -> Iterator[bytes | None]
 
 
 def _matches(chunk: bytes, required: str, forbidden: str, syntax: Syntax) -> bool:
+    """Whether a chunk is validly encoded, matches `required` and does not match `forbidden`."""
     data = arrow_array([chunk], pa.binary())
     if not (chunk.isascii() or (syntax.encoding == "utf-8" and _is_utf8(data))):
         return False
@@ -122,8 +129,8 @@ def _is_utf8(data: pa.Array) -> bool:
     return True
 
 
-def _language(shape: Shape, syntax: Syntax) -> tuple[str, str]:
-    """What a run of plain records must match as a whole, and what it must not contain."""
+def _patterns(shape: Shape, syntax: Syntax) -> tuple[str, str]:
+    """Return two regular expressions: one that a run of plain records must match, and one that it must not."""
     separator, mark, escape, comment = (
         "".join(f"\\x{ord(c):02x}" for c in text)
         for text in (syntax.separator, syntax.quote, syntax.escape, syntax.comment)
@@ -139,7 +146,9 @@ def _language(shape: Shape, syntax: Syntax) -> tuple[str, str]:
     # Both readers skip an empty line, unless there is one column: DuckDB then reads a NULL.
     required = rf"\A(?:(?:{record})?{end})*(?:{record})?\z"
     forbidden = [r"[\x00-\x09\x0b\x0c\x0e-\x20]+\r?(?:\n|\z)"]
-    forbidden += [comment] if comment else []
-    forbidden += [r"\r?\n"] if shape.width == 1 else []
+    if comment:
+        forbidden.append(comment)
+    if shape.width == 1:
+        forbidden.append(r"\r?\n")
     forbidden_anywhere = r"|\r" if syntax.line_end else ""
     return required, rf"(?:\A|\n)(?:{'|'.join(forbidden)}){forbidden_anywhere}"

@@ -1,4 +1,4 @@
-"""`inferSchema`. Each value has a narrowest type, and a column's type widens as its values go by.
+"""Infers the types of CSV columns. Each value has a narrowest type, and a column's type widens to hold its values.
 
 A sample settles most columns. One pass over the files then looks only for values that do not fit.
 """
@@ -18,43 +18,54 @@ if TYPE_CHECKING:
 _DIGITS: dict[t.DataType, int] = {t.INT: 10, t.LONG: 20}
 _ISO_DATE_FORMAT = re.compile("(yyyy(-MM?(-dd?)?)?)?")
 _DECIMAL = t.DecimalType(38, 0)
-_LADDER: tuple[t.DataType, ...] = (t.INT, t.LONG, _DECIMAL, t.DOUBLE, t.DATE, t.TIMESTAMP, t.BOOLEAN, t.STRING)
+_CANDIDATES: tuple[t.DataType, ...] = (t.INT, t.LONG, _DECIMAL, t.DOUBLE, t.DATE, t.TIMESTAMP, t.BOOLEAN, t.STRING)
+"""The types that a value is tried as, in order."""
 
 
 class Inference:
-    def __init__(self, database: Connection, width: int, reading: Reading, prefers_dates: bool) -> None:
-        self._database, self._reading, self._prefers_dates = database, reading, prefers_dates
+    """The types of the columns, given the rows that have been seen so far."""
+
+    def __init__(self, connection: Connection, width: int, reading: Reading, prefers_dates: bool) -> None:
+        self._connection, self._reading, self._prefers_dates = connection, reading, prefers_dates
         self._types: list[t.DataType] = [t.NULL] * width
 
     def types(self) -> list[t.DataType]:
+        """Return the inferred types. A column with no value is a string."""
         return [t.STRING if found == t.NULL else found for found in self._types]
 
-    def is_open(self) -> bool:
+    def can_widen(self) -> bool:
         """Whether more rows could change anything."""
         return any(found != t.STRING for found in self._types)
 
-    def see(self, table: str, *, in_order: bool) -> None:
-        """Widen the types to hold a table of fields. Order matters in odd mixes, but takes all cores but one."""
+    def add_rows(self, table: str, *, in_order: bool) -> None:
+        """Widen the types to hold a table of fields s0..sn.
+
+        The order of the rows matters for unusual mixes of types, but `in_order` confines the query to one core.
+        """
         columns = [at for at, found in enumerate(self._types) if found != t.STRING]
         fit = " AND ".join(f"(s{at} IS NULL OR {self._fits(f's{at}', self._types[at])})" for at in columns)
         values = (
             f"SELECT unnest({columns}) AS at_column, unnest([{', '.join(f's{at}' for at in columns)}]) AS field,"
             f" {'row_number() OVER ()' if in_order else '0'} AS at_row FROM {table} WHERE NOT ({fit})"
         )
-        rungs = " ".join(f"WHEN {self._is('field', rung)} THEN {number}" for number, rung in enumerate(_LADDER))
+        cases = " ".join(
+            f"WHEN {self._parses_as('field', each)} THEN {number}" for number, each in enumerate(_CANDIDATES)
+        )
         # A year alone is a timestamp in a column that has held one.
         year = "false" if self._reading.timestamp_format else matches("field", "[+-]?[0-9]{4,6}")
-        kinds = self._database.rows(
-            f"SELECT at_column, CASE {rungs} END AS rung, least({_digits('field')}, 38), {year}"
+        kinds = self._connection.rows(
+            f"SELECT at_column, CASE {cases} END AS rung, least({_digits('field')}, 38), {year}"
             f" FROM ({values}) WHERE field <> '' GROUP BY ALL ORDER BY min(at_row), rung"
         )
-        for column, rung, digits, is_year in kinds:
-            self._types[column] = self._widened(self._types[column], _LADDER[rung], digits, is_year)
+        for column, candidate, digits, is_year in kinds:
+            self._types[column] = self._widened(self._types[column], _CANDIDATES[candidate], digits, is_year)
 
     def _fits(self, field: str, so_far: t.DataType) -> str:
-        return "false" if so_far == t.NULL or isinstance(so_far, t.DecimalType) else self._is(field, so_far)
+        """Return SQL that is true only if the value cannot widen the type `so_far`."""
+        return "false" if so_far == t.NULL or isinstance(so_far, t.DecimalType) else self._parses_as(field, so_far)
 
-    def _is(self, field: str, candidate: t.DataType) -> str:
+    def _parses_as(self, field: str, candidate: t.DataType) -> str:
+        """Return SQL for whether the value parses as `candidate`."""
         match candidate:
             case t.DecimalType():
                 fraction = rf"length(regexp_extract({field}, '\.(\d*)', 1))"
@@ -67,6 +78,7 @@ class Inference:
         return f"{parsed(field, candidate, self._reading)} IS NOT NULL"
 
     def _widened(self, so_far: t.DataType, found: t.DataType, digits: int, is_year: bool) -> t.DataType:
+        """Return a column's type after a value of the type `found`."""
         if found == _DECIMAL or (isinstance(so_far, t.DecimalType) and found in _DIGITS):
             found = t.DecimalType(max(digits, 1), 0)
         elif is_year and isinstance(so_far, t.DatetimeType):
@@ -86,5 +98,5 @@ class Inference:
 
 
 def _digits(field: str) -> str:
-    """The significant digits of a number."""
+    """Return SQL for the number of significant digits in a number."""
     return f"length(ltrim(replace(split_part(lower({field}), 'e', 1), '.', ''), '+-0'))"

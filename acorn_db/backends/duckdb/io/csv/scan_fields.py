@@ -1,4 +1,4 @@
-"""The fields of CSV files as a table of text, from DuckDB's reader where it may be trusted and from ours elsewhere.
+"""Splits CSV files into a table of text fields: with DuckDB's reader if a file is plain, and otherwise with ours.
 
 Either way the columns are s0..sn, `width` (how many fields the record had), `text` and `file_index`.
 """
@@ -32,6 +32,7 @@ _BATCH = 8192
 
 
 def file_records(file: LocalFile, reading: Reading) -> Iterator[Record]:
+    """Yield a file's records. If corrupt files are ignored, stop quietly where it becomes unreadable."""
     try:
         yield from records(file.path, reading)
     except Unreadable:
@@ -40,17 +41,17 @@ def file_records(file: LocalFile, reading: Reading) -> Iterator[Record]:
 
 
 def field_tables(
-    database: Connection, files: Sequence[LocalFile], width: int, reading: Reading, *, with_text: bool = False
+    connection: Connection, files: Sequence[LocalFile], width: int, reading: Reading, *, with_text: bool = False
 ) -> Iterator[tuple[Sequence[LocalFile], str]]:
-    """Groups of files, each with the table of its fields. Records are cut or padded to `width`."""
+    """Yield groups of files, each with the SQL for the table of its fields. Records are cut or padded to `width`."""
     syntax = reading.syntax()
-    alike: dict[Shape | None, list[LocalFile]] = defaultdict(list)
+    by_shape: dict[Shape | None, list[LocalFile]] = defaultdict(list)
     for file in files:
-        alike[None if with_text else plain_shape(file, syntax)].append(file)
-    for shape, group in alike.items():
+        by_shape[None if with_text else plain_shape(file, syntax)].append(file)
+    for shape, group in by_shape.items():
         if shape is None:
             stream = Stream(_schema(width), partial(_batches, group, width, reading))
-            yield group, _as_values(database.register_table(stream), width, reading)
+            yield group, _as_values(connection.register_table(stream), width, reading)
         else:
             padding = "".join(f", CAST(NULL AS VARCHAR) AS t{at}" for at in range(shape.width, width))
             reader = f"read_csv({file_list(group)}, {shape.reader_options(reading, reading.header)})"
@@ -58,12 +59,14 @@ def field_tables(
             yield group, _as_values(table, width, reading)
 
 
-def sample_table(database: Connection, sample: Sequence[Record], width: int, reading: Reading) -> str:
-    """The same table for some records in memory."""
-    return _as_values(database.register_table(pa.Table.from_batches([_batch(sample, 0, width)])), width, reading)
+def sample_table(connection: Connection, sample: Sequence[Record], width: int, reading: Reading) -> str:
+    """Return the SQL for a table like those of `field_tables`, over some records in memory."""
+    return _as_values(connection.register_table(pa.Table.from_batches([_batch(sample, 0, width)])), width, reading)
 
 
 def _as_values(table: str, width: int, reading: Reading) -> str:
+    """Return SQL that turns the raw fields t0..tn into s0..sn, by the options `emptyValue` and `nullValue`."""
+
     def value(field: str) -> str:
         filled = f"CASE {field} WHEN '' THEN {quote(reading.empty)} ELSE {field} END" if reading.empty else field
         return f"nullif({filled}, {quote(reading.null)})"
@@ -89,13 +92,13 @@ def _batch(rows: Sequence[Record], file_index: int, width: int) -> pa.RecordBatc
 
 def _batches(files: Sequence[LocalFile], width: int, reading: Reading) -> Iterator[pa.RecordBatch]:
     for index, file in enumerate(files):
-        remaining = islice(_watched(file, width, reading), reading.header, None)
+        remaining = islice(_records_with_warning(file, width, reading), 1 if reading.header else 0, None)
         while rows := list(islice(remaining, _BATCH)):
             yield _batch(rows, index, width)
 
 
-def _watched(file: LocalFile, width: int, reading: Reading) -> Iterator[Record]:
-    """Warns of the first odd record, unless the sample held one."""
+def _records_with_warning(file: LocalFile, width: int, reading: Reading) -> Iterator[Record]:
+    """Yield a file's records, and warn of the first that looks misread, unless it was in the sample."""
     remaining = file_records(file, reading)
     for number, record in enumerate(remaining):
         yield record

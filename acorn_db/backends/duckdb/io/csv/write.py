@@ -1,4 +1,4 @@
-"""Writing CSV."""
+"""Writes CSV files."""
 
 from __future__ import annotations
 
@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from acorn_db.backends.duckdb.connection import Connection
 
 
-def copy(database: Connection, values: Sequence[str], schema: t.StructType, options: Options, zone: str) -> Copy:
+def copy(connection: Connection, values: Sequence[str], schema: t.StructType, options: Options, zone: str) -> Copy:
+    """Write each row as a line of CSV. As in Spark, a row of one column is left out if its line would be empty."""
     schemas.check_types(schema, "CSV", parse_sql.holds)
     style = style_of(options)
     syntax = style.syntax
@@ -28,7 +29,7 @@ def copy(database: Connection, values: Sequence[str], schema: t.StructType, opti
     )
     header = None
     if options.flag("header"):
-        ((header,),) = database.rows(f"SELECT {style.line(list(map(quote, schema.names)))}")
+        ((header,),) = connection.rows(f"SELECT {style.line(list(map(quote, schema.names)))}")
     written = lines_copy(
         line, options.text("extension", default="csv"), options, syntax.line_end, syntax.encoding, header
     )

@@ -1,6 +1,6 @@
 """Recognises plain JSON files: those that DuckDB's reader turns into the same values as Spark's does.
 
-A census has DuckDB sort a file's records by shape, and keep one of each. Spark's rules then judge only those.
+DuckDB groups a file's records by shape, and keeps one example of each. Only those are checked by Spark's rules.
 """
 
 from __future__ import annotations
@@ -9,7 +9,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
 
 from acorn_db.backends.duckdb.io import nested
 from acorn_db.backends.duckdb.io.protocol import file_list
@@ -35,12 +36,14 @@ _MOST_REMEMBERED = 1 << 14
 _STANDARD = Rules(**{**vars(Leniency()), "single_quotes": False})
 _OUTSIDE_STRINGS = r'^(?:[^"]|"(?:[^"\\]|\\.)*")*'
 _ODD = r",\s*[\]}]|(?i:nan|inf)|[^.\d](?:9\d{18}|\d{20})"
-"""What DuckDB takes but Spark may not, and whole numbers that may be too large for a long."""
+"""Matches what DuckDB accepts but Spark may not, and whole numbers that may be too large for a long."""
 _EXPONENT = r"[:,\[]\s*-?[0-9.]+[eE]"
 
 
 @dataclass(frozen=True)
-class Census:
+class FileShapes:
+    """The shapes of the records in one file."""
+
     layout: str
     """The arguments with which DuckDB's readers find the records."""
     examples: tuple[str, ...]
@@ -48,49 +51,59 @@ class Census:
     has_exponents: bool
 
 
-_censuses: BoundedDict[Hashable, Census | None] = BoundedDict(_MOST_REMEMBERED)
-_trials: BoundedDict[Hashable, bool | None] = BoundedDict(_MOST_REMEMBERED)
+_known_shapes: BoundedDict[Hashable, FileShapes | None] = BoundedDict(_MOST_REMEMBERED)
+_known_readable: BoundedDict[Hashable, bool | None] = BoundedDict(_MOST_REMEMBERED)
 
 
-def censuses(database: Connection, files: Sequence[LocalFile], reading: Reading) -> dict[LocalFile, Census | None]:
-    """None for a file that is not standard JSON in UTF-8, or whose records are not all objects."""
-    found: dict[LocalFile, Census | None] = dict.fromkeys(files)
+def shapes_of(
+    connection: Connection, files: Sequence[LocalFile], reading: Reading
+) -> dict[LocalFile, FileShapes | None]:
+    """Return the shapes in each file.
+
+    A file has None if it is not standard JSON in UTF-8, or has a record that is not an object.
+    """
+    found: dict[LocalFile, FileShapes | None] = dict.fromkeys(files)
     if reading.encoding in ("", "utf-8") and (reading.multi_line or reading.line_end in ("", "\n")):
         for layout, group in _grouped(files, lambda file: _layout(file, reading)).items():
-            found |= _each_once(_censuses, layout, group, lambda some: _take(database, some, layout))  # noqa: B023
+            found |= _cached_per_file(_known_shapes, layout, group, partial(_query_shapes, connection, layout=layout))
     return found
 
 
 def plain_tables(
-    database: Connection, files: Sequence[LocalFile], schema: t.StructType, reading: Reading
+    connection: Connection, files: Sequence[LocalFile], schema: t.StructType, reading: Reading
 ) -> list[tuple[list[LocalFile], str]]:
-    """Groups of the files that are plain for `schema`, each with a table of staged values s0..sn and `file_index`."""
+    """Return groups of the files that are plain for `schema`.
+
+    Each comes with the SQL for a table of staged values s0..sn and `file_index`.
+    """
     if not _can_name(schema):
         return []
-    found = censuses(database, files, reading)
+    found = shapes_of(connection, files, reading)
     has_decimals = any(isinstance(inner, t.DecimalType) for inner in types_in(schema))
-    verdicts: dict[str, bool] = {}
+    example_fits: dict[str, bool] = {}
 
     def layout_if_fit(file: LocalFile) -> str | None:
         # DuckDB misreads some exponents of decimals.
-        if (census := found[file]) is None or (has_decimals and census.has_exponents):
+        if (file_shapes := found[file]) is None or (has_decimals and file_shapes.has_exponents):
             return None
-        for example in set(census.examples) - verdicts.keys():
-            verdicts[example] = _fits(record_of(example, reading).value, schema)
-        return census.layout if all(verdicts[example] for example in census.examples) else None
+        for example in set(file_shapes.examples) - example_fits.keys():
+            example_fits[example] = _fits(record_of(example, reading).value, schema)
+        return file_shapes.layout if all(example_fits[example] for example in file_shapes.examples) else None
 
     tables = []
     for layout, group in _grouped(files, layout_if_fit).items():
-        if plain := _passing_trial(database, group, layout, schema):
+        if plain := _readable_files(connection, group, layout, schema):
             tables.append((plain, _table(plain, layout, schema)))
     return tables
 
 
-def examples(census: Census, reading: Reading) -> list[Record]:
-    return [record_of(example, reading) for example in census.examples]
+def examples(file_shapes: FileShapes, reading: Reading) -> list[Record]:
+    """Parse the example of each shape."""
+    return [record_of(example, reading) for example in file_shapes.examples]
 
 
 def _grouped(files: Sequence[LocalFile], layout_of: Callable[[LocalFile], str | None]) -> dict[str, list[LocalFile]]:
+    """Group files by their layout, and leave out those that have none."""
     groups = defaultdict(list)
     for file in files:
         if (layout := layout_of(file)) is not None:
@@ -98,13 +111,17 @@ def _grouped(files: Sequence[LocalFile], layout_of: Callable[[LocalFile], str | 
     return groups
 
 
-def _each_once(
+def _cached_per_file(
     known: BoundedDict[Hashable, T | None],
     question: Hashable,
     files: Sequence[LocalFile],
     ask: Callable[[Sequence[LocalFile]], Sequence[T | None]],
 ) -> dict[LocalFile, T | None]:
-    """An answer for each file, or None if DuckDB fails on it. Files are asked together, and not again until changed."""
+    """Return the result of `ask` for each file, or None for a file on which DuckDB fails.
+
+    Files are asked about together, and a group that fails is halved. Results are cached in `known` until the file
+    changes.
+    """
     answers = {file: known[file, question] for file in files if (file, question) in known}
     pending = [[file for file in files if file not in answers]]
     while pending and (some := pending.pop()):
@@ -120,6 +137,7 @@ def _each_once(
 
 
 def _layout(file: LocalFile, reading: Reading) -> str | None:
+    """Return the arguments with which DuckDB's readers find a file's records, or None if they cannot."""
     if (codec := _CODECS.get(compression.ending(file.path))) is None:
         return None
     form = "newline_delimited"
@@ -132,12 +150,13 @@ def _layout(file: LocalFile, reading: Reading) -> str | None:
     return f"format = '{form}', compression = '{codec}'"
 
 
-def _take(database: Connection, files: Sequence[LocalFile], layout: str) -> list[Census | None]:
-    # To DuckDB an empty string is text and an empty object is of mixed type. To Spark they are all but nulls.
+def _query_shapes(connection: Connection, files: Sequence[LocalFile], layout: str) -> list[FileShapes | None]:
+    """Find the shapes in each of `files` with one query."""
+    # To DuckDB an empty string is text and an empty object is of mixed type. Spark treats both almost as nulls.
     no_empty_text = r"""regexp_replace(json, '([^\\])""', '\1null', 'g')"""
     nothing_empty = f"replace({no_empty_text}, '{{}}', 'null')"
     odd = _OUTSIDE_STRINGS + (rf"(?:{_ODD}|\r)" if "newline" in layout else f"(?:{_ODD})")
-    rows = database.rows(
+    rows = connection.rows(
         f"""SELECT file_index, any_value(json), count(*), bool_or(regexp_matches(json, {quote(_EXPONENT)})) FROM (
             SELECT file_index, CAST(json AS VARCHAR) AS json, json_structure(json) AS shape,
                 CASE WHEN contains(json, '""') THEN json_structure({no_empty_text}) END AS without_text,
@@ -148,14 +167,15 @@ def _take(database: Connection, files: Sequence[LocalFile], layout: str) -> list
         END LIMIT {_MOST_SHAPES + len(files)}"""
     )
     if len(rows) == _MOST_SHAPES + len(files):
-        raise PySparkException("The records have too many shapes to be worth a census.")
+        raise PySparkException("The records have too many shapes to check one by one.")
     shapes = defaultdict(list)
-    for position, *shape in rows:
-        shapes[position].append(shape)
-    return [_census(shapes[position], layout) for position in range(len(files))]
+    for position, example, count, has_exponents in rows:
+        shapes[position].append((example, count, has_exponents))
+    return [_from_rows(shapes[position], layout) for position in range(len(files))]
 
 
-def _census(shapes: Sequence[Sequence[Any]], layout: str) -> Census | None:
+def _from_rows(shapes: Sequence[tuple[str, int, bool]], layout: str) -> FileShapes | None:
+    """Build a file's shapes from the query's rows, or return None if the file is not plain."""
     texts = tuple(sorted(text for text, _, _ in shapes))
     if "unstructured" in layout and sum(count for _, count, _ in shapes) != 1:
         return None
@@ -163,51 +183,56 @@ def _census(shapes: Sequence[Sequence[Any]], layout: str) -> Census | None:
         return None
     if not all(isinstance(record_of(text, _STANDARD).value, Object) for text in texts):
         return None
-    return Census(layout, texts, any(exponents for _, _, exponents in shapes))
+    return FileShapes(layout, texts, any(exponents for _, _, exponents in shapes))
 
 
-def _fits(value: Any, to: t.DataType) -> bool:
+def _fits(value: object, to: t.DataType) -> bool:
     """Whether the value is of the kind that the type takes without conversion."""
     kind = type(value)
     match to:
         case _ if value is None:
             return True
-        case t.StructType() if kind is Object:
+        case t.StructType() if isinstance(value, Object):
             types = {field.name: field.dataType for field in to}
             return all(_fits(part, types[name]) for name, part in value if name in types)
-        case t.MapType(_, element) if kind is Object:
+        case t.MapType(_, element) if isinstance(value, Object):
             return all(_fits(part, element) for _, part in value)
         case t.ArrayType(element) if isinstance(value, list) and kind is not Object:
             return all(_fits(part, element) for part in value)
         case t.IntegralType():
             return kind is Whole
         case t.NumericType():
-            return kind is Whole or (kind is Real and value[-1].isdigit())
+            return kind is Whole or (isinstance(value, Real) and value[-1].isdigit())
         case t.BooleanType():
             return kind is bool
     return kind is str and isinstance(to, (t.StringType, *STAGED))
 
 
-def _passing_trial(
-    database: Connection, files: Sequence[LocalFile], layout: str, schema: t.StructType
+def _readable_files(
+    connection: Connection, files: Sequence[LocalFile], layout: str, schema: t.StructType
 ) -> list[LocalFile]:
-    """Shapes hide a key that comes twice and a number that overflows, but DuckDB's reader fails on those."""
+    """Return the files that DuckDB reads without an error.
 
-    def trial(some: Sequence[LocalFile]) -> list[bool]:
-        database.execute(f"SELECT count(COLUMNS(*)) FROM {_table(some, layout, schema)}")
+    Shapes do not show a repeated key or a number that overflows, but DuckDB's reader fails on those.
+    """
+
+    def try_reading(some: Sequence[LocalFile]) -> list[bool]:
+        connection.execute(f"SELECT count(COLUMNS(*)) FROM {_table(some, layout, schema)}")
         return [True] * len(some)
 
-    passed = _each_once(_trials, (layout, schema.json()), files, trial)
+    passed = _cached_per_file(_known_readable, (layout, schema.json()), files, try_reading)
     return [file for file in files if passed[file]]
 
 
 def _can_name(schema: t.StructType) -> bool:
+    """Whether DuckDB's reader can be given this schema: it has no empty struct, and no name that is unusable there."""
     structs = [inner for inner in types_in(schema) if isinstance(inner, t.StructType)]
     names = [name for struct in structs for name in struct.names]
     return all(structs) and all(re.fullmatch(r"(?i)(?!file_index$)[^\0]+", name) for name in names)
 
 
 def _table(files: Sequence[LocalFile], layout: str, schema: t.StructType) -> str:
+    """Return the SQL that reads plain files as s0..sn and `file_index`."""
     columns = ", ".join(f"{quote(field.name)}: {quote(_named_type(field.dataType))}" for field in schema)
     values = "".join(f"{_stored(quote_name(field.name), field.dataType)} AS s{at}, " for at, field in enumerate(schema))
     reader = f"read_json({file_list(files)}, {layout}, records = true, columns = {{{columns}}})"
@@ -215,6 +240,7 @@ def _table(files: Sequence[LocalFile], layout: str, schema: t.StructType) -> str
 
 
 def _named_type(data_type: t.DataType) -> str:
+    """Return the type for DuckDB's reader: fields have their real names, and staged types are text."""
     match data_type:
         case t.StructType():
             return f"STRUCT({', '.join(f'{quote_name(f.name)} {_named_type(f.dataType)}' for f in data_type)})"
@@ -226,7 +252,7 @@ def _named_type(data_type: t.DataType) -> str:
 
 
 def _stored(value: str, data_type: t.DataType) -> str:
-    """The value with its fields named by position."""
+    """Return SQL for the value in storage form, where fields are named by position."""
     if not any(isinstance(inner, t.StructType) for inner in types_in(data_type)):
         return value
     match data_type:

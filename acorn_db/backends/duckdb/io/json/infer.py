@@ -1,4 +1,4 @@
-"""The schema of JSON files. Every record counts, but in a plain file one of each shape stands for the rest."""
+"""Infers the schema of JSON files. Every record counts, but in a plain file one of each shape stands for the rest."""
 
 from __future__ import annotations
 
@@ -24,14 +24,15 @@ if TYPE_CHECKING:
 _BATCH = 8192
 
 
-def inferred(database: Connection, files: Sequence[LocalFile], reading: Reading) -> t.StructType:
+def inferred(connection: Connection, files: Sequence[LocalFile], reading: Reading) -> t.StructType:
+    """Return the schema that Spark infers for the files. Warn of the first sign that one is misread."""
     values_matter = reading.prefers_decimal or reading.infers_timestamps
-    censuses = {} if values_matter else fast_path.censuses(database, files, reading)
-    found, shapes, problem = _widest(database, files, censuses, reading)
+    known_shapes = {} if values_matter else fast_path.shapes_of(connection, files, reading)
+    found, shapes, problem = _widest(connection, files, known_shapes, reading)
     if spelt_twice := _spelt_twice(shapes):
         # The first spelling names the column, so the records count in Spark's order: the largest file comes first.
         files = files if reading.multi_line else sorted(files, key=lambda file: -file.size)
-        found, _, problem = _widest(database, files, {}, reading)
+        found, _, problem = _widest(connection, files, {}, reading)
         problem = problem or (files[0].path, json_warnings.spelt_twice(*spelt_twice))
     if problem:
         misreads.warn(*problem)
@@ -40,17 +41,17 @@ def inferred(database: Connection, files: Sequence[LocalFile], reading: Reading)
 
 
 def _widest(
-    database: Connection,
+    connection: Connection,
     files: Sequence[LocalFile],
-    censuses: Mapping[LocalFile, fast_path.Census | None],
+    known_shapes: Mapping[LocalFile, fast_path.FileShapes | None],
     reading: Reading,
 ) -> tuple[t.DataType, set[t.DataType], tuple[str, str] | None]:
-    """The type that holds all the records, the types that they have, and the first file with a problem."""
+    """Return the type that holds all the records, the records' own types, and the first path with its problem."""
     found: t.DataType = t.StructType()
     shapes: set[t.DataType] = set()
     first_problem = None
-    for file, batch in _batches(files, censuses, reading):
-        is_timestamp = _timestamp_test(database, batch, reading) if reading.infers_timestamps else None
+    for file, batch in _batches(files, known_shapes, reading):
+        is_timestamp = _timestamp_test(connection, batch, reading) if reading.infers_timestamps else None
         for record in batch:
             problem = json_warnings.unread(record, reading)
             if (row := row_type(record, reading, is_timestamp)) is None:
@@ -65,7 +66,7 @@ def _widest(
 
 
 def _spelt_twice(shapes: Iterable[t.DataType]) -> tuple[str, str] | None:
-    """Two keys in one place that differ only in case."""
+    """Return two keys in one place that differ only in case, if there are any."""
     spellings: dict[tuple[str, ...], str] = {}
     waiting: list[tuple[tuple[str, ...], t.DataType]] = [((), shape) for shape in shapes]
     while waiting:
@@ -82,16 +83,18 @@ def _spelt_twice(shapes: Iterable[t.DataType]) -> tuple[str, str] | None:
 
 
 def _batches(
-    files: Sequence[LocalFile], censuses: Mapping[LocalFile, fast_path.Census | None], reading: Reading
+    files: Sequence[LocalFile], known_shapes: Mapping[LocalFile, fast_path.FileShapes | None], reading: Reading
 ) -> Iterator[tuple[LocalFile, list[Record]]]:
+    """Yield batches of each file's records, or of its examples if its shapes are known."""
     for file in files:
-        census = censuses.get(file)
-        remaining = iter(fast_path.examples(census, reading)) if census else records(file.path, reading)
+        file_shapes = known_shapes.get(file)
+        remaining = iter(fast_path.examples(file_shapes, reading)) if file_shapes else records(file.path, reading)
         while batch := list(islice(remaining, _BATCH)):
             yield file, batch
 
 
 def _corrupt_type(file: LocalFile, record: Record, reading: Reading) -> t.DataType:
+    """Return the type that a corrupt record adds to the schema, or raise if the mode is FAILFAST."""
     if reading.mode == "FAILFAST":
         raise SparkRuntimeException(
             f"{file.path} has a malformed record, and the mode is FAILFAST: in {misreads.shown(record.text)},"
@@ -101,15 +104,16 @@ def _corrupt_type(file: LocalFile, record: Record, reading: Reading) -> t.DataTy
     return t.NULL if reading.mode == "DROPMALFORMED" else t.StructType().add(reading.corrupt_column, t.STRING)
 
 
-def _timestamp_test(database: Connection, batch: Sequence[Record], reading: Reading) -> Callable[[str], bool]:
+def _timestamp_test(connection: Connection, batch: Sequence[Record], reading: Reading) -> Callable[[str], bool]:
+    """Return a test of whether a string in `batch` is a timestamp. One query checks all the strings."""
     texts: set[str] = set()
 
-    def note(text: str) -> bool:
+    def collect(text: str) -> bool:
         texts.add(text)
         return False
 
     for record in batch:
-        row_type(record, reading, note)
-    table = database.register_table(pa.table({"text": arrow_array(list(texts), pa.string())}))
-    found = database.rows(f"SELECT text FROM {table} WHERE {parse_sql.strict_timestamp('text', reading)} IS NOT NULL")
+        row_type(record, reading, collect)
+    table = connection.register_table(pa.table({"text": arrow_array(list(texts), pa.string())}))
+    found = connection.rows(f"SELECT text FROM {table} WHERE {parse_sql.strict_timestamp('text', reading)} IS NOT NULL")
     return {text for (text,) in found}.__contains__
