@@ -1,4 +1,4 @@
-"""A session's cache: what it holds, what it has learnt of the program, and what the user has asked of it."""
+"""The state of the cache that lasts for a whole session."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class CacheManager:
+    """A session's entries, its admission history, and the frames that the user has cached or checkpointed."""
+
     def __init__(self, executor: Executor) -> None:
         self.executor = executor
         self.memory = MemoryStore(executor)
@@ -29,10 +31,14 @@ class CacheManager:
         self.scans_seen: weakref.WeakSet[Scan] = weakref.WeakSet()
         self.snapshots = Snapshots(self.memory)
         self.too_large: weakref.WeakSet[Plan] = weakref.WeakSet()
+        """Steps of loops that failed or exceeded the budget when they were stored. They are not tried again."""
         self.checkpoints: weakref.WeakKeyDictionary[Checkpoint, Plan] = weakref.WeakKeyDictionary()
+        """The plan that reads the table of each checkpoint that has been computed."""
 
     def use_folder(self, path: Path | None) -> None:
-        if path != (self.disk and self.disk.folder.path):
+        """Keep entries on disk in `path`, or with None only in memory."""
+        current = self.disk.folder.path if self.disk else None
+        if path != current:
             from acorn_db.cache.store.disk import Disk
 
             self.disk = Disk(path, self.executor, self.memory) if path else None
@@ -46,7 +52,10 @@ class CacheManager:
             self.disk.folder.clear()
 
     def freeze(self, plan: Plan) -> Stored:
-        """A checkpoint's table cannot be computed again, so is no entry. It goes with the last plan that reads it."""
+        """Compute the table of a checkpoint. It is dropped when the last plan that reads it is garbage collected.
+
+        It is not an entry, because it could not be computed again after an eviction.
+        """
         table = self.executor.store(plan)
-        weakref.finalize(table, self.memory.unlisted.append, table.name).atexit = False
+        weakref.finalize(table, self.memory.pending_drops.append, table.name).atexit = False
         return table

@@ -195,11 +195,13 @@ class _Rewriter:
         return self
 
     def _refreshes(self, plan: Plan) -> Iterable[Proposal]:
+        """What to store for an operator that entries match only in part, if the settings allow storing it."""
         if self._admission == "never" or plan.traits & Trait.UNCACHEABLE or plan in self._context.cut_short:
             return ()
         return self._usage.cache.admission.refreshes(plan)
 
     def _proposals(self, plan: Plan) -> Iterable[Proposal]:
+        """What to store for an operator that no entry matches, by the admission setting."""
         if plan.traits & Trait.UNCACHEABLE:
             return ()
         if self._admission == "auto" and plan not in self._context.cut_short:
@@ -215,6 +217,7 @@ def _is_incomplete(match: CacheMatch) -> bool:
 
 
 def _subqueries(plan: Plan) -> set[Plan]:
+    """The plans of all the subqueries in `plan`."""
     return {child for o in operators(plan, Trait.SUBQUERY) for child in o.children[len(o.inputs) :]}
 
 

@@ -33,7 +33,7 @@ SETTINGS = {"spark.sql.ansi.enabled": ["true", "false"], "spark.sql.session.time
 ANYTHING_PAYS = {
     admission: {"MIN_CACHED_SECONDS": 0, "ROWS_PER_GROUP": 0.001, "SECONDS_PER_TABLE": 1e-9},
     lookup: {"MIN_SECONDS_FOR_PROOF": 0},
-    visit: {"WORTH_REMEMBERING": 0},
+    visit: {"MIN_RESULT_SECONDS": 0},
 }
 """Tables this small would never be worth what `admission=auto` does for large ones."""
 

@@ -30,7 +30,7 @@ def main(root, seed, rounds=None):
     rng, spark = random.Random(seed), session(root)
     warnings.simplefilter("error", UserWarning)
     for _ in itertools.islice(itertools.count(), rounds):
-        spark._engine._cache.memory.tidy(budget=-1)
+        spark._engine._cache.memory.evict(budget=-1)
         check_query(spark, root, rng.randrange(2, MODULI))
         if rounds is None and rng.random() < 0.4:
             mode = rng.choice(["static", "dynamic"])

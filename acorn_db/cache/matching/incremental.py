@@ -1,4 +1,4 @@
-"""Where more files only add rows, so that a result over some of them can be brought up to date."""
+"""Finds the scans for which more files only add rows, so that a stored result can be updated incrementally."""
 
 from __future__ import annotations
 
@@ -11,13 +11,15 @@ from acorn_db.ir.plan import Generate, Join, JoinKind, Plan, Scan, Select, opera
 from acorn_db.ir.walk import postorder
 
 MAX_HEIGHT = 12
+"""Taller plans are not searched for such scans."""
 
 
 def growing_scans(rows: Plan) -> list[Scan]:
-    """The scans such that `rows` is the union of what it gives for each of their files."""
+    """The scans that `rows` distributes over: its result is the union of its results for each of their files."""
     if rows.traits & Trait.IMMOVABLE:
         return []
     reached = [plan for plan in postorder([rows], _row_by_row) if isinstance(plan, Scan)]
+    # A scan that is read twice, as in a self-join, would pair rows of different files.
     paths: Counter[Plan] = Counter([rows])
     for operator in reversed(list(operators(rows))):
         for child in operator.children:
@@ -26,16 +28,18 @@ def growing_scans(rows: Plan) -> list[Scan]:
 
 
 def outgrew(whole: Plan, part: Plan) -> bool:
-    """Whether they differ only in the files of one scan."""
+    """Whether two plans differ only in the files of one scan."""
     new, old = whole.scans - part.scans, part.scans - whole.scans
-    if not len(new) == len(old) == 1:
+    if len(new) != 1 or len(old) != 1:
         return False
     grown: dict[Plan, Plan] = dict(zip(old, new, strict=True))
     return block_of(replace_operators(part, grown.get)) is block_of(whole)
 
 
 def _row_by_row(plan: Plan) -> Sequence[Plan]:
-    """The inputs each of whose rows is dealt with alone."""
+    """The inputs whose rows the operator processes independently of each other."""
     if isinstance(plan, Select | Generate):
         return plan.inputs
-    return (plan.left,) if isinstance(plan, Join) and plan.kind is not JoinKind.FULL else ()
+    if isinstance(plan, Join) and plan.kind is not JoinKind.FULL:
+        return (plan.left,)
+    return ()

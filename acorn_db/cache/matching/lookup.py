@@ -113,6 +113,7 @@ class Lookup:
         return self._dry or self._memory.fetch(entry)
 
     def _from_one_entry(self, plan: Plan, order: Order) -> CacheMatch | None:
+        """Match `plan` with a single entry: its rows, or else its groups or the first rows of its limit."""
         block = block_of(plan)
         if found := self._first_match(block, Holds.ROWS, subsume, order):
             rows, view, entry = found

@@ -26,6 +26,7 @@ class Variation:
 
     @property
     def measures(self) -> set[AggregateCall]:
+        """The aggregate calls among its outputs."""
         return {output for output in self.outputs if isinstance(output, AggregateCall)}
 
     def dimensions(self, fixed: Sequence[Expr]) -> list[Expr]:

@@ -1,4 +1,4 @@
-"""Cheap estimates of an input's size and of how many values an expression has, from its first rows."""
+"""Estimates the size of an input, and from its first rows how many distinct values an expression has."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ SAMPLE_ROWS = 2_048
 
 
 class Statistics:
-    """They only steer what is kept, so it does no harm if a file changes under them."""
+    """The estimates of one session. They only guide admission, so it does no harm if a file changes under them."""
 
     def __init__(self, executor: Executor) -> None:
         self._executor = executor
@@ -27,9 +27,11 @@ class Statistics:
 
     @staticmethod
     def can_sample(source: Plan) -> bool:
+        """Whether counting and sampling the rows of `source` is cheap."""
         return isinstance(source, Stored | Values) or (isinstance(source, Scan) and source_of(source).is_read_directly)
 
     def rows(self, source: Plan) -> int:
+        """The number of rows of `source`."""
         if source not in self._rows:
             count = apply("count", EvalMode(), Literal(1, t.INT))
             assert isinstance(count, AggregateCall)
@@ -37,15 +39,20 @@ class Statistics:
         return self._rows[source]
 
     def groups(self, inputs: Sequence[Plan], keys: Sequence[Expr]) -> float:
-        """How many combinations of values `keys` have. Those of different inputs are taken to be independent."""
+        """The estimated number of distinct combinations of `keys`. Different inputs are taken to be independent.
+
+        It is infinite if a key reads more than one input.
+        """
         estimate, remaining = 1.0, set(keys)
         for source, (start, mask) in zip(inputs, spans(inputs), strict=True):
             own = [key for key in keys if not key.columns & ~mask]
             remaining -= set(own)
-            estimate *= self._combinations(source, localised(own, source, start)) if own else 1
+            if own:
+                estimate *= self._combinations(source, localised(own, source, start))
         return math.inf if remaining else estimate
 
     def _combinations(self, source: Plan, keys: Sequence[Expr]) -> float:
+        """The estimated number of distinct combinations of `keys`, which all read `source`."""
         known = self._samples.setdefault(source, {})
         if new := [key for key in keys if key not in known]:
             sample = self._executor.collect(project(Limit(source, SAMPLE_ROWS), new))
@@ -54,6 +61,11 @@ class Statistics:
         return self._scaled(source, len(set(zip(*(known[key] for key in keys), strict=False))))
 
     def _scaled(self, source: Plan, seen: int) -> float:
-        """A sample in which values keep being new says little, except that there are many."""
+        """The estimate for all of `source`, given `seen` distinct values in its sample.
+
+        A few values are taken to be all there are. Many show only that there are more, so their count is scaled up.
+        """
         rows = self.rows(source)
-        return max(seen, 1) if seen <= SAMPLE_ROWS // 4 or rows <= SAMPLE_ROWS else seen * math.sqrt(rows / SAMPLE_ROWS)
+        if seen <= SAMPLE_ROWS // 4 or rows <= SAMPLE_ROWS:
+            return max(seen, 1)
+        return seen * math.sqrt(rows / SAMPLE_ROWS)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
-from acorn_db.cache.predicates.ordinals import COUNTABLE, DAY, extremes, first_reaching, ordinal, rising_in
+from acorn_db.cache.predicates.ordinals import COUNTABLE, DAY, extremes, first_reaching, monotonic_step, ordinal
 from acorn_db.datatypes import classes as t
 from acorn_db.ir.expr import And, Call, Cast, Compare, Expr, In, IsNull, Literal, Not, Or, Ref
 from acorn_db.ir.walk import memoised
@@ -108,7 +108,7 @@ def _constraint(predicate: Expr, parts: list[Constraint | None]) -> Constraint |
             two_valued = isinstance(child, IsNull) or (isinstance(child, Compare) and child.op == "<=>")
             return Constraint(inner.subject, Domain((~inner.domain).cuts, two_valued and not inner.domain.null))
         case IsNull(subject):
-            while step := rising_in(subject):
+            while step := monotonic_step(subject):
                 subject = step[0]
             return Constraint(subject, ONLY_NULL)
         case Compare(op, subject, Literal(value)) if value is not None:
@@ -170,9 +170,9 @@ def _cuts_around(subject: Expr, value: object) -> tuple[Expr, Cut, Cut]:
         return subject, _below(value), (0, value, 1)
     low = ordinal(value, subject.type)
     high = low + 1
-    while step := rising_in(subject):
-        subject, rising = step
-        low, high = (first_reaching(bound, rising, subject.type) for bound in (low, high))
+    while step := monotonic_step(subject):
+        subject, mapping = step
+        low, high = (first_reaching(bound, mapping, subject.type) for bound in (low, high))
     least, greatest = extremes(subject.type)
     return subject, _clamped(low, least, greatest), _clamped(high, least, greatest)
 

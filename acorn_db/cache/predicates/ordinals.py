@@ -1,7 +1,8 @@
-"""Numbers, dates and times as consecutive integers, and the functions that keep their order.
+"""Numbers the values of numeric, date and time types with consecutive integers, their ordinals.
 
-Nothing lies between two neighbours, so `> 10` is `>= 11`. And a bound on a function that never decreases is a bound on
-its operand, found by bisection: `year(day) >= 2024` is `day >= 2024-01-01`, with no algebra to get wrong for doubles.
+No value lies between two neighbours, so `> 10` is the same as `>= 11`. A bound on a non-decreasing function is also a
+bound on its operand: `year(day) >= 2024` is `day >= 2024-01-01`. That bound is found by bisection, which needs no
+algebra and so is exact for doubles too.
 """
 
 from __future__ import annotations
@@ -19,32 +20,36 @@ from acorn_db.verifier.encoding import float_key, key_float
 
 COUNTABLE = (t.NumericType, t.DateType, t.TimestampType, t.TimestampNTZType, t.BooleanType)
 
-Rising = Callable[[int], int]
-"""From the ordinal of an operand to that of the result."""
+OrdinalMap = Callable[[int], int]
+"""A non-decreasing function, from the ordinal of an operand to the ordinal of the result."""
 
 DAY = 86_400_000_000
+"""In microseconds."""
 _DIGITS_IN_A_DOUBLE = 15
 
 
 def ordinal(value: Any, data_type: t.DataType) -> int:
-    """Both zeros of a double have one ordinal, and NaN has the last."""
+    """The position of `value` among the values of its type. 0.0 and -0.0 share one, and NaN has the last."""
     if isinstance(data_type, t.DecimalType):
         return int(Fraction(value) * 10**data_type.scale)
     if isinstance(data_type, t.FractionalType):
         key = float_key(value)
-        return key + (key < 0)
+        return key + 1 if key < 0 else key
     return int(value)
 
 
-def _double(place: int) -> float:
-    return key_float(place - (place < 0))
+def _double(position: int) -> float:
+    """The double that has this ordinal."""
+    return key_float(position - 1 if position < 0 else position)
 
 
 def _of_double(value: float) -> int:
+    """The ordinal of a double."""
     return ordinal(value, t.DOUBLE)
 
 
 def extremes(data_type: t.DataType) -> tuple[int, int]:
+    """The least and the greatest ordinal of a type."""
     match data_type:
         case t.DecimalType():
             return 1 - 10**data_type.precision, 10**data_type.precision - 1
@@ -52,47 +57,59 @@ def extremes(data_type: t.DataType) -> tuple[int, int]:
             return _of_double(-math.inf), _of_double(math.nan)
         case t.BooleanType():
             return 0, 1
-    return t.int_range(t.INT if data_type == t.DATE else data_type if isinstance(data_type, t.IntegralType) else t.LONG)
+        case t.IntegralType():
+            return t.int_range(data_type)
+        case t.DateType():
+            return t.int_range(t.INT)
+    return t.int_range(t.LONG)
 
 
-def first_reaching(target: int, rising: Rising, operand_type: t.DataType) -> int:
-    """The least operand whose result is at least `target`, or one past the greatest."""
+def first_reaching(target: int, mapping: OrdinalMap, operand_type: t.DataType) -> int:
+    """The least ordinal that `mapping` takes to `target` or beyond. If there is none, one past the greatest."""
     low, high = extremes(operand_type)
     while low <= high:
         middle = (low + high) // 2
-        low, high = (low, middle - 1) if rising(middle) >= target else (middle + 1, high)
+        if mapping(middle) >= target:
+            high = middle - 1
+        else:
+            low = middle + 1
     return low
 
 
-def rising_in(expr: Expr) -> tuple[Expr, Rising] | None:
-    """The operand with which `expr` never decreases, and without which it is NULL."""
+def monotonic_step(expr: Expr) -> tuple[Expr, OrdinalMap] | None:
+    """If `expr` is a non-decreasing function of a direct operand: that operand, and the function on ordinals.
+
+    `expr` is also NULL where the operand is.
+    """
     match expr:
-        case Cast(child, mode=CastMode.TOTAL, zone=None | "UTC") if rising := _conversion(child.type, expr.type):
-            return child, rising
+        case Cast(child, mode=CastMode.TOTAL, zone=None | "UTC") if mapping := _conversion(child.type, expr.type):
+            return child, mapping
         case Call(name) if (rule := DEFINITIONS[name].monotonic) and (monotonic := rule(expr)):
             return monotonic.operand, _on_ordinals(monotonic, expr.type)
     return None
 
 
-def _on_ordinals(monotonic: Monotonic, result_type: t.DataType) -> Rising:
+def _on_ordinals(monotonic: Monotonic, result_type: t.DataType) -> OrdinalMap:
     """The function of `monotonic`, from the ordinal of its operand to that of its result."""
     if monotonic.operand.type == t.DOUBLE:
-        return lambda place: ordinal(monotonic.compute(_double(place)), result_type)
-    return lambda place: ordinal(monotonic.compute(place), result_type)
+        return lambda position: ordinal(monotonic.compute(_double(position)), result_type)
+    return lambda position: ordinal(monotonic.compute(position), result_type)
 
 
-def rising_with(expr: Expr, operand: Expr) -> Rising | None:
-    """How `expr` rises with an operand at any depth."""
-    if (step := rising_in(expr)) is None:
+def monotonic_in(expr: Expr, operand: Expr) -> OrdinalMap | None:
+    """`expr` as a non-decreasing function of `operand`, which may be nested at any depth. None if it is not one."""
+    if (step := monotonic_step(expr)) is None:
         return None
     inner, outer_step = step
     if inner is operand:
         return outer_step
-    rest = rising_with(inner, operand)
-    return rest and (lambda place: outer_step(rest(place)))
+    if (inner_steps := monotonic_in(inner, operand)) is None:
+        return None
+    return lambda position: outer_step(inner_steps(position))
 
 
-def _conversion(source: t.DataType, target: t.DataType) -> Rising | None:
+def _conversion(source: t.DataType, target: t.DataType) -> OrdinalMap | None:
+    """A cast as a function on ordinals, or None if it is not known to keep the order of values."""
     scale = source.scale if isinstance(source, t.DecimalType) else 0
     match source, target:
         case t.IntegralType() | t.DecimalType(), t.DecimalType() if target.scale >= scale:

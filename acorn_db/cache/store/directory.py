@@ -1,6 +1,6 @@
 """A folder of entries that several processes share without locks. docs/formats.md states its layout.
 
-An entry is a subfolder, which appears by one rename, never changes, and whose name is never used again.
+An entry is a subfolder. It appears by one rename, it never changes, and its name is never used again.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from acorn_db.sources.files.scratch import Scratch, clear_abandoned
 
 FORMAT, VERSION = "acorn-db-cache-entry", 1
 RESULTS = 2
-"""Raise it in a release that corrects a result, so that the old one is never served."""
+"""Increase this in a release that corrects a result, so that entries with the old result are never served."""
 
 _NAME = re.compile(r"entry-[0-9a-f]{32}")
 _DESCRIPTION, _ROWS = "description.json", "rows.parquet"
@@ -31,16 +31,18 @@ _DAY = 24 * 3600
 
 
 class Damaged(Exception):
-    pass
+    """An entry's files are not as they were written. The message says how."""
 
 
 @dataclass(frozen=True)
 class Description:
+    """What `description.json` says of an entry. The fields' names are part of the format."""
+
     plan: list[Any]
     summary: str
     """The plan, for people."""
     files: dict[str, list[int]]
-    """The stamp of each file that the rows came from."""
+    """The version of each file that the rows came from, by its path."""
     functions: list[str]
     rows: int
     seconds: float
@@ -52,13 +54,18 @@ class Description:
 
 
 class OnDisk:
+    """The subfolder of one entry."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
     def description(self) -> Description | None:
-        """None if another release made it. Raises `Damaged`, or `OSError` if it has gone or is not ours."""
+        """Read and check the description. Returns None if another release wrote it.
+
+        Raises `Damaged`, or `OSError` if the file has gone or belongs to another user.
+        """
         try:
-            written = json.loads(self._own(_DESCRIPTION).read_bytes())
+            written = json.loads(self._own_file(_DESCRIPTION).read_bytes())
             if written["format"] != FORMAT or written["version"] != VERSION:
                 return None
             if written["sha256"] != _checksum(written["entry"]):
@@ -72,11 +79,13 @@ class OnDisk:
         return description if description.results == RESULTS else None
 
     def checked_rows(self, description: Description) -> Path:
-        if _file_checksum(self._own(_ROWS)) != description.rows_sha256:
+        """The path of the Parquet file. Raises `Damaged` if its checksum is wrong."""
+        if _file_checksum(self._own_file(_ROWS)) != description.rows_sha256:
             raise Damaged("its rows were cut or altered")
         return self.path / _ROWS
 
-    def _own(self, name: str) -> Path:
+    def _own_file(self, name: str) -> Path:
+        """The path of one of the entry's files. Raises if it is a link, or belongs to another user."""
         file = self.path / name
         if file.is_symlink():
             raise Damaged("it links to another file")
@@ -85,19 +94,22 @@ class OnDisk:
         return file
 
     def note_use(self) -> None:
+        """Record that the entry was used now, in its folder's mtime."""
         with suppress(OSError):
             os.utime(self.path)
 
     @property
     def last_used(self) -> float:
+        """When the entry was last used, in seconds since the epoch."""
         return self.path.stat().st_mtime
 
     @property
     def bytes(self) -> int:
+        """The size of the entry's files."""
         return sum(file.lstat().st_size for file in self.path.iterdir() if file.name in (_DESCRIPTION, _ROWS))
 
     def remove(self) -> None:
-        """Whatever else has been put in its folder stays."""
+        """Delete the entry's files, and its folder unless something else has been put there."""
         with suppress(FileNotFoundError):
             for name in (_DESCRIPTION, _ROWS):
                 (self.path / name).unlink(missing_ok=True)
@@ -106,10 +118,13 @@ class OnDisk:
 
 
 class Folder:
+    """The cache folder. Iterating over it gives its entries."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
     def names(self) -> set[str]:
+        """The names of the entries. A folder that does not exist has none."""
         try:
             with os.scandir(self.path) as found:
                 return {e.name for e in found if _NAME.fullmatch(e.name) and e.is_dir(follow_symlinks=False)}
@@ -120,7 +135,7 @@ class Folder:
         return (OnDisk(self.path / name) for name in sorted(self.names()))
 
     def publish(self, description: Description, write_rows: Callable[[Path], None]) -> tuple[OnDisk, Description]:
-        """The entry, and its description with the checksum of its rows."""
+        """Write a new entry atomically. Returns it, and its description with the checksum of its rows filled in."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         with Scratch(self.path) as scratch:
             draft = scratch.path / "entry"
@@ -137,18 +152,22 @@ class Folder:
             return OnDisk(draft.rename(self.path / f"entry-{uuid.uuid4().hex}")), description
 
     def shrink_to(self, limit: int) -> None:
-        """Those go first that save the least time per byte, divided by the days since they were used."""
+        """Delete entries until they fit in `limit` bytes: any that exceeds it alone, then those of least benefit."""
         sizes = {}
         for entry in self:
             with suppress(OSError):
                 sizes[entry] = entry.bytes
         excess = sum(sizes.values()) - limit
-        for entry in sorted(sizes, key=lambda e: (sizes[e] <= limit, _benefit(e, sizes[e]))) if excess > 0 else ():
-            if excess > 0:
-                entry.remove()
-                excess -= sizes[entry]
+        if excess <= 0:
+            return
+        for entry in sorted(sizes, key=lambda entry: (sizes[entry] <= limit, _benefit(entry, sizes[entry]))):
+            entry.remove()
+            excess -= sizes[entry]
+            if excess <= 0:
+                break
 
     def clear(self) -> int:
+        """Delete all entries and abandoned drafts. Returns the number of entries."""
         entries = list(self)
         for entry in entries:
             entry.remove()
@@ -157,6 +176,7 @@ class Folder:
 
 
 def _benefit(entry: OnDisk, size: int) -> float:
+    """The seconds that an entry saves per byte, divided by the days since its last use. 0 if it is unusable."""
     try:
         description, idle = entry.description(), max(time.time() - entry.last_used, 0)
         return description.seconds / max(size, 1) / (1 + idle / _DAY) if description else 0
@@ -164,7 +184,7 @@ def _benefit(entry: OnDisk, size: int) -> float:
         return 0
 
 
-def _checksum(entry: Any) -> str:
+def _checksum(entry: object) -> str:
     return hashlib.sha256(json.dumps(entry, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 

@@ -12,7 +12,8 @@ from typing import Any
 from acorn_db.ir.plan import Plan
 
 
-def check_fields(cls: type, fields: Mapping[str, Any]) -> None:
+def check_fields(cls: type, fields: Mapping[str, object]) -> None:
+    """Raise `ValueError` if a value in `fields` does not have the type that `cls` declares for it."""
     for name, value in fields.items():
         if not _fits(value, _annotations(cls)[name]):
             raise ValueError(f"its field {name} has the wrong type")
@@ -20,11 +21,13 @@ def check_fields(cls: type, fields: Mapping[str, Any]) -> None:
 
 @cache
 def _annotations(cls: type) -> dict[str, Any]:
+    """The declared type of each field of a dataclass."""
     found = typing.get_type_hints(cls, localns={"Plan": Plan})
     return {field.name: found[field.name] for field in dataclasses.fields(cls)}
 
 
-def _fits(value: Any, annotation: Any) -> bool:
+def _fits(value: object, annotation: Any) -> bool:
+    """Whether `value` has the type `annotation`, with the items of containers checked too."""
     origin, parts = typing.get_origin(annotation), typing.get_args(annotation)
     if origin in (UnionType, typing.Union):
         return any(_fits(value, part) for part in parts)
@@ -32,4 +35,6 @@ def _fits(value: Any, annotation: Any) -> bool:
         return isinstance(value, dict) and all(_fits(item, parts[1]) for item in value.values())
     if origin is not None:
         return isinstance(value, origin) and all(_fits(item, parts[0]) for item in value)
-    return annotation is Any or isinstance(value, (int, float) if annotation is float else annotation)
+    if annotation is float:
+        return isinstance(value, int | float)
+    return annotation is Any or isinstance(value, annotation)

@@ -1,7 +1,8 @@
-"""A plan as plain data, for an entry on disk. docs/formats.md states the format.
+"""Encodes a plan as JSON for an entry on disk, and decodes it. docs/formats.md states the format.
 
-A description holds no SQL and no code. It only *refers* to files, local rows and functions, and is read against a
-query: each reference becomes the query's own object, or the description is of no use to that query.
+The encoded plan is called a description. It holds no SQL and no code, and only refers to files, local rows and
+functions. It is decoded against a query: each reference is resolved to the query's own object. If the query has no
+such object, the description is of no use to it.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ import enum
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -30,6 +31,7 @@ from acorn_db.sources.files.data_file import DataFile
 from acorn_db.sources.files.source import FileSource, file_source_of, files_of
 
 Json = Any
+"""Parsed JSON, whose shape is not known until it has been checked."""
 
 _NODES: dict[str, type[Node]] = {
     cls.tag: cls
@@ -42,11 +44,18 @@ _NODES: dict[str, type[Node]] = {
 }
 _ENUMS: dict[str, type[enum.Enum]] = {cls.__name__: cls for cls in (e.CastMode, e.Nulls, e.SubqueryKind, p.JoinKind)}
 _RECORDS: dict[str, type] = {cls.tag: cls for cls in (e.EvalMode, e.WindowFrame)}
+_DECODERS: dict[str, Callable[[Json], object]] = {
+    "type": from_json,
+    "bytes": bytes.fromhex,
+    "float": float,
+    "decimal": Decimal,
+}
 _STORED_NAMES = {"eval_mode": "dialect"}
 """The fields that have another name on disk."""
 _FIELD_NAMES = {stored: name for name, stored in _STORED_NAMES.items()}
 _COMPARISONS = ("=", "!=", "<", "<=", ">", ">=", "<=>")
 _HIGHEST_COLUMN = 1 << 20
+_MAX_LOCAL_BYTES = 1 << 20
 _LITERALS: dict[type[t.DataType], type] = {
     t.StringType: str,
     t.BinaryType: bytes,
@@ -64,36 +73,39 @@ class Foreign(Exception):
 def can_describe(plan: p.Plan) -> bool:
     """Whether every leaf of `plan` is a range, a few local rows or local files. The format can name no other."""
 
-    def lasts(leaf: p.Plan) -> bool:
+    def is_describable(leaf: p.Plan) -> bool:
         if isinstance(leaf, p.Scan):
             return isinstance(leaf.source, FileSource) and not any(file.store for file in leaf.source.files)
-        return isinstance(leaf, p.Range) or (isinstance(leaf, p.Values) and leaf.table.value.nbytes <= 1 << 20)
+        return isinstance(leaf, p.Range) or (isinstance(leaf, p.Values) and leaf.table.value.nbytes <= _MAX_LOCAL_BYTES)
 
-    return not plan.traits & e.Trait.UNCACHEABLE and all(lasts(o) for o in p.operators(plan) if not o.inputs)
+    return not plan.traits & e.Trait.UNCACHEABLE and all(is_describable(o) for o in p.operators(plan) if not o.inputs)
 
 
 def describe(plan: p.Plan) -> list[Json]:
-    """Each distinct node, after its parts, which it names by their positions."""
+    """Encode `plan` as a list of its distinct nodes. Each comes after its parts, and refers to them by position."""
     root = with_udf_calls(plan, lambda call: match_forms_in([call], lambda guard: guard is e.TRUE)[0])
     numbers: dict[Node, int] = {}
     described = []
     start: Node = root
     for node in postorder([start], _parts):
-        described.append(_node(node, numbers))
+        described.append(_encode_node(node, numbers))
         numbers[node] = len(numbers)
     return described
 
 
 def function_key(udf: Udf) -> str:
+    """A hash that identifies a UDF across processes: its code, what it captured, and how it is called."""
     rules = udf.returns.json(), udf.convention.name, udf.zone, udf.row_fields, udf.in_arrow, udf.deterministic
     return _digest(udf.function.key, *rules)
 
 
 def _rows_key(values: p.Values) -> str:
+    """A hash that identifies a local frame across processes."""
     return _digest(values.table.key, values.schema.json(), values.in_order)
 
 
 def _reader_key(scan: p.Scan) -> str:
+    """A hash of how a scan reads its files: the format, the schema and the options."""
     return _digest(*file_source_of(scan).reader, scan.validated_columns)
 
 
@@ -106,27 +118,35 @@ def _digest(*parts: Json) -> str:
 
 
 def _parts(node: Node) -> Sequence[Node]:
+    """The nodes that are encoded before `node`. For a UDF call these are only its arguments."""
     return node.args if isinstance(node, UdfCall | TranslatedCall) else node.parts(Node)
 
 
-def _node(node: Node, numbers: Mapping[Node, int]) -> Json:
+def _encode_node(node: Node, numbers: Mapping[Node, int]) -> Json:
     match node:
         case p.Scan():
             return {"is": "Scan", "reader": _reader_key(node), "files": [_file_key(f) for f in files_of([node])]}
         case p.Values():
             return {"is": "Values", "rows": _rows_key(node)}
         case UdfCall(udf, args, keywords) | TranslatedCall(udf, args, keywords):
-            return {"is": "UdfCall", "function": function_key(udf), "args": _value(args, numbers), "named": keywords}
-    fields = {_STORED_NAMES.get(name, name): _value(vars(node)[name], numbers) for name in node.__dataclass_fields__}
+            return {
+                "is": "UdfCall",
+                "function": function_key(udf),
+                "args": _encode_value(args, numbers),
+                "named": keywords,
+            }
+    fields = {
+        _STORED_NAMES.get(name, name): _encode_value(vars(node)[name], numbers) for name in node.__dataclass_fields__
+    }
     return {"is": node.tag, **fields}
 
 
-def _value(value: Any, numbers: Mapping[Node, int]) -> Json:
+def _encode_value(value: object, numbers: Mapping[Node, int]) -> Json:
     match value:
         case Node():
             return {"node": numbers[value]}
         case tuple():
-            return [_value(item, numbers) for item in value]
+            return [_encode_value(item, numbers) for item in value]
         case t.DataType():
             return {"type": value.jsonValue()}
         case enum.Enum():
@@ -141,7 +161,7 @@ def _value(value: Any, numbers: Mapping[Node, int]) -> Json:
 
 
 class Reader:
-    """Reads descriptions against one query."""
+    """Decodes descriptions against one query."""
 
     def __init__(self, query: p.Plan) -> None:
         self._scans: dict[str, list[p.Scan]] = defaultdict(list)
@@ -154,7 +174,10 @@ class Reader:
             self._calls[function_key(call.udf)].append(call)
 
     def plan(self, described: Sequence[Json]) -> p.Plan:
-        """Raises `Foreign`, or any other error if `described` is no description."""
+        """Decode a description.
+
+        Raises `Foreign` if it refers to something that the query lacks, and any other error if it is malformed.
+        """
         nodes: list[Node] = []
         for fields in described:
             nodes.append(self._node(dict(fields), nodes))
@@ -164,23 +187,25 @@ class Reader:
         return root
 
     def _node(self, fields: dict[str, Json], earlier: Sequence[Node]) -> Node:
+        """Decode one node, whose parts are among the `earlier` ones."""
         match fields.pop("is"):
             case "Scan":
                 return self._scan(fields["reader"], [tuple(file) for file in fields["files"]])
             case "Values" if fields["rows"] in self._rows:
                 return self._rows[fields["rows"]]
             case "UdfCall" if fields["function"] in self._calls:
-                args, keywords = _read(fields["args"], earlier), tuple(fields["named"])
+                args, keywords = _decode_value(fields["args"], earlier), tuple(fields["named"])
                 check_fields(UdfCall, {"args": args, "keywords": keywords})
                 return self._call(fields["function"], args, keywords)
             case "Values" | "UdfCall":
                 raise Foreign
             case kind:
-                values = {_FIELD_NAMES.get(name, name): _read(value, earlier) for name, value in fields.items()}
+                values = {_FIELD_NAMES.get(name, name): _decode_value(value, earlier) for name, value in fields.items()}
                 _check(_NODES[kind], values)
                 return _NODES[kind](**values)
 
     def _scan(self, reader: str, keys: Sequence[tuple[str, str]]) -> p.Scan:
+        """A scan of the files `keys`, made from a scan of the query that reads at least those, in the same way."""
         for scan in sorted(self._scans.get(reader, ()), key=lambda scan: len(file_source_of(scan).files)):
             source = file_source_of(scan)
             files = {_file_key(file): file for file in source.files if not file.store}
@@ -190,7 +215,7 @@ class Reader:
         raise Foreign
 
     def _call(self, function: str, args: tuple[e.Expr, ...], keywords: tuple[str, ...]) -> e.Expr:
-        """As the query has it, translated or not: a proved translation gives what the function does."""
+        """A call of `function` in the query's own form, translated or not: both give the same values."""
         calls = self._calls[function]
         for call in calls:
             alike = [(a.type, a.nullable) for a in call.args] == [(a.type, a.nullable) for a in args]
@@ -199,9 +224,9 @@ class Reader:
         return UdfCall(anonymous(calls[0].udf), args, keywords)
 
 
-def _read(value: Json, earlier: Sequence[Node]) -> Any:
+def _decode_value(value: Json, earlier: Sequence[Node]) -> Any:
     if isinstance(value, list):
-        return tuple(_read(item, earlier) for item in value)
+        return tuple(_decode_value(item, earlier) for item in value)
     if not isinstance(value, dict):
         return value
     ((kind, content),) = value.items()
@@ -210,12 +235,16 @@ def _read(value: Json, earlier: Sequence[Node]) -> Any:
         return _RECORDS[kind](**content)
     if kind in _ENUMS:
         return _ENUMS[kind][content]
-    readers: dict[str, Any] = {"node": earlier.__getitem__, "type": from_json, "bytes": bytes.fromhex}
-    return (readers | {"float": float, "decimal": Decimal})[kind](content)
+    if kind == "node":
+        return earlier[content]
+    return _DECODERS[kind](content)
 
 
 def _check(cls: type, fields: Mapping[str, Any]) -> None:
-    """Parts of a stored plan may be applied on top of its rows, so no text in it may pass for SQL."""
+    """Raise `ValueError` unless every field has a valid type and value.
+
+    Parts of a stored plan may be run on top of its rows, so no text in it may be able to pass for SQL.
+    """
     check_fields(cls, fields)
     for name, value in fields.items():
         if name == "value":
