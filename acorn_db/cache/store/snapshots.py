@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from acorn_db.cache.store.memory import Entry, MemoryStore
 from acorn_db.ir.plan import Plan, Scan
-from acorn_db.sources.files.file_index import by_source, latest
+from acorn_db.sources.files.file_index import by_relation, latest
 
 
 @dataclass(eq=False)
@@ -42,10 +42,10 @@ class SharedSnapshots:
 
     def drop(self, frames: Iterable[Plan]) -> None:
         """Mark the snapshots of `frames` as no longer cached, in whichever session holds them."""
-        sources = set(map(by_source, frames))
+        sources = set(map(by_relation, frames))
         with self._lock:
             for snapshot in list(self._all):
-                if by_source(snapshot.frame) in sources:
+                if by_relation(snapshot.frame) in sources:
                     snapshot.dropped = True
                     self._all.remove(snapshot)
 
@@ -61,7 +61,7 @@ class Snapshots:
     def __init__(self, memory: MemoryStore) -> None:
         self._memory = memory
         self.shared = SharedSnapshots()
-        self._by_source: dict[Plan, Snapshot] = {}
+        self._by_relation: dict[Plan, Snapshot] = {}
         self.entries: dict[Plan, Entry] = {}
         """The entries of the snapshots that have been computed, by their table."""
         self.resolved: weakref.WeakKeyDictionary[Plan, Plan | None] = weakref.WeakKeyDictionary()
@@ -72,13 +72,13 @@ class Snapshots:
 
     def of(self, frame: Plan) -> Snapshot | None:
         """The snapshot of `frame`, or of another frame that reads the same paths in the same way."""
-        return self._by_source.get(by_source(frame)) if self._by_source else None
+        return self._by_relation.get(by_relation(frame)) if self._by_relation else None
 
     def add(self, frame: Plan, level: object) -> None:
         """Mark `frame` as cached, unless it is already. Its rows are computed by the next action that needs them."""
         self.catch_up()
         if self.of(frame) is None:
-            snapshot = self._by_source[by_source(frame)] = Snapshot(frame, level)
+            snapshot = self._by_relation[by_relation(frame)] = Snapshot(frame, level)
             self.shared.add(snapshot)
             self.resolved.clear()
 
@@ -88,9 +88,9 @@ class Snapshots:
 
     def catch_up(self) -> None:
         """Release the rows of the snapshots that have expired or been dropped."""
-        for source, snapshot in list(self._by_source.items()):
+        for source, snapshot in list(self._by_relation.items()):
             if snapshot.dropped:
-                del self._by_source[source]
+                del self._by_relation[source]
                 self._drop_rows(snapshot)
             elif snapshot.expired:
                 snapshot.expired = False

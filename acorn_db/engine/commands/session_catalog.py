@@ -21,7 +21,7 @@ from acorn_db.functions.registry import DEFINITIONS
 from acorn_db.ir.plan import ONE_ROW, Plan, Scan
 from acorn_db.ir.unresolved import Syntax
 from acorn_db.parser.commands import Name
-from acorn_db.sources.files.file_index import by_source, is_built_on
+from acorn_db.sources.files.file_index import by_relation, is_built_on
 from acorn_db.sources.files.listing import without_glob
 from acorn_db.sources.files.partitions import visible
 
@@ -77,7 +77,7 @@ class SessionCatalog(Namespace):
         if any(view is old for view in views.values()):
             return
         successor = self._plan_if_cached(resolved)
-        if successor is None or by_source(successor) is not by_source(cached):
+        if successor is None or by_relation(successor) is not by_relation(cached):
             self.engine.drop_hints([cached])
 
     def _plan_if_cached(self, view: ResolvedName) -> Plan | None:

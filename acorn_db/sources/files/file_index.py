@@ -71,27 +71,27 @@ def with_latest_files(plan: Plan) -> Plan:
     return replace_operators(plan, lambda step: latest(step) if isinstance(step, Scan) else None)
 
 
-def by_source(plan: Plan) -> Plan:
+def by_relation(plan: Plan) -> Plan:
     """Return `plan` with each scan's `relation_key` in place of its files.
 
     This is the form in which a frame that the user has cached is recognised. It cannot be run.
     """
 
     def is_known(step: Plan) -> bool:
-        return not step.scans or by_source in step.memo
+        return not step.scans or by_relation in step.memo
 
     def known(step: Plan) -> Plan:
-        return step.memo[by_source] if step.scans else step
+        return step.memo[by_relation] if step.scans else step
 
     if not is_known(plan):
         for step in postorder([plan], lambda step: [child for child in step.children if not is_known(child)]):
             if isinstance(step, Scan) and (index := index_of(step)):
-                step.memo[by_source] = with_listing(step, Payload((), index.relation_key))
+                step.memo[by_relation] = with_listing(step, Payload((), index.relation_key))
             else:
-                step.memo[by_source] = step.with_children(known)
+                step.memo[by_relation] = step.with_children(known)
     return known(plan)
 
 
 def is_built_on(frame: Plan, part: Plan) -> bool:
     """Whether `frame` contains the plan `part`, whichever files each of them listed."""
-    return by_source(part) in operators(by_source(frame))
+    return by_relation(part) in operators(by_relation(frame))
