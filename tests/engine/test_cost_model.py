@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from acorn_db.engine.udfs import cost_model
+from acorn_db.engine.udfs import cost_model, estimates
 from acorn_db.sql import functions as F
 
 FEW_ROWS = """
@@ -24,6 +24,16 @@ def the_udf(spark):
 
 def test_a_few_rows_do_not_load_z3_even_for_the_log(tmp_path):
     subprocess.run([sys.executable, "-c", FEW_ROWS, tmp_path], check=True)
+
+
+def test_a_few_rows_do_not_load_the_translator():
+    program = """
+import sys
+from acorn_db.sql import SparkSession, functions as F
+SparkSession.builder.getOrCreate().range(10).select(F.udf(lambda n: n + 1, "long")("id")).collect()
+assert "acorn_db.translators.program" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_many_rows_are_translated_and_few_are_not(spark, capsys):
@@ -69,3 +79,11 @@ def test_an_entry_within_reach_makes_a_proof_pay(spark, tmp_path):
     spark._engine.cache_entries()[-1].seconds = 60
     assert ids.filter(lambda row: row.id is not None and row.id > 17).count() == 2
     assert spark.acorn.last_query.files_read == []
+
+
+def test_a_loop_is_estimated_by_its_range():
+    def looping(bounds):
+        source = f"def f(n):\n total = 0\n for i in range({bounds}):\n  total += abs(i)\n return total"
+        return estimates._code_size(compile(source, "job.py", "exec").co_consts[0])[1]
+
+    assert looping("2") < looping("n") < looping("1, n") < looping("100") < looping("n, 1000")

@@ -5,7 +5,6 @@ Both err upwards. Translating in vain costs one proof, and failing to translate 
 
 from __future__ import annotations
 
-import dis
 import functools
 import math
 from collections.abc import Iterator, Sequence
@@ -17,6 +16,8 @@ from acorn_db.ir import plan as p
 from acorn_db.ir.udf import Udf
 from acorn_db.ir.walk import postorder
 from acorn_db.sources.estimates import leaf_rows
+from acorn_db.translators.bytecode.decoder import decode
+from acorn_db.translators.bytecode.instructions import Instruction, Op
 from acorn_db.translators.capture.origin import is_user_code
 
 ELEMENTS = 10
@@ -24,13 +25,17 @@ ELEMENTS = 10
 
 _MICROSECOND = 1e-6
 _PER_INSTRUCTION, _PER_CALL = 0.004, 0.06
-_DEAR_NAMES = {
+_SLOW_CALLS = {
     **dict.fromkeys(("strptime",), 6.0),
     **dict.fromkeys(("strftime", "dumps", "urlparse", "urlsplit", "quote", "unquote", "array", "asarray"), 2.0),
     **dict.fromkeys(("search", "match", "fullmatch", "sub", "findall", "finditer", "hexdigest", "digest"), 0.7),
     **dict.fromkeys(("Decimal", "quantize", "timedelta", "isoformat", "normalize", "round", "sorted", "format"), 0.4),
 }
 """Microseconds for library calls that cost well above the usual."""
+_CALLS = (Op.CALL, Op.CALL_UNPACKED, Op.FORMAT)
+_LOADS = (Op.CONST, Op.LOAD, Op.LOAD_CELL, Op.GLOBAL, Op.ATTR)
+_LOOP_HEAD = 9
+"""How many instructions before a loop are searched for its `range()`."""
 _CROSSING: dict[type[t.DataType], float] = {
     t.DecimalType: 0.8,
     t.NumericType: 0.04,
@@ -106,23 +111,38 @@ def _captured(function: FunctionType) -> Iterator[object]:
 
 @functools.lru_cache(maxsize=1024)
 def _code_size(code: CodeType) -> tuple[int, float]:
-    """Instructions, and microseconds if every branch were taken."""
-    instructions = list(dis.get_instructions(code))
+    """Return the number of instructions in `code`, and its microseconds if every branch were taken.
+
+    Capturing the function has decoded it already, so this loads no more of the translator.
+    """
+    instructions = decode(code)
     costs: list[float] = []
     turns = ELEMENTS
     for at, instruction in enumerate(instructions):
-        name, value = instruction.opname, instruction.argval
-        cost = _PER_CALL if name.startswith(("CALL", "FORMAT")) else _PER_INSTRUCTION
-        if isinstance(value, CodeType):
-            cost += ELEMENTS * _code_size(value)[1]
-        elif name.startswith("LOAD") and isinstance(value, str):
-            cost += _DEAR_NAMES.get(value, 0)
-        elif name == "FOR_ITER":
-            before = [earlier.argval for earlier in instructions[max(at - 8, 0) : at] if "CALL" not in earlier.opname]
-            turns = max([n for n in before if type(n) is int] or [ELEMENTS]) if "range" in before else ELEMENTS
-        elif "JUMP_BACKWARD" in name:
-            # Helpers are counted once, so a call in a loop stands for more than it seems to.
-            body = [c for c, earlier in zip(costs, instructions, strict=False) if earlier.offset >= value]
-            cost, turns = (turns - 1) * sum(body), 1
+        op, arg = instruction.op, instruction.arg
+        cost = _PER_CALL if op in _CALLS else _PER_INSTRUCTION
+        if isinstance(arg, CodeType):
+            cost += ELEMENTS * _code_size(arg)[1]
+        elif op in _LOADS and isinstance(arg, str):
+            cost += _SLOW_CALLS.get(arg, 0)
+        elif op is Op.NEXT:
+            turns = _turns(instructions[max(at - _LOOP_HEAD, 0) : at])
+        elif op in (Op.JUMP, Op.BRANCH):
+            target = arg if op is Op.JUMP else arg[0]
+            if target <= at:
+                # Helpers are counted once, so a call in a loop stands for more than it seems to.
+                cost, turns = (turns - 1) * sum(costs[target:]), 1
         costs.append(cost)
     return len(instructions), sum(costs)
+
+
+def _turns(head: Sequence[Instruction]) -> int:
+    """Guess how often a `for` loop runs, from the instructions before it. Only a `range()` of constants shows that."""
+    loaded = [instruction.arg for instruction in head if instruction.op in _LOADS]
+    if "range" not in loaded:
+        return ELEMENTS
+    arguments = loaded[loaded.index("range") + 1 :]
+    constants = [value for value in arguments if type(value) is int]
+    if len(constants) < len(arguments):
+        constants.append(ELEMENTS)
+    return max([1, *constants])
