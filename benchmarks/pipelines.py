@@ -136,8 +136,8 @@ def fully_optimised(plan):
 
     with backend.action():
         sql = backend.text(lower(inline_udfs(plan, "duckdb", BySetting("always"), {}), backend))
-        backend._database.execute("SET explain_output = 'optimized_only'")
-        seconds, ((_, tree),) = timed(lambda: backend._database.rows(f"EXPLAIN (FORMAT json) {sql}"))
+        backend._connection.execute("SET explain_output = 'optimized_only'")
+        seconds, ((_, tree),) = timed(lambda: backend._connection.rows(f"EXPLAIN (FORMAT json) {sql}"))
     backend.close()
     return text(*json.loads(tree)), subtrees, seconds
 

@@ -44,7 +44,7 @@ def command(*words):
 def logging_cost(root):
     logged, profiled = session(admission="never"), session(admission="never")
     logged.conf.set(LOG, str(root / "cost"))
-    profiled._engine._backend._database.execute("SET enable_profiling = 'no_output'")
+    profiled._engine._backend._connection.execute("SET enable_profiling = 'no_output'")
     for spark in (logged, profiled):
         spark_views(spark, tpc())
     times = [best_of(9, *(lambda s=s, q=q: s.sql(q).collect() for s in (logged, profiled))) for q in QUERIES]

@@ -1,4 +1,4 @@
-"""What the layers above ask of an engine."""
+"""The interface of a back end, and the record of what it ran."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class OperatorUsage(NamedTuple):
-    """One of the engine's own operators, as its profile has it."""
+    """One of the engine's own operators, as its profile reports it."""
 
     statement: int
     depth: int
@@ -39,24 +39,26 @@ class Usage:
     """What really ran during one action."""
 
     statements: list[str] = field(default_factory=list)
-    """As they ran, but without the rows of local frames: all that is shown or logged of them comes from here."""
+    """The SQL as it ran, but without the rows of local frames. All SQL that is shown or logged comes from here."""
     files_read: dict[str, None] = field(default_factory=dict)
     python_rows: Counter[Udf | str] = field(default_factory=Counter)
-    """By UDF, or by the name of a user-defined operator."""
+    """The rows that went to Python, by UDF or by the name of a user-defined operator."""
     native_rows: dict[Udf, int | None] = field(default_factory=dict)
     """The rows that each translation answered. None if some statement's could not be counted."""
     python_seconds: defaultdict[Udf | str, float] = field(default_factory=lambda: defaultdict(float))
-    """Likewise by function. Turning values into Python's and back is included."""
+    """The time in Python, keyed like `python_rows`. It includes converting values to Python's and back."""
     seconds: float = 0.0
     profiled: bool = False
     operators: list[OperatorUsage] = field(default_factory=list)
-    """Only if `profiled`."""
+    """Filled in only if `profiled`."""
 
     @property
     def sql(self) -> str:
+        """All the statements, as one text."""
         return ";\n".join(self.statements)
 
     def add_files_of(self, plan: Plan) -> None:
+        """Note that the files of the plan's scans were read."""
         self.files_read |= dict.fromkeys(sorted(file.path for file in files_of(plan.scans)))
 
 
@@ -86,19 +88,20 @@ class TableStore(Protocol):
         """Make `table` from a file that `save` wrote."""
 
     def size_of(self, table: Stored) -> int:
-        """The bytes that a stored table takes."""
+        """Return the bytes that a stored table takes."""
 
-    def drop(self, name: str) -> None: ...
+    def drop(self, name: str) -> None:
+        """Drop a stored table."""
 
 
 class Executor(TableStore, Protocol):
     """Runs canonical plans. The engine gives one to the cache."""
 
     def collect(self, plan: Plan) -> pa.Table:
-        """The rows, in storage form."""
+        """Run `plan`, and return its rows in storage form."""
 
     def store(self, plan: Plan) -> Stored:
-        """Keep the rows, in their order, until `drop`."""
+        """Run `plan` into a table, which keeps the rows in their order until `drop`."""
 
 
 class Backend(TableStore, Protocol):
@@ -108,24 +111,28 @@ class Backend(TableStore, Protocol):
     """
 
     def action(self, *, profiled: bool = False) -> AbstractContextManager[Usage]:
-        """Count what runs inside, and drop the tables of its stages afterwards."""
+        """Record what runs in the block, and drop the tables of its stages afterwards.
+
+        If `profiled`, the usage also lists the engine's own operators.
+        """
 
     def collect(self, stages: Stages) -> pa.Table:
-        """The rows, in storage form."""
+        """Run the stages, and return the rows in storage form."""
 
-    def write(self, stages: Stages, target: Target) -> None: ...
+    def write(self, stages: Stages, target: Target) -> None:
+        """Run the stages, and write the rows to files."""
 
     def store(self, stages: Stages) -> Stored:
-        """Keep the rows, in their order, until `drop`."""
+        """Run the stages into a table, which keeps the rows in their order until `drop`."""
 
     def text(self, stages: Stages) -> str:
-        """The statements that `collect` would run, as `Usage.sql` would then have them. None is run."""
+        """Return the statements that `collect` would run, as `Usage.sql` would then have them. None is run."""
 
     def evaluate(self, local: Plan) -> list[int]:
-        """The one column of a small plan over local rows. It is no part of the user's query, and is not recorded."""
+        """Return the one column of a small plan over local rows. It is not the user's query, so is not recorded."""
 
     def pages(self, table: Stored) -> Iterator[pa.Table]:
-        """A stored table in pieces. Other calls may come between two pieces."""
+        """Yield a stored table in pieces. Other calls may come between two pieces."""
 
     def describe(
         self,
@@ -135,8 +142,10 @@ class Backend(TableStore, Protocol):
         options: Mapping[str, str],
         eval_mode: EvalMode,
     ) -> Scan:
-        """List files, and find or check their schema."""
+        """List files, find or check their schema, and return a scan of them."""
 
-    def memory_limit(self) -> int: ...
+    def memory_limit(self) -> int:
+        """Return the bytes of memory that the engine may use."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release the engine, with all its tables."""

@@ -14,13 +14,13 @@ from acorn_db.ir.walk import postorder
 from acorn_db.sqlgen.duckdb import fill
 
 
-class Statement(ABC):
+class QueryWriter(ABC):
     """Writes one query, in the SQL that both engines share. Each back end has a subclass for the rest.
 
     A subquery has a writer of its own. Its `parameters` are the SQL of the values that the `outer` query passes in.
     """
 
-    def __init__(self, parameters: Sequence[str], outer: Statement | None) -> None:
+    def __init__(self, parameters: Sequence[str], outer: QueryWriter | None) -> None:
         self._parameters = parameters
         self._numbers: itertools.count[int] = outer._numbers if outer else itertools.count(1)
         self._ctes: list[tuple[str, str]] = []
@@ -200,10 +200,10 @@ class Rows:
     A value that must be computed only once gets a column. That wraps the clauses in a further CTE, called a layer.
     """
 
-    def __init__(self, statement: Statement, tables: Sequence[tuple[str, int]], order: Sequence[int] = ()) -> None:
+    def __init__(self, writer: QueryWriter, tables: Sequence[tuple[str, int]], order: Sequence[int] = ()) -> None:
         """Start from `tables`, each a name and a number of columns. They are written in `order`, if it is given."""
-        self._statement = statement
-        aliases = [statement.name("r") for _ in tables]
+        self._writer = writer
+        aliases = [writer.name("r") for _ in tables]
         self.source = ", ".join(f"{tables[at][0]} AS {aliases[at]}" for at in order or range(len(tables)))
         self.columns = [
             f"{alias}.c{at}" for (_, width), alias in zip(tables, aliases, strict=True) for at in range(width)
@@ -243,7 +243,7 @@ class Rows:
 
     def sql(self, exprs: Sequence[Expr]) -> list[str]:
         """Return the SQL of `exprs`, after giving a column to each row position and UDF call in them."""
-        self._statement.number(self, exprs)
+        self._writer.number(self, exprs)
         calls = calls_in(exprs)
         self._translate(
             [call for call in calls if isinstance(call, TranslatedCall) and not traits_of(call.args) & Trait.UDF]
@@ -257,7 +257,7 @@ class Rows:
 
     def add(self, values: Sequence[str]) -> list[str]:
         """Add a layer that computes `values` for each row that has passed so far, and return their columns' names."""
-        names = [self._statement.name("v") for _ in values]
+        names = [self._writer.name("v") for _ in values]
         carried = ["*"]
         if not self._is_layer:
             # From here on names are unique in the statement, so need no alias and survive `*`.
@@ -265,7 +265,7 @@ class Rows:
             carried = [f"{old} AS {new}" for old, new in zip(self.columns, renamed, strict=True)]
             self.columns, self._is_layer = renamed, True
         added = [f"{value} AS {name}" for value, name in zip(values, names, strict=True)]
-        self.source, self._where = self._statement.cte(self._select(", ".join(carried + added) or "true")), []
+        self.source, self._where = self._writer.cte(self._select(", ".join(carried + added) or "true")), []
         return names
 
     def _select(self, outputs: str) -> str:
@@ -275,7 +275,7 @@ class Rows:
         return sql
 
     def _texts(self, exprs: Sequence[Expr]) -> list[str]:
-        return self._statement.expressions(exprs, self.columns, self._computed)
+        return self._writer.expressions(exprs, self.columns, self._computed)
 
     def _translate(self, calls: Sequence[TranslatedCall]) -> None:
         """Give a column to each of these translated calls, none of which reads another.
@@ -289,14 +289,14 @@ class Rows:
         if not self._is_layer:
             self.add([])
         args = {call: self._texts(call.args) for call in calls}
-        values = {call: list(map(self._statement.operand, args[call], (a.type for a in call.args))) for call in calls}
+        values = {call: list(map(self._writer.operand, args[call], (a.type for a in call.args))) for call in calls}
         for layers in itertools.zip_longest(*(call.sql.bindings for call in calls), fillvalue=()):
             bindings = [(call, binding) for call, layer in zip(calls, layers, strict=True) for binding in layer]
             names = self.add([fill(binding, values[call]) for call, binding in bindings])
             for (call, _), name in zip(bindings, names, strict=True):
                 values[call].append(name)
         for call in calls:
-            self._computed[call] = self._statement.translated(call, args[call], values[call], self)
+            self._computed[call] = self._writer.translated(call, args[call], values[call], self)
 
 
 def _numbered(outputs: Sequence[str]) -> str:

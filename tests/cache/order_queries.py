@@ -170,7 +170,7 @@ class Session:
     def __init__(self, names, admission, threads, translate):
         conf = {"spark.acorn.cache.admission": admission, "spark.acorn.udf.translate": translate}
         self.spark = SparkSession.builder.config(map=conf).create()
-        self.spark._engine._backend._database.execute(f"SET threads = {threads}")
+        self.spark._engine._backend._connection.execute(f"SET threads = {threads}")
         self.spark.udf.register("is_big", *UDFS["big"])
         self.spark.udf.register("bucket", *UDFS["bucket"])
         self._names = names | {"spark": self.spark, "F": F}

@@ -213,7 +213,7 @@ def _giving(verdict, call):
 def _session(settings):
     conf = {f"spark.acorn.cache.{key}": value for key, value in settings.items()}
     spark = SparkSession.builder.config(map=conf | {"spark.acorn.udf.translate": "always"}).create()
-    spark._engine._backend._database.execute("SET threads = 1")
+    spark._engine._backend._connection.execute("SET threads = 1")
     return spark
 
 

@@ -66,7 +66,7 @@ def test_a_lazy_checkpoint_freezes_at_its_first_action(spark, people_file):
 
 def test_a_checkpoints_table_goes_with_its_frame(spark):
     def tables():
-        return spark._engine._backend._database.rows("SELECT count(*) FROM duckdb_tables()")[0][0]
+        return spark._engine._backend._connection.rows("SELECT count(*) FROM duckdb_tables()")[0][0]
 
     frozen = spark.range(7).checkpoint()
     assert tables() == 1

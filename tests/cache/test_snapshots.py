@@ -14,7 +14,7 @@ from tests.recorded.frames.cached_frames import computed, put, read, seen, write
 
 
 def tables(spark):
-    return len(spark._engine._backend._database.rows("SELECT 1 FROM duckdb_tables()"))
+    return len(spark._engine._backend._connection.rows("SELECT 1 FROM duckdb_tables()"))
 
 
 @pytest.mark.parametrize("settings", [{"admission": "never"}, {"admission": "always"}, {"maxBytes": "1"}], ids=str)

@@ -218,8 +218,10 @@ def test_a_removal_of_scratch_that_is_cut_short_is_taken_up_again(tmp_path, monk
 def test_memory_and_threads_are_honoured_and_a_larger_table_spills(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     with SparkSession.builder.master("local[1]").config("spark.driver.memory", "96m").create() as spark:
-        database = spark._engine._backend._database
-        assert database.rows("SELECT current_setting('threads'), current_setting('memory_limit')") == [(1, "96.0 MiB")]
+        connection = spark._engine._backend._connection
+        assert connection.rows("SELECT current_setting('threads'), current_setting('memory_limit')") == [
+            (1, "96.0 MiB")
+        ]
         frozen = spark.range(3_000_000).selectExpr("concat(repeat('x', 40), id) AS text").checkpoint()
         assert any(path.stat().st_size > 1 << 20 for path in tmp_path.rglob("*")) and frozen.count() == 3_000_000
     assert os.listdir(tmp_path) == []

@@ -18,7 +18,7 @@ CODES = [1, 5, 9, 22, 44, 55, 66, 77]
 @pytest.fixture
 def spark():
     made = SparkSession.builder.master("local[4]").create()
-    made._engine._backend._database.execute("SET threads = 4")
+    made._engine._backend._connection.execute("SET threads = 4")
     yield made
     made.stop()
 

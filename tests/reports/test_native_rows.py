@@ -83,4 +83,4 @@ def test_a_failed_statement_is_not_counted_and_leaves_the_profiler_off(spark):
     with pytest.raises(PythonException):
         spark.range(5).select(F.udf(lambda n: 10 // n, "long")("id")).collect()
     assert counts(spark) == (None, 1)
-    assert spark._engine._backend._database.rows("SELECT current_setting('enable_profiling')") == [(None,)]
+    assert spark._engine._backend._connection.rows("SELECT current_setting('enable_profiling')") == [(None,)]

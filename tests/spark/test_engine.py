@@ -87,7 +87,7 @@ def test_lost_blocks_are_made_again(spark):
     second = first.withColumn("twice", F.col("id") * 2).localCheckpoint()
     engine = spark._engine._backend
     for name in engine._recipes:
-        engine._link.call("free_blocks", name, True)
+        engine._driver.call("free_blocks", name, True)
     assert second.agg(F.sum("twice")).first()[0] == 90
 
 
@@ -123,19 +123,19 @@ def test_the_disk_tier_is_shared_with_a_later_session(session, tmp_path):
 
 
 def test_a_new_session_leaves_the_settings_of_the_first_alone(spark, engine_settings):
-    first = copy.copy(spark._engine._backend._link)
+    first = copy.copy(spark._engine._backend._driver)
     first._number = 0
     SparkSession.builder.config(map=engine_settings | {"spark.sql.session.timeZone": "Asia/Tokyo"}).create().stop()
     assert first.call("collect", "SELECT hour(timestamp_seconds(0))").column(0).to_pylist() == [0]
 
 
 def test_an_invalid_setting_leaves_no_other_behind(spark):
-    link, others = spark._engine._backend._link, {f"job.key{n}": "old" for n in range(50)}
-    link.call("configure", others)
+    driver, others = spark._engine._backend._driver, {f"job.key{n}": "old" for n in range(50)}
+    driver.call("configure", others)
     with pytest.raises(PySparkException, match="INVALID_CONF_VALUE"):
-        link.call("configure", dict.fromkeys(others, "new") | {"spark.sql.shuffle.partitions": "many"})
-    link.call("configure", others)
-    assert {row["value"] for row in link.call("collect", "SET").to_pylist() if row["key"] in others} == {"old"}
+        driver.call("configure", dict.fromkeys(others, "new") | {"spark.sql.shuffle.partitions": "many"})
+    driver.call("configure", others)
+    assert {row["value"] for row in driver.call("collect", "SET").to_pylist() if row["key"] in others} == {"old"}
 
 
 def test_pages_do_not_go_on_from_a_table_that_was_made_again(spark, monkeypatch):
@@ -143,7 +143,7 @@ def test_pages_do_not_go_on_from_a_table_that_was_made_again(spark, monkeypatch)
     rows, engine = spark.range(11).toLocalIterator(), spark._engine._backend
     next(rows)
     for name in engine._recipes:
-        engine._link.call("free_blocks", name, True)
+        engine._driver.call("free_blocks", name, True)
     with pytest.raises(PySparkException, match="CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND"):
         list(rows)
 
@@ -151,7 +151,7 @@ def test_pages_do_not_go_on_from_a_table_that_was_made_again(spark, monkeypatch)
 def test_storing_asks_about_each_file_once(eager, tmp_path, monkeypatch):
     (file := tmp_path / "n.csv").write_text("1\n2\n")
     asked, engine = [], eager._engine._backend
-    monkeypatch.setattr(resources, "states", lambda scan: asked.append(scan) or lineage.states(scan))
+    monkeypatch.setattr(resources, "versions_of", lambda scan: asked.append(scan) or lineage.versions_of(scan))
     (scan,) = eager.read.csv(str(file), "n int")._relation.plan.scans
     with engine.action():
         assert eager._engine._executor.store(scan).rows == 2
@@ -160,6 +160,6 @@ def test_storing_asks_about_each_file_once(eager, tmp_path, monkeypatch):
 
 def test_sketches_and_modes_are_sparks_own(spark):
     query = "SELECT approx_count_distinct(id) a, percentile_approx(id, 0.5) b, mode(id % 7, true) c FROM range(2000)"
-    (plain,) = spark._engine._backend._link.call("collect", query).to_pylist()
+    (plain,) = spark._engine._backend._driver.call("collect", query).to_pylist()
     assert spark.sql(query).first().asDict() == plain
     assert "collect_" not in spark.acorn.last_query.sql

@@ -31,5 +31,5 @@ def test_an_empty_cell_of_a_pivot_is_as_on_spark(spark):
         SELECT * FROM (SELECT id, id % 2 AS k FROM range(9))
         PIVOT (approx_count_distinct(id) AS n, percentile_approx(id, 0.5) AS p FOR k IN (0, 7))
     """
-    (plain,) = spark._engine._backend._link.call("collect", query).to_pylist()
+    (plain,) = spark._engine._backend._driver.call("collect", query).to_pylist()
     assert spark.sql(query).first().asDict() == plain

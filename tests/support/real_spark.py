@@ -19,7 +19,7 @@ INTERPRETED_LEGACY = _ZONE | {"spark.sql.ansi.enabled": "false", "spark.sql.leaf
 
 
 @functools.cache
-def _link():
+def _driver():
     return DriverClient({key: value for key, value in ON_SPARK.items() if not key.startswith("spark.acorn.")})
 
 
@@ -29,13 +29,13 @@ def define(view, names, types, rows):
     refs = [ref(at, kind, True) for at, kind in enumerate(types)]
     table = arrow_conversion.table_for_spark(storage_table(columns, len(rows)), refs)
     renamed = [f"c{at} AS {name}" for at, name in enumerate(names)]
-    _link().call("define_rows", view, renamed, table, arrow_conversion.wire_schema(refs).json())
+    _driver().call("define_rows", view, renamed, table, arrow_conversion.wire_schema(refs).json())
     return columns
 
 
 def ask(query, settings=COMPILED_ANSI):
-    _link().call("configure", settings)
-    return _link().call("collect", query)
+    _driver().call("configure", settings)
+    return _driver().call("collect", query)
 
 
 def stored(column, data_type):

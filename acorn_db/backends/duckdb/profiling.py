@@ -1,7 +1,8 @@
-"""Counts the rows that translations ran on, from DuckDB's profile. A count is exact or absent.
+"""Reads DuckDB's profile of a statement, and counts from it the rows that each translation ran on.
 
-The profile gives the rows that left each operator, and the names of a projection's columns. So a translation ran on
-the rows of the lowest projection that names its column, unless DuckDB copied it into a filter further down.
+The profile gives the rows that left each operator, and the names of a projection's columns. So a translation ran on the
+rows of the lowest projection that names its column, unless DuckDB copied it into a filter further down. A count is
+either exact or None.
 """
 
 from __future__ import annotations
@@ -33,7 +34,10 @@ class Calls:
 def native_rows(
     plan: Plan, calls: Calls, root: Operator | None, python_rows: Counter[Udf | str]
 ) -> dict[Udf, int | None]:
-    """For each function with a translation in the statement, the rows that its SQL answered, if that is known."""
+    """Return, for each function with a translation in the statement, the rows that its SQL answered, or None.
+
+    `root` is the statement's profile, if there is one. `python_rows` are the rows that went to Python during it.
+    """
     counts: dict[Udf, int | None] = {call.udf: None for call in calls.columns.values()}
     if root is None:
         return counts
@@ -48,21 +52,27 @@ def native_rows(
 
 
 def _rows_reaching(column: str, call: TranslatedCall, plan: Plan, root: Operator) -> int | None:
+    """Return the number of rows that reached one translated call, or None if the profile does not show it."""
     naming = [operator for operator in root.subtree if operator.names(column)]
     lowest = [above for above in naming if not any(below.names(column) for below in above.subtree[:-1])]
     projection = lowest[0] if len(lowest) == 1 else None
-    # DuckDB never copies a call to Python, so a translation with a guard stays where it was put.
-    if projection and (
-        call.sql.guard is not None
-        or not any(operator.filters for operator in projection.subtree)
-        or not _may_be_tested(call.udf, plan)
-    ):
-        return projection.rows
+    if projection is not None:
+        # DuckDB never copies a call to Python, so a translation with a guard stays where it was put.
+        may_be_copied = (
+            call.sql.guard is None
+            and any(operator.filters for operator in projection.subtree)
+            and _may_be_tested(call.udf, plan)
+        )
+        if not may_be_copied:
+            return projection.rows
     return _rows_into_only_filter(call, plan, root)
 
 
 def _rows_into_only_filter(call: TranslatedCall, plan: Plan, root: Operator) -> int | None:
-    """If a statement's one condition is on `call` alone, and ran as one operator, that is where `call` ran."""
+    """Return the rows that entered the statement's only filter, if that is where `call` ran on each of them.
+
+    That is so if the one condition is on `call` alone, and ran as one operator. Otherwise return None.
+    """
     conditions = [condition for operator in operators(plan) for condition in _conditions(operator)]
     filters = [operator for operator in root.subtree if operator.filters]
     is_chain = all(len(operator.children) < 2 for operator in root.subtree)
@@ -81,7 +91,7 @@ def _rows_into_only_filter(call: TranslatedCall, plan: Plan, root: Operator) -> 
 
 def _may_be_tested(udf: Udf, plan: Plan) -> bool:
     """Whether a condition may read a result of `udf`, directly or through other columns."""
-    derived: dict[Plan, int] = {}
+    derived: dict[Plan, int] = {}  # for each operator, a bit mask of the columns that depend on `udf`
 
     def reads(exprs: Iterable[Expr], columns: int) -> bool:
         return any(e.columns & columns or any(call.udf is udf for call in calls_in([e])) for e in exprs)
@@ -114,6 +124,8 @@ MAX_PROFILED_CTES = 200
 
 @dataclass(eq=False)
 class Operator:
+    """One of DuckDB's operators in a profile. `rows` is the number that left it."""
+
     kind: str
     rows: int
     seconds: float
@@ -122,19 +134,24 @@ class Operator:
 
     @property
     def subtree(self) -> list[Operator]:
+        """The operators below this one, and last this one itself."""
         return list(postorder([self], lambda operator: operator.children))
 
     @property
     def filters(self) -> bool:
+        """Whether it tests a condition, as a filter does, or a scan that one was pushed into."""
         return self.kind == "FILTER" or "Filters" in self.details
 
     def names(self, column: str) -> bool:
+        """Whether it is a projection that has `column` among its outputs."""
         projected = self.details.get("Projections", ())
         return self.kind == "PROJECTION" and column in ([projected] if isinstance(projected, str) else projected)
 
 
 def parsed(profile: str) -> Operator | None:
-    def operator(fields: dict[str, Any]) -> Any:
+    """Return the root operator of a profile in JSON, or None if there is none or it cannot be parsed."""
+
+    def operator(fields: dict[str, Any]) -> Operator | dict[str, Any]:
         if "intermediate_rows" not in fields:
             return fields
         rows, details = fields["intermediate_rows"], fields["extra_info"]
@@ -147,7 +164,10 @@ def parsed(profile: str) -> Operator | None:
 
 
 def usage_of(root: Operator, statement: int) -> Iterator[OperatorUsage]:
-    """Each operator before its inputs. The details are left out: they hold the query's constants."""
+    """Yield the usage of each operator, before that of its inputs.
+
+    The details are left out, as they hold the query's constants.
+    """
     pending = [(root, 0)]
     while pending:
         operator, depth = pending.pop()

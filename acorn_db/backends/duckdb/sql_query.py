@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-from acorn_db.backends import sql_query
 from acorn_db.backends.duckdb.profiling import Calls
 from acorn_db.backends.duckdb.sql_expressions import expressions_sql
-from acorn_db.backends.sql_query import Rows
+from acorn_db.backends.sql_query import QueryWriter, Rows
 from acorn_db.datatypes import classes as t
 from acorn_db.functions.registry import InPython
 from acorn_db.ir import plan as p
@@ -33,16 +32,18 @@ class Resources(Protocol):
         """Return the name of the SQL function that computes one of Spark's own functions in Python."""
 
 
-class Statement(sql_query.Statement):
+class DuckDBQueryWriter(QueryWriter):
     """Writes one query for DuckDB, and notes in `calls` where it calls users' functions."""
 
-    def __init__(self, resources: Resources, parameters: Sequence[str] = (), outer: Statement | None = None) -> None:
+    def __init__(
+        self, resources: Resources, parameters: Sequence[str] = (), outer: DuckDBQueryWriter | None = None
+    ) -> None:
         super().__init__(parameters, outer)
         self._resources = resources
         self.calls: Calls = outer.calls if outer else Calls()
         self.python_form = resources.python_form
         self._in_order: set[p.Plan] = set()
-        self._outermost: Statement = outer._outermost if outer else self
+        self._outermost: DuckDBQueryWriter = outer._outermost if outer else self
 
     def query(self, plan: p.Plan, *, in_order: bool = False) -> str:
         """Return the whole query for `plan`.
@@ -75,7 +76,7 @@ class Statement(sql_query.Statement):
 
     def subquery(self, query: Subquery, args: Sequence[str]) -> str:
         """Return the SQL of a subquery, given that of the values passed to it."""
-        nested = Statement(self._resources, args, self)
+        nested = DuckDBQueryWriter(self._resources, args, self)
         # Inside a correlated subquery DuckDB may drop a sort, so rows that depend on one are computed outside it.
         for operator in p.operators(query.plan, Trait.CORRELATED):
             for source in operator.inputs:

@@ -1,4 +1,4 @@
-"""Runs an action as a list of stages, each one statement of Spark SQL."""
+"""Runs an action on Spark as a list of stages, each of which is one statement of Spark SQL."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from acorn_db.backends.spark import arrow_conversion, lineage, statement_setting
 from acorn_db.backends.spark.driver_client import REMOTE, DriverClient
 from acorn_db.backends.spark.files import Files
 from acorn_db.backends.spark.resources import Resources, estimated_bytes, new_name
-from acorn_db.backends.spark.sql_query import OUTSIDE_GUARD, Statement
+from acorn_db.backends.spark.sql_query import OUTSIDE_GUARD, SparkQueryWriter
 from acorn_db.datatypes import classes as t
 from acorn_db.errors import PySparkException, unsupported
 from acorn_db.ir.expr import EvalMode, Trait
@@ -33,7 +33,7 @@ PAGE_ROWS = 1 << 20
 MOST_SAVED_BYTES = 64 << 20
 _RECOVERIES = 3
 _ROWS_OF_A_PARTITION = 1 << 33
-_OUR_SQL = {
+_SETTINGS_FOR_OUR_SQL = {
     "spark.sql.groupByOrdinal": "false",
     "spark.sql.orderByOrdinal": "false",
     "spark.sql.variable.substitute": "false",
@@ -44,15 +44,19 @@ _OUR_SQL = {
 class Conf(Protocol):
     """A session's settings, as they are at each action."""
 
-    def given(self) -> dict[str, str]: ...
+    def given(self) -> dict[str, str]:
+        """Return the settings that the user has set."""
 
-    def size(self, key: str, default: int) -> int: ...
+    def size(self, key: str, default: int) -> int:
+        """Return a setting that is a size, in bytes."""
 
     @property
     def eval_mode(self) -> EvalMode: ...
 
 
 class Spark:
+    """The Spark back end. It implements `Backend` by sending SQL to a driver process."""
+
     capabilities = BackendCapabilities(
         "spark",
         StatementLimits(height=48, operators=400, settings_of=statement_settings.needs_of),
@@ -63,14 +67,15 @@ class Spark:
 
     def __init__(self, conf: Conf) -> None:
         self._conf = conf
-        self._link = DriverClient(self._passed_on())
-        self._files = Files(self._link, REMOTE in conf.given())
-        self._resources = Resources(self._link)
+        self._driver = DriverClient(self._passed_on())
+        self._files = Files(self._driver, REMOTE in conf.given())
+        self._resources = Resources(self._driver)
         self._usage = Usage()
         self._scratch: list[str] = []
+        """The tables and views to drop when the action ends."""
         self._recipes: dict[str, lineage.Recipe] = {}
         self._failed_guards: weakref.WeakSet[Udf] = weakref.WeakSet()
-        """Functions that have met a row outside their guard."""
+        """Functions that have been given a row outside their guard."""
 
     @contextmanager
     def action(self, *, profiled: bool = False) -> Iterator[Usage]:
@@ -87,7 +92,7 @@ class Spark:
         plan = stages.last
         if isinstance(plan, Values):
             return plan.table.value
-        rows = self._run(stages, lambda sql: self._link.call("collect", _for_the_wire(sql, plan)))
+        rows = self._run(stages, lambda sql: self._driver.call("collect", _for_the_wire(sql, plan)))
         return arrow_conversion.in_storage_form(rows, plan.columns)
 
     def write(self, stages: Stages, target: Target) -> None:
@@ -98,12 +103,13 @@ class Spark:
         return self._store(new_name("stored"), stages)
 
     def _store(self, name: str, stages: Stages) -> Stored:
-        files = {scan: self._resources.states(scan) for scan in stages.whole.scans}
-        recipe = lineage.Recipe(name, stages, files, lineage.sources_of(stages.whole, self._recipes))
+        """Run the stages into the table `name`, and keep its recipe."""
+        versions = {scan: self._resources.versions(scan) for scan in stages.whole.scans}
+        recipe = lineage.Recipe(name, stages, versions, lineage.sources_of(stages.whole, self._recipes))
         try:
-            rows = self._run(stages, partial(self._link.call, "store", name))
+            rows = self._run(stages, partial(self._driver.call, "store", name))
         except BaseException:
-            self._link.call("drop", [name])
+            self._driver.call("drop", [name])
             raise
         self._recipes[name] = recipe
         return stored_like(stages.whole, name, rows)
@@ -122,10 +128,10 @@ class Spark:
         return estimated_bytes(table)
 
     def pages(self, table: Stored) -> Iterator[pa.Table]:
-        def ask(make: Callable[[str], str], recoveries: int = _RECOVERIES) -> pa.Table:
+        def query_table(make: Callable[[str], str], recoveries: int = _RECOVERIES) -> pa.Table:
             with self.action():
                 return self._run(
-                    Stages.of(table), lambda sql: self._link.call("collect", make(sql)), recoveries=recoveries
+                    Stages.of(table), lambda sql: self._driver.call("collect", make(sql)), recoveries=recoveries
                 )
 
         def page(low: int, high: int, sql: str) -> str:
@@ -136,16 +142,16 @@ class Spark:
         if table.rows <= PAGE_ROWS:
             ends = [2**63 - 1]
         else:
-            counts = ask(lambda sql: f"SELECT p, count(*) FROM ({counting.format(sql)}) GROUP BY p ORDER BY p")
+            counts = query_table(lambda sql: f"SELECT p, count(*) FROM ({counting.format(sql)}) GROUP BY p ORDER BY p")
             ends = list(_page_ends(*counts.to_pydict().values()))
         for low, high in zip([0, *ends], ends, strict=False):
-            # A table that is made again may be split otherwise, and its pages would then miss or repeat rows.
-            if rows := ask(partial(page, low, high), _RECOVERIES if len(ends) == 1 else 0):
+            # A table that is made again may be partitioned differently, and its pages would then miss or repeat rows.
+            if rows := query_table(partial(page, low, high), _RECOVERIES if len(ends) == 1 else 0):
                 yield arrow_conversion.in_storage_form(rows, table.columns)
 
     def drop(self, name: str) -> None:
         self._recipes.pop(name, None)
-        self._link.call("drop", [name])
+        self._driver.call("drop", [name])
 
     def text(self, stages: Stages) -> str:
         if not isinstance(stages.last, Values):
@@ -157,7 +163,7 @@ class Spark:
 
     def evaluate(self, local: Plan) -> list[int]:
         self._configure(statement_settings.needs_of(local))
-        rows = self._link.call("collect", Statement(self._resources, False).query(local))
+        rows = self._driver.call("collect", SparkQueryWriter(self._resources, False).query(local))
         return list(rows.column(0).to_pylist())
 
     def describe(
@@ -172,24 +178,29 @@ class Spark:
         return self._files.describe(format, paths, schema, options, eval_mode)
 
     def memory_limit(self) -> int:
-        """Blocks that do not fit go to the executors' disks, so this need not be exact."""
+        """Estimate the executors' memory. Blocks that do not fit go to their disks, so this need not be exact."""
         executors = int(self._conf.given().get("spark.executor.instances", 1))
         return max(self._conf.size("spark.executor.memory", 0) * executors, 4 << 30)
 
     def close(self) -> None:
-        self._link.close()
+        self._driver.close()
 
     def _passed_on(self) -> dict[str, str]:
-        return {
-            key: value for key, value in self._conf.given().items() if not key.startswith("spark.acorn.")
-        } | _OUR_SQL
+        """Return the settings that go to Spark: the user's, and those that our SQL relies on."""
+        given = {key: value for key, value in self._conf.given().items() if not key.startswith("spark.acorn.")}
+        return given | _SETTINGS_FOR_OUR_SQL
 
     def _configure(self, needs: StatementSettings) -> None:
+        """Give Spark the session's present settings, and those that the next statement needs."""
         zone = {statement_settings.ZONE: self._conf.eval_mode.zone}
-        self._link.call("configure", self._passed_on() | zone | statement_settings.as_settings(needs))
+        self._driver.call("configure", self._passed_on() | zone | statement_settings.as_settings(needs))
 
     def _may_speculate(self, plan: Plan) -> bool:
-        """Whether to bet that no row is outside a guard. A second run must not call a Python function again."""
+        """Whether to run `plan` first without the Python fallback, assuming that no row is outside a guard.
+
+        Not if it calls other Python code, which a second run must not call again, or if one of its guards has failed
+        before.
+        """
         if any(isinstance(operator, MapBatches) for operator in operators(plan, Trait.PYTHON)):
             return False
         return all(isinstance(call, TranslatedCall) and call.udf not in self._failed_guards for call in udf_calls(plan))
@@ -217,14 +228,16 @@ class Spark:
                     raise
 
     def _make_again(self, wanted: Sequence[lineage.Recipe]) -> None:
+        """Make these stored tables again, and those that they were made from."""
         for recipe in lineage.to_make_again(wanted):
             if recipe.name not in self._recipes:
                 self._recipes[recipe.name] = recipe
                 self._scratch.append(recipe.name)
-            self._link.call("drop", [recipe.name])
-            self._execute(recipe.stages, partial(self._link.call, "store", recipe.name), speculate=False)
+            self._driver.call("drop", [recipe.name])
+            self._execute(recipe.stages, partial(self._driver.call, "store", recipe.name), speculate=False)
 
     def _execute(self, stages: Stages, execute: Callable[[str], T], speculate: bool) -> T:
+        """Run the stages once, passing the SQL of the last to `execute`."""
         calls = udf_calls(stages.whole)
         self._usage.add_files_of(stages.whole)
         self._usage.native_rows.update({call.udf: None for call in calls if isinstance(call, TranslatedCall)})
@@ -236,14 +249,14 @@ class Spark:
             self._resources.count(self._usage)
 
     def _define(self, stage: Stage, sql: str) -> None:
-        """Give a stage's rows their name. Only a cut for depth computes them now: the others are views."""
+        """Give a stage's rows their name. Only a cut for depth computes them now, and the others become views."""
         name = stage.table.name
         if name in self._scratch:
-            self._link.call("drop", [name])  # from an earlier try
+            self._driver.call("drop", [name])  # from an earlier try
         else:
             self._scratch.append(name)
         if stage.operator is None:
-            self._link.call("store" if stage.cut is Cut.DEPTH else "define_view", name, sql)
+            self._driver.call("store" if stage.cut is Cut.DEPTH else "define_view", name, sql)
             return
         if stage.operator.whole:
             sql = f"SELECT /*+ COALESCE(1) */ * FROM ({sql})"
@@ -251,10 +264,11 @@ class Spark:
 
     def _compile(self, plan: Plan, speculate: bool) -> str:
         """Write and record the statement of a plan."""
-        self._usage.statements.append(Statement(self._resources, speculate).query(plan))
+        self._usage.statements.append(SparkQueryWriter(self._resources, speculate).query(plan))
         return self._usage.statements[-1]
 
     def _send(self, plan: Plan, settings: StatementSettings, speculate: bool, execute: Callable[[str], T]) -> T:
+        """Write the statement of a plan, and pass it to `execute` under the settings that it needs."""
         self._configure(settings)
         sql = self._compile(plan, speculate)
         started = time.perf_counter()
@@ -265,11 +279,12 @@ class Spark:
 
 
 def _for_the_wire(sql: str, plan: Plan) -> str:
+    """Wrap the query of `plan` so that its columns have their wire types."""
     return f"SELECT {', '.join(arrow_conversion.select_list(plan.columns, arrow_conversion.outgoing))} FROM ({sql})"
 
 
 def _page_ends(partitions: Sequence[int], counts: Sequence[int]) -> Iterator[int]:
-    """The value of `monotonically_increasing_id()` before which each page ends."""
+    """Yield the value of `monotonically_increasing_id()` before which each page ends."""
     room = PAGE_ROWS
     for partition, count in zip(partitions, counts, strict=True):
         for taken in range(room, count + 1, PAGE_ROWS):

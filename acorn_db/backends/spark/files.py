@@ -1,4 +1,7 @@
-"""Files as Spark lists, reads and writes them. Those on this machine's disks are checked and replaced as on DuckDB."""
+"""Lists, reads and writes files through Spark.
+
+Files on this machine's disks are checked for changes, and replaced by a write, as they are on DuckDB.
+"""
 
 from __future__ import annotations
 
@@ -34,14 +37,17 @@ _FILE_NAME = "input_file_name()"
 
 
 class HadoopFiles:
-    """Any file system that only Spark reaches."""
+    """The store of files on any file system that only Spark reaches."""
 
-    def __init__(self, link: DriverClient) -> None:
-        self._link = link
+    def __init__(self, driver: DriverClient) -> None:
+        self._driver = driver
 
     def version(self, path: str) -> ObjectVersion | None:
-        status = self._link.call("file_status", path)
-        return status and ObjectVersion(status[0], str(status[1]).encode(), status[2].encode())
+        """Return a file's size, mtime and ETag, or None if Spark cannot tell them."""
+        status = self._driver.call("file_status", path)
+        if status is None:
+            return None
+        return ObjectVersion(status[0], str(status[1]).encode(), status[2].encode())
 
     def modified(self, path: str) -> float:
         raise unsupported("asking for a file's time on the Spark engine")
@@ -51,8 +57,10 @@ class HadoopFiles:
 
 
 class Files:
-    def __init__(self, link: DriverClient, is_remote: bool) -> None:
-        self._link, self._is_remote, self._elsewhere = link, is_remote, HadoopFiles(link)
+    """Describes and writes files for one Spark session."""
+
+    def __init__(self, driver: DriverClient, is_remote: bool) -> None:
+        self._driver, self._is_remote, self._hadoop_files = driver, is_remote, HadoopFiles(driver)
 
     def describe(
         self,
@@ -62,9 +70,10 @@ class Files:
         options: Mapping[str, str],
         eval_mode: EvalMode,
     ) -> Scan:
+        """Let Spark list files and find their schema, and return a scan of them."""
         chosen, format = Options(options), checked_format(format)
         options = {"timezone": eval_mode.zone} | chosen.given
-        paths, schema, files = self._between_commits(format, paths, given, options)
+        paths, schema, files = self._consistent_listing(format, paths, given, options)
         in_folders = t.StructType()
         if any("=" in os.path.dirname(file.path) for file in files):
             # Spark does not say which columns come from folders, but adds just those to any schema.
@@ -89,12 +98,13 @@ class Files:
             settings["folder_zone"] = options["timezone"]
         return action_settings.under(action_settings.with_settings(scan, settings), chosen, eval_mode)
 
-    def _between_commits(
+    def _consistent_listing(
         self, format: str, paths: Sequence[str], given: t.StructType | None, options: Mapping[str, str]
     ) -> tuple[list[str], t.StructType, list[DataFile]]:
-        """The paths with local globs expanded, the schema, and the files as they were at one moment.
+        """Return the paths with local globs expanded, the schema, and the files as they were at one moment.
 
-        Spark lists without our locks, so we list before and after it. Its globs would also match a write's stage.
+        Spark lists without our locks, so we list before and after it. Its globs would also match the staging folder of
+        a write.
         """
         local = [path for path in paths if self.is_local(path)]
         for _ in range(_LISTING_ATTEMPTS):
@@ -112,16 +122,21 @@ class Files:
     def _listed(
         self, format: str, paths: Sequence[str], given: t.StructType | None, options: Mapping[str, str]
     ) -> tuple[t.StructType, list[str]]:
-        text, uris = self._link.call("describe", format, paths, None if given is None else given.json(), _own(options))
+        """Return the schema and the files' URIs, as Spark finds them."""
+        text, uris = self._driver.call(
+            "describe", format, paths, None if given is None else given.json(), _own_options(options)
+        )
         schema = from_json(json.loads(text))
         assert isinstance(schema, t.StructType)
         return schema, uris
 
     def _file(self, uri: str) -> DataFile:
         path = unquote(uri)
-        return DataFile(listing.local_path(path)) if self.is_local(path) else DataFile(path, store=self._elsewhere)
+        return DataFile(listing.local_path(path)) if self.is_local(path) else DataFile(path, store=self._hadoop_files)
 
     def write(self, sql: str, target: Target) -> None:
+        """Write the rows of a query to `target`. A local output is staged, and then swapped in whole."""
+
         def save(path: str, mode: str) -> None:
             how = {
                 "format": checked_format(target.format),
@@ -133,7 +148,7 @@ class Files:
             # Bare NULLs are held as ints.
             columns = ["NULL" if field.dataType == t.NULL else f"c{at}" for at, field in enumerate(target.schema)]
             rows = f"SELECT {hint if target.most_files else ''} {', '.join(columns) or '*'} FROM ({sql})"
-            self._link.call("write", rows, target.schema.names, path, how, _own(options))
+            self._driver.call("write", rows, target.schema.names, path, how, _own_options(options))
 
         if not self.is_local(target.path):
             save(target.path, target.mode.value)
@@ -144,27 +159,28 @@ class Files:
                     (folder / mark).unlink(missing_ok=True)
 
     def is_local(self, path: str) -> bool:
+        """Whether `path` is on a disk that both this process and Spark can reach."""
         scheme = listing.scheme_of(path) or self._default_scheme
         return scheme == "file" and self._shares_our_disk
 
     @cached_property
     def _default_scheme(self) -> str | None:
-        return listing.scheme_of(self._link.call("default_scheme"))
+        return listing.scheme_of(self._driver.call("default_scheme"))
 
     @cached_property
     def _shares_our_disk(self) -> bool:
-        """A Spark Connect server does if it finds a file that we have just made."""
+        """Whether Spark sees this machine's files. A Connect server does if it finds one that we have just made."""
         if not self._is_remote:
             return True
         with tempfile.NamedTemporaryFile(prefix="acorn-db-") as probe:
             try:
-                self._link.call("describe", "text", [f"file:{probe.name}"], None, {})
+                self._driver.call("describe", "text", [f"file:{probe.name}"], None, {})
             except AnalysisException:
                 return False
         return True
 
 
-def define_view(link: DriverClient, name: str, scan: Scan) -> bool:
+def define_view(driver: DriverClient, name: str, scan: Scan) -> bool:
     """Define the view `name` over a scan's files. If no file is left to read, define nothing and return False."""
     source = file_source_of(scan)
     settings = dict(source.options)
@@ -189,12 +205,17 @@ def define_view(link: DriverClient, name: str, scan: Scan) -> bool:
     columns = [_column(scan, at, field) for at, field in enumerate([*scan.schema, *scan.partitions])]
     plain = list(map(listing.without_glob, paths))
     schema_json = (schema or _NO_COLUMNS).json()
-    link.call("define_scan", name, columns or ["true AS nothing"], source.format, plain, schema_json, _own(options))
+    driver.call(
+        "define_scan", name, columns or ["true AS nothing"], source.format, plain, schema_json, _own_options(options)
+    )
     return True
 
 
 def _zone_of(scan: Scan) -> str:
-    """Names of folders keep the zone in which they were listed, but Spark takes one zone for those and for text."""
+    """Return the time zone in which Spark is to read a scan.
+
+    Values in folders' names keep the zone in which they were listed, but Spark takes one zone for those and for text.
+    """
     source = file_source_of(scan)
     settings = dict(source.options)
     of_text = settings.get("zone", EvalMode.zone)
@@ -208,25 +229,29 @@ def _zone_of(scan: Scan) -> str:
 
 
 def _is_in_a_partition(file: DataFile, columns: Sequence[str]) -> bool:
-    """Spark lists a file that lies beside the partitions' folders, but does not read it."""
+    """Whether a file's path has a folder for each partition column. Spark lists other files, but skips them."""
     folder = unquote(os.path.dirname(file.path)).lower()
     return all(f"/{name.lower()}=" in folder for name in columns)
 
 
 def _column(scan: Scan, at: int, field: t.StructField) -> str:
+    """Return the item of the view's select list for one column of a scan."""
     if at >= len(scan.schema):
         return f"{_FILE_NAME if field.name == _FILE_NAME else quote_name(field.name)} AS c{at}"
-    # Spark judges a record by the columns that are read, so storing a scan must not read more than the query did.
+    # Spark validates a record by the columns that are read, so storing a scan must not read more than the query did.
     is_read = scan.validated_columns is None or scan.validated_columns >> at & 1
     return f"{quote_name(field.name) if is_read else literal(None, field.dataType)} AS c{at}"
 
 
-def _own(options: Mapping[str, str]) -> dict[str, str]:
-    """Spark has the session's settings already, and is given the paths as arguments."""
+def _own_options(options: Mapping[str, str]) -> dict[str, str]:
+    """Return the reader's or writer's own options. Spark has the session's settings, and gets paths as arguments."""
     return {name: value for name, value in options.items() if not name.startswith("spark.") and name not in _PATHS}
 
 
 def _is_there(path: str, may_be_missing: bool) -> bool:
-    if os.path.exists(path) or may_be_missing:
-        return os.path.exists(path)
+    """Whether a local file exists. Raise if it does not, unless it `may_be_missing`."""
+    if os.path.exists(path):
+        return True
+    if may_be_missing:
+        return False
     raise missing_file(path)

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-from acorn_db.backends import sql_query
 from acorn_db.backends.spark import arrow_conversion
 from acorn_db.backends.spark.sql_expressions import expressions_sql
-from acorn_db.backends.sql_query import Rows
+from acorn_db.backends.sql_query import QueryWriter, Rows
 from acorn_db.datatypes import classes as t
 from acorn_db.ir import plan as p
 from acorn_db.ir.expr import Call, Expr, Literal, RowPosition, Subquery, Trait, subexpressions
@@ -38,7 +37,7 @@ class Resources(Protocol):
         """Whether a join should be told to broadcast this input."""
 
 
-class Statement(sql_query.Statement):
+class SparkQueryWriter(QueryWriter):
     """Writes one query for Spark.
 
     With `speculate`, translations have no Python fallback: a row outside a guard fails the query. In return, no row
@@ -46,14 +45,18 @@ class Statement(sql_query.Statement):
     """
 
     def __init__(
-        self, resources: Resources, speculate: bool, parameters: Sequence[str] = (), outer: Statement | None = None
+        self,
+        resources: Resources,
+        speculate: bool,
+        parameters: Sequence[str] = (),
+        outer: SparkQueryWriter | None = None,
     ) -> None:
         super().__init__(parameters, outer)
         self._resources, self._speculate, self._is_nested = resources, speculate, outer is not None
 
     def subquery(self, query: Subquery, args: Sequence[str]) -> str:
         """Return the SQL of a subquery, as nested SELECTs, given that of the values passed to it."""
-        nested = Statement(self._resources, self._speculate, args, self)
+        nested = SparkQueryWriter(self._resources, self._speculate, args, self)
         for operator in postorder([query.plan], lambda operator: operator.inputs):
             nested._tables[operator] = f"({nested._operator(operator)})" if operator.inputs else self._leaf(operator)
         return nested._select_all(query.plan)
