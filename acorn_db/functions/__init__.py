@@ -1,1 +1,1 @@
-"""`Column` and Spark's functions, one definition each, by family."""
+"""`Column` and Spark's functions. Each function has one definition, in the folder of its kind."""

@@ -1,4 +1,4 @@
-"""`Column`: builds syntax, and knows nothing of any frame's schema."""
+"""`Column`, and the helpers with which functions build one. A column holds unresolved syntax, and knows no schema."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 from acorn_db.datatypes.classes import DataType
 from acorn_db.datatypes.ddl import parse_type
 from acorn_db.errors import IllegalArgumentException, PySparkTypeError, PySparkValueError
-from acorn_db.functions.column_names import sketch
+from acorn_db.functions.column_names import syntax_label
 from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import SubqueryKind
 
@@ -24,7 +24,7 @@ _lambda_numbers = itertools.count()
 
 
 def as_column(value: object, parameter: str = "col") -> s.Syntax:
-    """The syntax of an argument in which a string names a column."""
+    """Convert an argument to syntax. A string names a column."""
     if isinstance(value, Column):
         return value._syntax
     if isinstance(value, str):
@@ -36,7 +36,7 @@ def as_column(value: object, parameter: str = "col") -> s.Syntax:
 
 
 def as_value(value: object) -> s.Syntax:
-    """The syntax of an argument in which a string is a value."""
+    """Convert an argument to syntax. A string is a value."""
     if isinstance(value, Column):
         return value._syntax
     if isinstance(value, list | tuple):
@@ -45,17 +45,17 @@ def as_value(value: object) -> s.Syntax:
 
 
 def spread(args: tuple[Any, ...]) -> tuple[Any, ...]:
-    """Arguments that PySpark takes either one by one or as a single list."""
+    """Unpack arguments that PySpark takes either one by one or as a single list."""
     return tuple(args[0]) if len(args) == 1 and isinstance(args[0], list | set | tuple) else args
 
 
 def call(name: str, *args: ColumnOrName | s.Syntax, distinct: bool = False) -> Column:
-    """Apply the function `name`. A string names a column; pass a value as `as_value(x)`."""
+    """Build an unresolved call of the function `name`. A string names a column; pass a value as `as_value(x)`."""
     return Column(s.Apply(name, tuple(a if isinstance(a, s.Syntax) else as_column(a) for a in args), distinct))
 
 
 def as_lambda(function: Callable[..., Column]) -> s.Syntax:
-    """The syntax of a Python function from columns to a column."""
+    """Convert a Python function of columns to the syntax of a lambda, by calling it on placeholder columns."""
     count = len(inspect.signature(function).parameters)
     if not 1 <= count <= 3:
         raise PySparkValueError(
@@ -72,6 +72,8 @@ def as_lambda(function: Callable[..., Column]) -> s.Syntax:
 
 
 def _operator(name: str) -> Callable[[Column, Any], Column]:
+    """Make the method for `column <operator> other`."""
+
     def apply(self: Column, other: Any) -> Column:
         return call(name, self, as_value(other))
 
@@ -79,6 +81,8 @@ def _operator(name: str) -> Callable[[Column, Any], Column]:
 
 
 def _reflected(name: str) -> Callable[[Column, Any], Column]:
+    """Make the method for `other <operator> column`."""
+
     def apply(self: Column, other: Any) -> Column:
         return call(name, as_value(other), self)
 
@@ -86,6 +90,8 @@ def _reflected(name: str) -> Callable[[Column, Any], Column]:
 
 
 def _ordering(ascending: bool, nulls_first: bool) -> Callable[[Column], Column]:
+    """Make a method such as `asc` or `desc_nulls_first`."""
+
     def order(self: Column) -> Column:
         return Column(s.Order(self._syntax, ascending, nulls_first))
 
@@ -129,12 +135,15 @@ class Column:
         return call("not", self)
 
     def isNull(self) -> Column:
+        """Whether the value is NULL."""
         return call("isnull", self)
 
     def isNotNull(self) -> Column:
+        """Whether the value is not NULL."""
         return call("isnotnull", self)
 
     def isNaN(self) -> Column:
+        """Whether the value is NaN."""
         return call("isnan", self)
 
     def isin(self, *cols: Any) -> Column:
@@ -146,9 +155,11 @@ class Column:
         return call("in", self, *map(as_value, spread(cols)))
 
     def between(self, lowerBound: Any, upperBound: Any) -> Column:
+        """Whether the value lies between the bounds, both included."""
         return call("and", call(">=", self, as_value(lowerBound)), call("<=", self, as_value(upperBound)))
 
     def substr(self, startPos: int | Column, length: int | Column) -> Column:
+        """The `length` characters from position `startPos`, counted from 1."""
         if type(startPos) is not type(length):
             raise PySparkTypeError("`startPos` and `length` must both be ints, or both Columns.", "NOT_SAME_TYPE")
         return call("substr", self, as_value(startPos), as_value(length))
@@ -158,12 +169,15 @@ class Column:
         return Column(s.Extract(self._syntax, as_value(key)))
 
     def getField(self, name: Any) -> Column:
+        """A struct's field."""
         return self.getItem(name)
 
     def withField(self, fieldName: str, col: Column) -> Column:
+        """The struct with a field added or replaced."""
         return call("with_field", self, s.Value(fieldName), col)
 
     def dropFields(self, *fieldNames: str) -> Column:
+        """The struct without the named fields."""
         return call("drop_fields", self, *map(s.Value, fieldNames))
 
     def __getitem__(self, key: Any) -> Column:
@@ -179,6 +193,7 @@ class Column:
         return self.getItem(name)
 
     def alias(self, *alias: str, metadata: Mapping[str, Any] | None = None) -> Column:
+        """Name the column. A generator such as `explode` takes one name for each of its columns."""
         if metadata and len(alias) > 1:
             raise PySparkValueError("`metadata` goes with a single name.", "ONLY_ALLOWED_FOR_SINGLE_COLUMN")
         return Column(s.Alias(self._syntax, alias, copy.deepcopy(metadata)))
@@ -186,6 +201,7 @@ class Column:
     name = alias
 
     def cast(self, dataType: DataType | str) -> Column:
+        """Convert the value to a type, given as a `DataType` or as DDL."""
         return Column(s.CastTo(self._syntax, as_type(dataType)))
 
     astype = cast
@@ -195,22 +211,27 @@ class Column:
         return Column(s.CastTo(self._syntax, as_type(dataType), safe=True))
 
     def when(self, condition: Column, value: Any) -> Column:
+        """Add a branch to a column that `when()` began."""
         return Column(s.When((*self._open_branches("when"), branch(condition, value))))
 
     def otherwise(self, value: Any) -> Column:
+        """Give the value for the rows that meet no branch of `when()`."""
         return Column(s.When(self._open_branches("otherwise"), as_value(value)))
 
     def _open_branches(self, method: str) -> tuple[tuple[s.Syntax, s.Syntax], ...]:
+        """The branches so far. Raises unless this column is a `when()` that has no `otherwise()` yet."""
         if not isinstance(self._syntax, s.When) or self._syntax.otherwise is not None:
             raise IllegalArgumentException(f"{method}() must follow when(), and cannot follow otherwise().")
         return self._syntax.branches
 
     def over(self, window: WindowSpec) -> Column:
+        """Compute this function over a window."""
         if not hasattr(type(window), "_applied_to"):
             raise PySparkTypeError(f"`window` must be a WindowSpec, not {type(window).__name__}.", "NOT_EXPECTED_TYPE")
         return Column(window._applied_to(self._syntax))
 
     def transform(self, f: Callable[[Column], Column]) -> Column:
+        """Return `f(self)`, so that a function of columns can be chained."""
         return f(self)
 
     def outer(self) -> Column:
@@ -233,17 +254,18 @@ class Column:
         )
 
     def __repr__(self) -> str:
-        return f"Column<'{sketch(self._syntax)}'>"
+        return f"Column<'{syntax_label(self._syntax)}'>"
 
 
 def branch(condition: Column, value: Any) -> tuple[s.Syntax, s.Syntax]:
+    """Convert one condition and value of `when()` to syntax."""
     if not isinstance(condition, Column):
         raise PySparkTypeError(f"`condition` must be a Column, not {type(condition).__name__}.", "NOT_EXPECTED_TYPE")
     return condition._syntax, as_value(value)
 
 
 def as_type(data_type: DataType | str) -> DataType:
-    """A type of our own: users may go on changing their `StructType`."""
+    """Parse DDL, or copy a `DataType`. It is copied because users may go on changing their `StructType`."""
     if isinstance(data_type, str):
         return parse_type(data_type)
     if not isinstance(data_type, DataType):
@@ -252,4 +274,5 @@ def as_type(data_type: DataType | str) -> DataType:
 
 
 def as_columns(values: Iterable[object]) -> tuple[s.Syntax, ...]:
+    """Apply `as_column` to each value."""
     return tuple(map(as_column, values))

@@ -1,4 +1,4 @@
-"""How expressions read in generated column names, and in a `Column`'s repr."""
+"""The labels of expressions: their text in generated column names, and in a `Column`'s repr."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from acorn_db.ir.walk import Step, each, run
 
 
 def literal_label(literal: Literal, zone: str) -> str:
+    """The label of a literal. A timestamp is shown in `zone`."""
     value = literal.value
     if value is None:
         return "NULL"
@@ -39,21 +40,32 @@ def literal_label(literal: Literal, zone: str) -> str:
 
 
 def order_label(child: str, ascending: bool, nulls_first: bool) -> str:
+    """The label of a sort key, such as `x ASC NULLS FIRST`. It is valid SQL too."""
     return f"{child} {'ASC' if ascending else 'DESC'} NULLS {'FIRST' if nulls_first else 'LAST'}"
 
 
 def case_label(branches: Sequence[str], otherwise: str | None) -> str:
-    """`branches` holds conditions and values in turn."""
+    """The label of a CASE. `branches` holds the labels of conditions and values in turn."""
     whens = " ".join(f"WHEN {when} THEN {then}" for when, then in zip(branches[::2], branches[1::2], strict=True))
     return f"CASE {whens} END" if otherwise is None else f"CASE {whens} ELSE {otherwise} END"
 
 
+def distinct_label(distinct: bool) -> str:
+    """What comes before the arguments in the label of an aggregate."""
+    return "DISTINCT " if distinct else ""
+
+
 def window_label(function: str, partition: Sequence[str], order: Sequence[str], frame: WindowFrame | str | None) -> str:
+    """The label of `function OVER (...)`. A frame that is given as text is shown as it is."""
+
     def bound(offset: int | None, unbounded: str) -> str:
-        return f"UNBOUNDED {unbounded}" if offset is None else f"{offset} FOLLOWING" if offset else "CURRENT ROW"
+        if offset is None:
+            return f"UNBOUNDED {unbounded}"
+        return f"{offset} FOLLOWING" if offset else "CURRENT ROW"
 
     clauses = [f"PARTITION BY {', '.join(partition)}"] if partition else []
-    clauses += [f"ORDER BY {', '.join(order)}"] if order else []
+    if order:
+        clauses.append(f"ORDER BY {', '.join(order)}")
     if isinstance(frame, str):
         clauses.append(frame)
     elif frame:
@@ -62,12 +74,12 @@ def window_label(function: str, partition: Sequence[str], order: Sequence[str], 
     return f"{function} OVER ({' '.join(clauses)})"
 
 
-def sketch(syntax: s.Syntax) -> str:
-    """Unresolved syntax as text."""
-    return run(_sketch(syntax))
+def syntax_label(syntax: s.Syntax) -> str:
+    """The label of unresolved syntax."""
+    return run(_syntax_label(syntax))
 
 
-def _sketch(syntax: s.Syntax) -> Step[str]:
+def _syntax_label(syntax: s.Syntax) -> Step[str]:
     match syntax:
         case s.Name(parts):
             return ".".join(parts)
@@ -75,32 +87,34 @@ def _sketch(syntax: s.Syntax) -> Step[str]:
             return name
         case s.Star(target):
             return ".".join((*target, "*"))
+        case s.Value(None):
+            return "NULL"
         case s.Value(value):
-            return "NULL" if value is None else f"'{value}'" if isinstance(value, str) else str(value)
+            return f"'{value}'" if isinstance(value, str) else str(value)
         case s.Apply() | s.ApplyUdf():
             name = syntax.name if isinstance(syntax, s.Apply) else syntax.udf.name
-            return f"{'!' if name == 'not' else name}({', '.join((yield each(map(_sketch, syntax.args))))})"
+            return f"{'!' if name == 'not' else name}({', '.join((yield each(map(_syntax_label, syntax.args))))})"
         case s.Alias(child, names):
-            return f"{(yield _sketch(child))} AS {', '.join(names)}"
+            return f"{(yield _syntax_label(child))} AS {', '.join(names)}"
         case s.CastTo(child, data_type, safe):
-            return f"{'TRY_' * safe}CAST({(yield _sketch(child))} AS {t.sql_name(data_type)})"
+            return f"{'TRY_CAST' if safe else 'CAST'}({(yield _syntax_label(child))} AS {t.sql_name(data_type)})"
         case s.When(branches, otherwise):
-            parts = yield each(_sketch(part) for pair in branches for part in pair)
-            return case_label(parts, (yield _sketch(otherwise)) if otherwise else None)
+            parts = yield each(_syntax_label(part) for pair in branches for part in pair)
+            return case_label(parts, (yield _syntax_label(otherwise)) if otherwise else None)
         case s.Extract(child, key):
-            return f"{(yield _sketch(child))}[{(yield _sketch(key))}]"
+            return f"{(yield _syntax_label(child))}[{(yield _syntax_label(key))}]"
         case s.Function(parameters, body):
-            return f"{', '.join(parameters)} -> {(yield _sketch(body))}"
+            return f"{', '.join(parameters)} -> {(yield _syntax_label(body))}"
         case s.Order(child, ascending, nulls_first):
-            return order_label((yield _sketch(child)), ascending, nulls_first)
+            return order_label((yield _syntax_label(child)), ascending, nulls_first)
         case s.Windowed(child, partition, order, frame):
-            function = yield _sketch(child)
+            function = yield _syntax_label(child)
             frame = frame if isinstance(frame, WindowFrame) else None
             return window_label(
-                function, (yield each(map(_sketch, partition))), (yield each(map(_sketch, order))), frame
+                function, (yield each(map(_syntax_label, partition))), (yield each(map(_syntax_label, order))), frame
             )
         case s.Outer(child):
-            return f"lazy({(yield _sketch(child))})"
+            return f"lazy({(yield _syntax_label(child))})"
         case s.Text(sql):
             return sql
     return "subquery"

@@ -1,4 +1,4 @@
-"""What a function takes, and the implicit casts that make its arguments fit."""
+"""The signatures of functions, and the implicit casts that make arguments fit them."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from acorn_db.ir.expr import EvalMode, Expr, Literal
 
 @dataclass(frozen=True)
 class Invocation:
-    """One use of a function, as its type rule sees it."""
+    """One call of a function, with its resolved arguments. A definition binds it to a typed expression."""
 
     name: str
     args: tuple[Expr, ...]
@@ -26,9 +26,10 @@ class Invocation:
     distinct: bool = False
     ignore_nulls: bool = False
     metadata: tuple[Mapping[str, Any] | None, ...] = ()
-    """That of each argument, where the user wrote the call."""
+    """The metadata of each argument. It is given only for calls that the user wrote."""
 
     def mismatch(self, problem: str, kind: str = "UNEXPECTED_INPUT_TYPE") -> NoReturn:
+        """Raise Spark's `DATATYPE_MISMATCH` error of the given kind for this call."""
         call = f"{self.name}({', '.join(self.labels)})"
         raise AnalysisException(f'Cannot resolve "{call}": {problem}.', f"DATATYPE_MISMATCH.{kind}")
 
@@ -42,7 +43,7 @@ class Invocation:
 
 @dataclass(frozen=True)
 class Kind:
-    """Any type of some classes. Other types are cast to `fallback`, where Spark would do so."""
+    """A family of types that a parameter accepts. Other types are cast to `fallback`, where Spark would do so."""
 
     description: str
     classes: tuple[type[t.DataType], ...]
@@ -78,7 +79,7 @@ Takes: TypeAlias = Parameters | Callable[[Invocation], tuple[Expr, ...]]
 
 
 def fitted(call: Invocation, parameters: Parameters) -> tuple[Expr, ...]:
-    """The arguments of `call`, cast to `parameters`, with defaults filled in."""
+    """Check the arguments of `call` against `parameters`. Return them with implicit casts and defaults added."""
     least = sum(not isinstance(parameter, Optional | Many) for parameter in parameters)
     open_ended = bool(parameters) and isinstance(parameters[-1], Many)
     if len(call.args) < least or (len(call.args) > len(parameters) and not open_ended):
@@ -94,6 +95,7 @@ def fitted(call: Invocation, parameters: Parameters) -> tuple[Expr, ...]:
 
 
 def _fit(call: Invocation, position: int, wanted: t.DataType | Kind) -> Expr:
+    """The argument at `position`, implicitly cast to `wanted`. Raises if Spark does not accept it there."""
     arg = call.args[position]
     if isinstance(wanted, Kind) and isinstance(arg.type, wanted.classes):
         return arg

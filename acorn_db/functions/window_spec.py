@@ -23,15 +23,19 @@ class WindowSpec:
     _frame: WindowFrame | None = None
 
     def partitionBy(self, *cols: ColumnOrName | Sequence[ColumnOrName]) -> WindowSpec:
+        """Split the rows into partitions by these columns."""
         return dataclasses.replace(self, _partition=as_columns(spread(cols)))
 
     def orderBy(self, *cols: ColumnOrName | Sequence[ColumnOrName]) -> WindowSpec:
+        """Order the rows of each partition by these columns."""
         return dataclasses.replace(self, _order=as_columns(spread(cols)))
 
     def rowsBetween(self, start: int, end: int) -> WindowSpec:
+        """Set the frame by offsets in rows from the current row, both ends included."""
         return self._between(True, start, end)
 
     def rangeBetween(self, start: int, end: int) -> WindowSpec:
+        """Set the frame by offsets from the current row's sort key, both ends included."""
         return self._between(False, start, end)
 
     def _between(self, by_rows: bool, start: int, end: int) -> WindowSpec:
@@ -48,7 +52,7 @@ class WindowSpec:
 
 
 class Window:
-    """Where a `WindowSpec` starts."""
+    """The entry point for building a `WindowSpec`."""
 
     unboundedPreceding = -_LARGEST - 1
     unboundedFollowing = _LARGEST

@@ -1,6 +1,6 @@
-"""Java's date and time patterns, such as `yyyy-MM-dd HH:mm`, as DuckDB SQL that prints and parses.
+"""Translates Java's date and time patterns, such as `yyyy-MM-dd HH:mm`, to DuckDB SQL that prints and parses.
 
-`printed` and `parsed` take SQL and give SQL. With a zone they deal in TIMESTAMPTZ; with None, in TIMESTAMP.
+`printed` and `parsed` take SQL and return SQL. With a zone the timestamp is a TIMESTAMPTZ; with None, a TIMESTAMP.
 """
 
 from __future__ import annotations
@@ -56,6 +56,7 @@ class _Token:
 
 @lru_cache(maxsize=256)
 def _tokens(pattern: str, parsing: bool) -> tuple[_Token, ...]:
+    """Split a pattern into tokens, closing any optional section that is left open. Raises if Spark refuses it."""
     tokens, depth = [], 0
     for found in _TOKEN.finditer(pattern):
         written = found[0]
@@ -74,6 +75,7 @@ def _tokens(pattern: str, parsing: bool) -> tuple[_Token, ...]:
 
 
 def _refuse(pattern: str, part: str) -> NoReturn:
+    """Raise Spark's error for a bad part of a pattern. The error differs if Spark 2 would have accepted it."""
     message = f"{part} is not allowed here in the date and time pattern {pattern!r}."
     unquoted = re.sub("'[^']*'", "", pattern)
     if set(re.findall("[a-zA-Z']", unquoted)) <= _SPARK_2_LETTERS:
@@ -86,7 +88,7 @@ def _refuse(pattern: str, part: str) -> NoReturn:
 
 
 def _once(sql: str, body: Callable[[str], str], name: str) -> str:
-    """As `let`, but a bare name, or a hole that the back end binds, needs no lambda."""
+    """As `let`, but without a lambda if `sql` is a bare name or a placeholder that the back end binds."""
     return body(sql) if re.fullmatch(r"[$\w]+", sql) else let(sql, body, name)
 
 
@@ -129,6 +131,7 @@ def printed(sql: str, pattern: str, zone: str | None) -> str:
 
 
 def _strftime_code(token: _Token, usual_year: bool) -> str | None:
+    """The code with which strftime prints the token as Java does, or None if it has none."""
     if token.field in ("", "[", "]"):
         return token.text.replace("%", "%%")
     if token.field in _SHARED and (usual_year or token.field != "yyyy"):
@@ -139,6 +142,7 @@ def _strftime_code(token: _Token, usual_year: bool) -> str | None:
 
 
 def _field_text(field: str, wall: str, offset: str, zone: str | None, has_era: bool) -> str:
+    """SQL that prints one field for which strftime has no code."""
     letter, count = field[0], len(field)
     year = f"CASE WHEN year({wall}) < 1 THEN 1 - year({wall}) ELSE year({wall}) END" if has_era else f"year({wall})"
     numbers = {
@@ -156,7 +160,7 @@ def _field_text(field: str, wall: str, offset: str, zone: str | None, has_era: b
         case "QQQQ":
             return f"['1st', '2nd', '3rd', '4th'][quarter({wall})] || ' quarter'"
         case _ if letter == "y":
-            too_long = f" WHEN {year} >= {10**count} THEN '+'" * (count >= 4)
+            too_long = f" WHEN {year} >= {10**count} THEN '+'" if count >= 4 else ""
             return f"CASE WHEN {year} < 0 THEN '-'{too_long} ELSE '' END || printf('%0{count}d', abs({year}))"
         case _ if letter in numbers:
             return f"printf('%0{count}d', {numbers[letter]})"
@@ -173,14 +177,16 @@ def _field_text(field: str, wall: str, offset: str, zone: str | None, has_era: b
 
 
 def _as_x(field: str) -> str:
-    """Most runs of Z are other names for runs of X or O."""
+    """The field of X or O that a field of Z stands for. Any other field is returned as it is."""
     return {"Z": "xx", "ZZ": "xx", "ZZZ": "xx", "ZZZZ": "OOOO", "ZZZZZ": "XXXXX"}.get(field, field)
 
 
 def _offset_text(field: str, seconds: str) -> str:
+    """SQL that prints a zone's offset, given in `seconds`."""
     field = _as_x(field)
     count, named = len(field), field[0] == "O"
-    colon = ":" * (named or count in (3, 5))
+    colon = ":" if named or count in (3, 5) else ""
+    prefix = "GMT" if named else ""
 
     def part(value: str, unless_zero: str = "") -> str:
         text = f"printf('{colon}%02d', {value})"
@@ -188,11 +194,12 @@ def _offset_text(field: str, seconds: str) -> str:
 
     minute, second = f"abs({seconds}) // 60 % 60", f"abs({seconds}) % 60"
     pieces = [
-        f"CASE WHEN {seconds} < 0 THEN '{'GMT' * named}-' ELSE '{'GMT' * named}+' END",
+        f"CASE WHEN {seconds} < 0 THEN '{prefix}-' ELSE '{prefix}+' END",
         f"printf('{'%d' if field == 'O' else '%02d'}', abs({seconds}) // 3600)",
         part(minute, unless_zero=minute if count == 1 else ""),
-        *([part(second, unless_zero=second)] if named or count > 3 else []),
     ]
+    if named or count > 3:
+        pieces.append(part(second, unless_zero=second))
     text = " || ".join(pieces)
     return text if field[0] == "x" else f"CASE WHEN {seconds} = 0 THEN '{'GMT' if named else 'Z'}' ELSE {text} END"
 
@@ -202,7 +209,7 @@ def _offset_text(field: str, seconds: str) -> str:
 
 def parsed(sql: str, pattern: str, zone: str | None) -> str:
     """SQL for the timestamp that the text `sql` spells, or for NULL if it does not fit the pattern."""
-    tokens = _without_starved_sections(_tokens(pattern, parsing=True))
+    tokens = _without_unmatchable_sections(_tokens(pattern, parsing=True))
     pairs = itertools.pairwise((*tokens, _Token()))
     fields = [(token.field, following) for token, following in pairs if token.field not in ("", "[", "]")]
     readings = [_reading(field, f"parts.f{n}", following) for n, (field, following) in enumerate(fields)]
@@ -218,7 +225,7 @@ def parsed(sql: str, pattern: str, zone: str | None) -> str:
     return wall if zone is None else from_local(wall, zone)
 
 
-def _without_starved_sections(tokens: tuple[_Token, ...]) -> tuple[_Token, ...]:
+def _without_unmatchable_sections(tokens: tuple[_Token, ...]) -> tuple[_Token, ...]:
     """Leave out each optional section that starts with a number for which the numbers before it leave no digits."""
     kept: list[_Token] = []
     depth = 0
@@ -233,13 +240,16 @@ def _without_starved_sections(tokens: tuple[_Token, ...]) -> tuple[_Token, ...]:
 
 
 def _takes_all_digits(tokens: list[_Token]) -> bool:
-    """Whether they end in a run of numbers of which one has no greatest width."""
+    """Whether the tokens end in a run of numbers of which one has no greatest width."""
     run = itertools.takewhile(lambda token: token.is_number and not token.field.startswith("SS"), reversed(tokens))
     return any(token.varies_in_width and token.field != "DD" for token in run)
 
 
 def _by_strptime(text: str, tokens: tuple[_Token, ...], units: list[str]) -> str | None:
-    """The quick way, for text of the usual shape. Alone, strptime is more lenient than Java and has other defaults."""
+    """Fast SQL that parses text of the usual shape with strptime, or None if the pattern does not allow it.
+
+    A regular expression guards it, because strptime is more lenient than Java and has other defaults.
+    """
     if len(set(units)) < len(units) or not {"year", "month", "day"} <= set(units):
         return None
     if ("clock_hour" in units) != ("afternoon" in units) or {"clock_hour", "hour"} <= set(units):
@@ -265,9 +275,10 @@ def _escaped(text: str) -> str:
 
 
 def _is_ambiguous(tokens: tuple[_Token, ...]) -> bool:
-    """In a run of numbers Java gives all spare digits to the first of varying width, so a second never gets any.
+    """Whether Java can parse no text with the pattern, because a run of numbers has two of varying width.
 
-    A fraction of varying width takes no more digits than it has letters, and so ends the run.
+    Java gives all spare digits to the first, so the second never gets any. A fraction of varying width takes no more
+    digits than it has letters, and so ends the run.
     """
     takes_spare_digits = False
     for token in tokens:
@@ -304,6 +315,7 @@ _NUMBERS = {
 
 
 def _reading(field: str, text: str, following: _Token) -> _Reading:
+    """How to parse `field`, whose matched text is the SQL `text`."""
     field = _as_x(field)
     letter, count, number = field[0], len(field), f"TRY_CAST({text} AS INTEGER)"
     match field:
@@ -335,17 +347,24 @@ def _reading(field: str, text: str, following: _Token) -> _Reading:
 
 
 def _offset_reading(field: str, text: str) -> _Reading:
-    part = f"{':' * (len(field) in (3, 5))}[0-5][0-9]"
-    rest = f"(?:{part})?" if len(field) == 1 else part + f"(?:{part})?" * (len(field) > 3)
+    part = ":[0-5][0-9]" if len(field) in (3, 5) else "[0-5][0-9]"
+    regex = "[+-][0-9]{2}"
+    if len(field) > 1:
+        regex += part
+    if len(field) == 1 or len(field) > 3:
+        regex += f"(?:{part})?"
+    if field[0] == "X":
+        regex += "|Z"
     hhmmss = f"rpad(replace(substring(nullif({text}, ''), 2), ':', ''), 6, '0')"
     size = " + ".join(
         f"CAST(substring({hhmmss}, {at}, 2) AS INTEGER) * {unit}" for at, unit in ((1, 3600), (3, 60), (5, 1))
     )
     value = f"CASE WHEN starts_with({text}, '-') THEN -1 ELSE 1 END * ({size})"
-    return _Reading("offset", f"[+-][0-9]{{2}}{rest}" + "|Z" * (field[0] == "X"), value, f"{hhmmss} <= '180000'")
+    return _Reading("offset", regex, value, f"{hhmmss} <= '180000'")
 
 
 def _by_parts(text: str, tokens: tuple[_Token, ...], readings: list[_Reading], zone: str | None) -> str:
+    """General SQL that parses with one regular expression, which has a group for each field."""
     if _is_ambiguous(tokens):
         return f"CAST(NULL AS {'TIMESTAMPTZ' if zone else 'TIMESTAMP'})"
     groups = (f"({reading.regex})" for reading in readings)
@@ -358,12 +377,15 @@ def _by_parts(text: str, tokens: tuple[_Token, ...], readings: list[_Reading], z
 
 
 def _assembled(readings: list[_Reading], zone: str | None) -> str:
+    """SQL that builds the timestamp from its parsed fields. It is NULL if they are out of range or disagree."""
     values: dict[str, list[str]] = defaultdict(list)
     for reading in readings:
         values[reading.unit].append(f"({reading.value})")
     for hour in values["hour"]:
-        values["afternoon"] += [f"({hour} // 12)"] * bool(values["afternoon"])
-        values["clock_hour"] += [f"({hour} % 12)"] * bool(values["clock_hour"])
+        if values["afternoon"]:
+            values["afternoon"].append(f"({hour} // 12)")
+        if values["clock_hour"]:
+            values["clock_hour"].append(f"({hour} % 12)")
 
     def unit(name: str, default: object = 0) -> str:
         return f"coalesce({', '.join(values[name])}, {default})" if values[name] else str(default)
@@ -376,8 +398,8 @@ def _assembled(readings: list[_Reading], zone: str | None) -> str:
         checks += [f"{name}({counted}) = {unit(name, 'NULL')}" for name in ("month", "day")]
         checks.append(f"year({counted}) = {year}")
         date = f"coalesce({counted}, {date})"
-    # What is said twice must agree.
-    checks += [f"{a} = {b}" for said in values.values() for a, b in itertools.combinations(said, 2)]
+    # A unit that the text gives twice must have the same value both times.
+    checks += [f"{a} = {b}" for given in values.values() for a, b in itertools.combinations(given, 2)]
 
     hour = unit("hour", f"{unit('afternoon')} * 12 + {unit('clock_hour')}")
     seconds = f"CAST((({hour}) * 60 + {unit('minute')}) * 60 + {unit('second')} AS BIGINT)"

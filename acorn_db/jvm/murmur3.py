@@ -10,12 +10,15 @@ _MASK = (1 << 32) - 1
 
 
 def murmur3(data: bytes, seed: int) -> int:
-    """The hash as an unsigned number. Unlike the standard, Spark takes each leftover byte as a signed word."""
+    """The unsigned hash of `data`. Unlike the standard, Spark takes each leftover byte as a signed word."""
     return int(murmur3_of_words(struct.unpack(f"<{len(data) // 4}i{len(data) % 4}b", data), len(data), seed))
 
 
 def murmur3_of_words(words: Iterable[Any], size: int, state: Any) -> Any:
-    """Works alike on ints, and on NumPy arrays of uint64 that hold one row each."""
+    """The hash of 32-bit words that make up `size` bytes, from the seed `state`.
+
+    It works alike on ints, and on NumPy arrays of uint64 that hold one row each.
+    """
     for word in words:
         word = word * 0xCC9E2D51 & _MASK
         state = state ^ (word << 15 | word >> 17) * 0x1B873593 & _MASK

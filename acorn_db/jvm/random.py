@@ -1,4 +1,4 @@
-"""The streams of random numbers that Spark draws from a seed, made a block at a time and read by position."""
+"""Spark's and Java's random number generators. A stream yields the values for a seed, a block at a time."""
 
 from __future__ import annotations
 
@@ -57,14 +57,15 @@ class JavaRandom:
         return self._state >> (48 - bits)
 
 
-class Tape:
-    """Reads a stream by position. Blocks that lie behind are dropped, until a read is seen to go back."""
+class StreamReader:
+    """Reads a stream by position. It drops the blocks that it has passed, until a read goes backwards."""
 
     def __init__(self, stream: Stream, seed: int) -> None:
         self._stream, self._seed, self._keeps_all = stream, seed, False
         self._rewind()
 
     def at(self, positions: Block) -> Block:
+        """The stream's values at `positions`."""
         first, last = int(positions.min()), int(positions.max())
         if first < self._starts[0]:
             self._keeps_all = True
@@ -85,7 +86,10 @@ class Tape:
 
 
 def _advanced(states: Block, steps: int) -> Block:
-    """Each xorshift state, a power of two steps later. A step is linear over bits, so bytes can jump apart."""
+    """Advance each xorshift state by `steps`, a power of two.
+
+    A step is linear over the bits, so each byte is advanced by a table and the results are combined.
+    """
     if steps == 1:
         states = states ^ states << 21
         states = states ^ states >> 35
@@ -98,12 +102,13 @@ def _advanced(states: Block, steps: int) -> Block:
 
 @cache
 def _jump_tables(steps: int) -> Block:
+    """For each byte of a state and each of its values, its contribution to the state `steps` later."""
     single_bytes = (np.arange(256, dtype="u8") << np.arange(0, 64, 8, dtype="u8")[:, None]).ravel()
     return _advanced(_advanced(single_bytes, steps // 2), steps // 2).reshape(8, 256)
 
 
 def _xorshift(seed: int) -> Iterator[Block]:
-    """The generator's successive states. Every block holds a multiple of four."""
+    """The successive states of Spark's xorshift generator. Every block holds a multiple of four."""
     low = murmur3(struct.pack(">q", seed), _SCALA_ARRAY_SEED)
     known = _advanced(np.array([murmur3(struct.pack(">q", seed), low) << 32 | low], "u8"), 1)
     while len(known) < _FIRST_BLOCK:
@@ -116,13 +121,13 @@ def _xorshift(seed: int) -> Iterator[Block]:
 
 
 def doubles(seed: int) -> Iterator[Block]:
-    """From 0 up to 1. Each takes 26 bits of one state and 27 of the next."""
+    """Uniform doubles from 0 up to 1. Each takes 26 bits of one state and 27 of the next."""
     for states in _xorshift(seed):
         yield ((states[::2] & (1 << 26) - 1) << 27 | states[1::2] & (1 << 27) - 1) / 2.0**53
 
 
 def polar_points(seed: int) -> Iterator[Block]:
-    """For Marsaglia's method: each coordinate of points in the unit disc, beside its point's squared radius."""
+    """Each coordinate of random points in the unit disc, with its point's squared radius, for Marsaglia's method."""
     for block in doubles(seed):
         points = 2 * block.reshape(-1, 2) - 1
         squares = (points * points).sum(axis=1)
@@ -131,20 +136,21 @@ def polar_points(seed: int) -> Iterator[Block]:
 
 
 def letters_and_digits(seed: int) -> Iterator[Block]:
+    """The ASCII codes of random letters and digits."""
     alphabet = np.frombuffer(b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", "u1")
     for states in _xorshift(seed):
         yield alphabet[np.abs(states.astype("i4").astype("i8")) % len(alphabet)]
 
 
 def twister_words(seed: int) -> Iterator[Block]:
-    """Shuffles and UUIDs come from the Mersenne Twister."""
+    """The 32-bit words of the Mersenne Twister, from which Spark makes shuffles and UUIDs."""
     twister = np.random.RandomState(struct.unpack(">2I", struct.pack(">q", seed)))
     while True:
         yield twister.randint(1 << 32, size=8192, dtype="u4")
 
 
 def uuids(seed: int) -> Iterator[Block]:
-    """Rows of 36 characters."""
+    """Random UUIDs, as rows of 36 ASCII codes."""
     for block in twister_words(seed):
         words = block.reshape(-1, 4)
         words[:, 1] = words[:, 1] & 0xFFFF0FFF | 0x4000

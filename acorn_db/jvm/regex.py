@@ -1,7 +1,7 @@
-"""Java's regular expressions, written again for RE2 and for Python's `re`.
+"""Translates Java's regular expressions for RE2 and for Python's `re`.
 
-The three agree on little more than brackets, so no class, flag or anchor is passed through: each is spelled out.
-Word boundaries are Java 17's, which know letters of every script.
+The three dialects agree on little more than brackets, so no class, flag or anchor is passed through: each is spelled
+out. Word boundaries are those of Java 17, which knows the letters of every script.
 """
 
 from __future__ import annotations
@@ -22,10 +22,12 @@ _Ranges: TypeAlias = list[tuple[int, int]]
 
 
 def _ranges(ends: str) -> _Ranges:
+    """The ranges whose first and last characters `ends` lists in turn, as in `azAZ`."""
     return [(ord(low), ord(high)) for low, high in zip(ends[::2], ends[1::2], strict=True)]
 
 
 def union_of(ranges: Iterable[tuple[int, int]]) -> _Ranges:
+    """Sort the ranges, and merge those that overlap or touch."""
     merged: _Ranges = []
     for low, high in sorted(ranges):
         if merged and low <= merged[-1][1] + 1:
@@ -36,12 +38,14 @@ def union_of(ranges: Iterable[tuple[int, int]]) -> _Ranges:
 
 
 def complement_of(ranges: _Ranges) -> _Ranges:
+    """The ranges of all other code points."""
     edges = [(-1, -1), *union_of(ranges), (sys.maxunicode + 1, 0)]
     return [(a + 1, b - 1) for (_, a), (b, _) in itertools.pairwise(edges) if a + 1 < b]
 
 
 @cache
 def _categories() -> list[tuple[str, int, int]]:
+    """Each run of code points in one Unicode category, as its name, first and last."""
     runs, start = [], 0
     for name, run in itertools.groupby(map(unicodedata.category, map(chr, range(sys.maxunicode + 1)))):
         size = len(list(run))
@@ -51,6 +55,7 @@ def _categories() -> list[tuple[str, int, int]]:
 
 
 def _category(*names: str) -> _Ranges:
+    """The ranges of the Unicode categories that start with one of `names`."""
     return [(low, high) for name, low, high in _categories() if name.startswith(names)]
 
 
@@ -65,18 +70,26 @@ def _letters_by_case() -> list[list[int]]:
 
 
 def escaped_character(code: int) -> str:
+    """Write one character so that both RE2 and `re` match it literally."""
     if code < 0xA0 and not chr(code).isalnum():
         return f"\\{chr(code)}" if 0x20 < code < 0x7F else f"\\x{code:02x}"
     return chr(code)
 
 
 def _members(ranges: _Ranges) -> str:
+    """Write the ranges as the inside of a character class."""
     # No text holds a surrogate, and SQL cannot hold one either.
     whole = complement_of([*complement_of(ranges), (0xD800, 0xDFFF)])
-    return "".join(escaped_character(low) + f"-{escaped_character(high)}" * (high > low) for low, high in whole)
+    text = ""
+    for low, high in whole:
+        text += escaped_character(low)
+        if high > low:
+            text += f"-{escaped_character(high)}"
+    return text
 
 
 def character_class(ranges: _Ranges) -> str:
+    """Write the ranges as a character class, negated if that is shorter."""
     inside, outside = _members(ranges), _members(complement_of(ranges))
     return f"[{inside}]" if inside and not 0 < len(outside) < len(inside) else f"[^{outside}]"
 
@@ -128,6 +141,8 @@ class Re2:
 
 @dataclass(frozen=True)
 class _Piece:
+    """The translation of part of a pattern, with what is known of its matches."""
+
     text: str
     may_be_empty: bool = False
     literal: str | None = None
@@ -137,7 +152,8 @@ class _Piece:
 
 
 class _NotInRe2(Exception):
-    pass
+    """The pattern uses a feature that RE2 lacks."""
+
 
 
 def _too_deep() -> Exception:
@@ -145,6 +161,8 @@ def _too_deep() -> Exception:
 
 
 class _Translator:
+    """A recursive-descent parser of a Java pattern, which writes it for RE2 or for `re`. `rest` is the unread text."""
+
     def __init__(self, source: str, for_re2: bool) -> None:
         self.source = source
         self.rest = re.sub(r"\\Q(.*?)(?:\\E|\Z)|\\.", self._unquoted, source, flags=re.DOTALL)
@@ -157,9 +175,11 @@ class _Translator:
 
     @staticmethod
     def _unquoted(found: re.Match[str]) -> str:
+        """Replace a quoted section of the pattern by an escape for each of its characters."""
         return found[0] if found[1] is None else "".join(f"\\x{{{ord(char):x}}}" for char in found[1])
 
     def whole(self) -> _Piece:
+        """Translate the whole pattern."""
         try:
             piece = self._either(self._alternatives())
         except RecursionError:
@@ -177,17 +197,20 @@ class _Translator:
         raise unsupported(f"{what} in the regular expression {self.source!r}")
 
     def _take(self, token: str) -> re.Match[str] | None:
+        """Consume the regular expression `token` if it comes next."""
         found = re.match(token, self.rest, re.DOTALL)
         if found:
             self.rest = self.rest[found.end() :]
         return found
 
     def _next(self, token: str) -> re.Match[str] | None:
+        """As `_take`, after skipping the blanks and comments that the flag `x` allows."""
         if "x" in self.flags:
             self._take(r"(?:[\t-\r ]|#[^\n\r]*)*")
         return self._take(token)
 
     def _python_only(self, text: str) -> str:
+        """Return `text`, or raise `_NotInRe2` if the translation is for RE2."""
         if self.for_re2:
             raise _NotInRe2
         return text
@@ -316,11 +339,13 @@ class _Translator:
             "$": (r"\z", end, rf"{whole_break}(?={end}|\Z)"),
             "^": (r"\A", rf"{end}|\A\z", rf"(?:\A|(?<={end}){whole_break})(?!\Z)"),
         }.get(written) or (written, r"[^\x00-\x7f]", "" if self.for_re2 else _word_boundary(written == r"\b"))
-        self.unless |= {unless} - {""}
+        if unless:
+            self.unless.add(unless)
         self.looks_behind |= re2 != r"\z"
         return _Piece(re2 if self.for_re2 else python, may_be_empty=True, anchored=re2 == r"\A")
 
     def _bracketed(self) -> _Ranges:
+        """Parse a character class, after its opening bracket."""
         negated = self._take(r"\^")
         excluded: _Ranges = []
         members: _Ranges = []
@@ -344,7 +369,7 @@ class _Translator:
         return self._in_any_case([(low, high)])
 
     def _member(self) -> int | _Ranges:
-        """One character, or a class that has a name."""
+        """Parse one character, or a class that has a name."""
         if found := self._take(r"[^\\]|\\[^a-zA-Z0-9]"):
             return ord(found[0][-1])
         if found := self._take(r"\\([tnrfae])|\\c(.)"):
@@ -370,9 +395,12 @@ class _Translator:
         category = name.removeprefix("Is").removeprefix("gc=")
         if category == "LC" or ("i" in self.flags and category in ("Lu", "Ll", "Lt")):
             return _category("Lu", "Ll", "Lt")
-        return (_category(category) if category else None) or self._unsupported(f"the property \\p{{{name}}}")
+        if category and (ranges := _category(category)):
+            return ranges
+        self._unsupported(f"the property \\p{{{name}}}")
 
     def _in_any_case(self, ranges: _Ranges) -> _Ranges:
+        """Add the other cases of the letters in one range, if the flag `i` is on."""
         if "i" not in self.flags:
             return ranges
         ((low, high),) = ranges
@@ -382,6 +410,7 @@ class _Translator:
 
 @cache
 def _word_boundary(wanted: bool) -> str:
+    """The `re` pattern for a position that is a word boundary in Java, or if not `wanted`, that is none."""
     numerals, mark = _members(_category("Nl", "No")), character_class(_category("Mn"))
     word = f"[^\\W{numerals}]"
     # An accent belongs to a word if it sits on a letter.
@@ -423,11 +452,12 @@ class Pattern:
         start = 0
         while start <= len(text) and (found := self.compiled.search(text, start)):
             yield found
-            start = found.end() + (not found[0])
+            start = found.end() if found[0] else found.end() + 1
 
 
 @lru_cache(maxsize=1024)
 def for_python(source: str) -> Pattern:
+    """Compile the pattern for Python. Raises if it is malformed or unsupported."""
     translator = _Translator(source, for_re2=False)
     try:
         return Pattern(re.compile(translator.whole().text), translator.groups, translator.names)

@@ -1,8 +1,8 @@
-"""exp and log to the last bit as Spark has them.
+"""DuckDB SQL for exp and log that gives Spark's results to the last bit.
 
-Spark calls Java's `StrictMath`, which is specified as the algorithms of Sun's fdlibm. The C library rounds
-differently for about one argument in ten, among them `exp(1)` and `ln(3)`. Every operation below rounds, so their
-order matters. Each form repeats its operand.
+Spark calls Java's `StrictMath`, which is specified as the algorithms of Sun's fdlibm. The C library rounds differently
+for about one argument in ten, among them `exp(1)` and `ln(3)`. Every operation below rounds, so their order matters.
+The SQL repeats its operand.
 """
 
 from __future__ import annotations
@@ -40,19 +40,20 @@ _FAR_BELOW_ONE, _FAR_ABOVE_ONE = _double(float.fromhex("0x1.6b852p-1") - 1), _do
 
 
 def _where(body: str, **steps: str) -> str:
-    """`body`, after each step in turn has been computed and named."""
+    """SQL for `body`, after each step in turn has been computed and named."""
     for name, value in reversed(steps.items()):
         body = f"invoke(lambda {name}: {body}, {value})"
     return body
 
 
 def _series(x: str, coefficients: tuple[float, ...]) -> str:
+    """SQL for a polynomial in `x` without a constant term, by Horner's rule."""
     first, *rest = coefficients
     return f"{x} * ({_double(first)}{f' + {_series(x, tuple(rest))}' if rest else ''})"
 
 
 def exp(x: str) -> str:
-    """With x = k ln 2 + r, this is 2^k exp(r)."""
+    """SQL for e^x. With x = k ln 2 + r, that is 2^k exp(r)."""
     high, low = f"({x} - k * {_LN2_HIGH})", f"(k * {_LN2_LOW})"
     c = f"(r - {_series('(r * r)', _EXP_SERIES)})"
     # 2^k is applied in two halves, since it may be no double itself.
@@ -65,17 +66,18 @@ def exp(x: str) -> str:
 
 
 def cosh(x: str) -> str:
+    """SQL for the hyperbolic cosine."""
     general = _where("5e-1 * grown + 5e-1 / grown", grown=exp(f"abs({x})"))
     return f"CASE WHEN abs({x}) BETWEEN {_HALF_LN2} AND 709 THEN {general} ELSE cosh({x}) END"
 
 
 def _binary_exponent(x: str) -> str:
-    """One too high just below a power of two, where log2 rounds up."""
+    """SQL for the binary exponent of `x`. It is one too high just below a power of two, where log2 rounds up."""
     return f"least(floor(log2({x})), 1023)"
 
 
 def _ln(x: str) -> str:
-    """With x = 2^k (1 + f) and 1 + f within a factor of √2 of 1, this is k ln 2 + ln(1 + f)."""
+    """SQL for ln x. With x = 2^k (1 + f) and 1 + f within a factor of √2 of 1, that is k ln 2 + ln(1 + f)."""
     s, low, half_square = "(f / (2 + f))", f"k * {_LN2_LOW}", "(5e-1 * f * f)"
     odd_terms = _series("(z * z)", _LOG_SERIES[2::2])
     rest = f"(z * ({_double(_LOG_SERIES[0])} + {odd_terms}) + {_series('(z * z)', _LOG_SERIES[1::2])})"
@@ -94,12 +96,12 @@ def _of_positive(x: str, logarithm: str) -> str:
 
 
 def ln(x: str) -> str:
-    """NULL unless `x` is positive."""
+    """SQL for the natural logarithm. It is NULL unless `x` is positive."""
     return _of_positive(x, _ln(x))
 
 
 def log10(x: str) -> str:
-    """NULL unless `x` is positive."""
+    """SQL for the logarithm to base 10. It is NULL unless `x` is positive."""
     twos = _where(f"n - CAST({x} < pow(2, n) AS DOUBLE) + CAST({x} < 1 AS DOUBLE)", n=_binary_exponent(x))
     total = f"(twos * {_LOG10_2_LOW} + 4.34294481903251816668e-01 * {_ln('m')}) + twos * {_LOG10_2_HIGH}"
     return _of_positive(x, _where(total, twos=twos, m=f"{x} / pow(2, twos)"))

@@ -19,7 +19,7 @@ _SPECIFIER = re.compile(r"%(?:([0-9]+)\$)?([-#+ 0,(<]*)([0-9]*)(?:\.([0-9]+))?(.
 _FLOATING = (t.FloatType, t.DoubleType)
 _PRINTABLE = (t.NumericType, t.StringType, t.BooleanType, t.DatetimeType, t.NullType)
 _CONVERSIONS: dict[str, tuple[str, tuple[type[t.DataType], ...]]] = {
-    # The flags and the types that each takes. Spark hands over a date as its number, and a decimal as no Java number.
+    # The flags and the types that each takes. Spark passes a date as a number, and a decimal as a non-number.
     "s": ("-", (t.DataType,)),
     "b": ("-", (t.DataType,)),
     "c": ("-", (t.ByteType, t.ShortType, t.IntegerType)),
@@ -34,6 +34,8 @@ _HALF_UP = decimal.Context(prec=decimal.MAX_PREC, rounding=decimal.ROUND_HALF_UP
 
 @dataclass(frozen=True)
 class _Field:
+    """One format specifier, such as `%-8.2f`, with the position and the type of its argument."""
+
     argument: int
     type: t.DataType
     flags: str
@@ -42,6 +44,7 @@ class _Field:
     conversion: str
 
     def text(self, value: Any) -> str:
+        """Format one value."""
         conversion = self.conversion.lower()
         if conversion == "b":
             text = str(value is not None and value is not False).lower()[: self.precision]
@@ -67,19 +70,27 @@ class _Field:
             return "NaN"
         if conversion in "ox":
             assert isinstance(self.type, t.IntegralType)
-            before, after = {"o": "0", "x": "0x"}[conversion] * ("#" in self.flags), ""
+            before = {"o": "0", "x": "0x"}[conversion] if "#" in self.flags else ""
+            after = ""
             digits = format(value % 2**self.type.bits, conversion)
         else:
-            positive = "+" if "+" in self.flags else " " * (" " in self.flags)
-            before, after = (positive, "") if math.copysign(1, value) > 0 else "()" if "(" in self.flags else ("-", "")
+            before, after = self._sign(value)
             digits = self._magnitude(abs(value), conversion)
         zeros = self.width - len(before + digits + after) if "0" in self.flags and math.isfinite(value) else 0
         return before + "0" * zeros + digits + after
 
+    def _sign(self, value: float) -> tuple[str, str]:
+        """The text before and after the digits that shows the number's sign."""
+        if math.copysign(1, value) < 0:
+            return ("(", ")") if "(" in self.flags else ("-", "")
+        if "+" in self.flags:
+            return "+", ""
+        return (" ", "") if " " in self.flags else ("", "")
+
     def _magnitude(self, value: float, conversion: str) -> str:
         if math.isinf(value):
             return "Infinity"
-        comma = "," * ("," in self.flags)
+        comma = "," if "," in self.flags else ""
         if conversion == "d":
             return f"{value:{comma}d}"
         # Java rounds the shortest digits that identify a double, so 1.005 becomes 1.01.
@@ -91,6 +102,7 @@ class _Field:
 
 @lru_cache(maxsize=256)
 def _parts(template: str, types: tuple[t.DataType, ...]) -> list[str | _Field]:
+    """Split a template into literal text and specifiers. Raises if it cannot format values of `types`."""
     parts: list[str | _Field] = []
     done, argument, unnumbered = 0, -1, 0
     for found in _SPECIFIER.finditer(template):
@@ -101,8 +113,11 @@ def _parts(template: str, types: tuple[t.DataType, ...]) -> list[str | _Field]:
             parts.append("\n" if conversion == "n" else format("%", ("<" if "-" in flags else ">") + width))
             continue
         if "<" not in flags:
-            argument = int(number) - 1 if number else unnumbered
-            unnumbered += not number
+            if number:
+                argument = int(number) - 1
+            else:
+                argument = unnumbered
+                unnumbered += 1
         if not 0 <= argument < len(types):
             raise IllegalArgumentException(f"There is no argument for {found[0]} in the format {template!r}.")
         places = None if precision is None else int(precision)
@@ -113,6 +128,7 @@ def _parts(template: str, types: tuple[t.DataType, ...]) -> list[str | _Field]:
 
 
 def _check(field: _Field, written: str) -> None:
+    """Raise if Java refuses the specifier for its argument's type, or if we do not support it."""
     conversion, flags = field.conversion.lower(), set(field.flags)
     if conversion in ("a", "g", "h", "t") or (conversion == "s" and not isinstance(field.type, _PRINTABLE)):
         raise unsupported(f"{written} with {field.type.simpleString()} in format_string()", "Cast the value to text.")
@@ -141,7 +157,7 @@ def fits(template: str | None, types: Sequence[t.DataType]) -> bool:
 
 @lru_cache(maxsize=256)
 def formatter(types: tuple[t.DataType, ...]) -> Callable[..., str | None]:
-    """`String.format`, for values of `types`."""
+    """Make the function that does `String.format` on values of `types`."""
 
     def format_string(template: str | None, *values: Any) -> str | None:
         if template is None:
@@ -152,7 +168,7 @@ def formatter(types: tuple[t.DataType, ...]) -> Callable[..., str | None]:
 
 
 def as_sql(template: str, types: Sequence[t.DataType]) -> str | None:
-    """A DuckDB form with the values from `$2` on, if the template only lays out text and whole numbers."""
+    """The DuckDB template, with the values from `$2` on. None unless the format only lays out text and integers."""
     if not fits(template, types):
         return None
     pieces = []
@@ -172,7 +188,7 @@ def as_sql(template: str, types: Sequence[t.DataType]) -> str | None:
 
 
 def grouped(value: float | Decimal, places: int) -> str | None:
-    """`DecimalFormat`'s `#,##0.00`, with `places` zeros after the point."""
+    """Format a number as `DecimalFormat` does with `#,##0.00`, with `places` digits after the point."""
     if places < 0:
         return None
     if not math.isfinite(value):

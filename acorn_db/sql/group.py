@@ -14,7 +14,7 @@ from acorn_db.datatypes import classes as t
 from acorn_db.datatypes.convert.map_order import as_scala_map
 from acorn_db.errors import AnalysisException, PySparkTypeError, UnsupportedOperationException, unsupported
 from acorn_db.functions.column import Column, as_column, as_columns, as_value, call
-from acorn_db.functions.column_names import sketch
+from acorn_db.functions.column_names import syntax_label
 from acorn_db.ir import unresolved as s
 from acorn_db.ir.expr import positions
 from acorn_db.ir.walk import postorder
@@ -47,7 +47,7 @@ class GroupedData:
         self._sets = sets
 
     def __repr__(self) -> str:
-        keys, columns = ", ".join(map(sketch, self._keys)), self._frame._outline
+        keys, columns = ", ".join(map(syntax_label, self._keys)), self._frame._outline
         return f"GroupedData[grouping expressions: [{keys}], value: {columns}, type: {self._kind}]"
 
     def agg(self, *exprs: Column | Mapping[str, str]) -> DataFrame:
@@ -177,7 +177,7 @@ def _as_output(item: s.Syntax) -> s.Syntax:
     inner = item
     while isinstance(inner, s.CastTo):
         inner = inner.child
-    return s.Alias(item, (sketch(item),)) if inner is not item and isinstance(inner, s.Bound) else item
+    return s.Alias(item, (syntax_label(item),)) if inner is not item and isinstance(inner, s.Bound) else item
 
 
 def ordinal(key: s.Syntax) -> s.Ordinal | None:

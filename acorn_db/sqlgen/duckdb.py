@@ -1,4 +1,4 @@
-"""The pieces of DuckDB SQL that definitions are written with. Users' text enters SQL only through `quote`."""
+"""Building blocks of DuckDB SQL. Users' text enters SQL only through `quote` and `quote_name`."""
 
 from __future__ import annotations
 
@@ -48,15 +48,17 @@ def type_name(data_type: t.DataType) -> str:
 
 
 def quote(text: str) -> str:
+    """Write text as a string literal."""
     return "'" + text.replace("'", "''") + "'"
 
 
 def quote_name(name: str) -> str:
+    """Write a name as a quoted identifier."""
     return '"' + name.replace('"', '""') + '"'
 
 
 def literal(value: Any, data_type: t.DataType) -> str:
-    """A `Literal`'s value, with exactly its type: DuckDB reads a bare 0.1 as a decimal."""
+    """SQL for a `Literal`'s value, with exactly its type. DuckDB would read a bare 0.1 as a decimal."""
     if value is None:
         return f"CAST(NULL AS {type_name(data_type)})"
     match data_type:
@@ -87,7 +89,7 @@ def fail(condition: str, message: str, *details: str) -> str:
 
 
 def floor_mod(dividend: str, divisor: str) -> str:
-    """The remainder that is never negative. The divisor is positive, and is repeated."""
+    """SQL for the remainder that is never negative. The divisor must be positive, and is repeated."""
     return f"(({dividend} % {divisor} + {divisor}) % {divisor})"
 
 
@@ -101,11 +103,16 @@ def fill(template: str, args: Sequence[str]) -> str:
 
     def replacement(found: re.Match[str]) -> str:
         hole = found[1]
-        return found[0] if hole is None else ", ".join(args) if hole == "*" else args[int(hole) - 1]
+        if hole is None:
+            return found[0]
+        return ", ".join(args) if hole == "*" else args[int(hole) - 1]
 
     return _HOLE_OR_STRING.sub(replacement, template)
 
 
 def let(value: str, body: Callable[[str], str], name: str = "it") -> str:
-    """Compute `value` once. Chain these through `value`: DuckDB plans lambdas nested in bodies in exponential time."""
+    """SQL that computes `value` once, and uses it in `body` under `name`.
+
+    Chain these through `value`, not `body`: DuckDB takes exponential time to plan lambdas that are nested in bodies.
+    """
     return f"invoke(lambda {name}: {body(name)}, {value})"

@@ -1,6 +1,6 @@
-"""Spark's grammars for reading text as other types. Each form gives NULL for bad text, and repeats its operand.
+"""DuckDB SQL that parses text by Spark's grammars. It gives NULL for bad text, and repeats its operand `x`.
 
-DuckDB's own casts accept more than Spark's do, so they only ever see text that has been matched first.
+DuckDB's own casts accept more than Spark's do, so they only see text that a regular expression has matched.
 """
 
 from __future__ import annotations
@@ -36,15 +36,17 @@ def _matches(x: str, pattern: str) -> str:
 
 
 def _padded(pattern: str) -> str:
+    """The quoted regular expression for a whole text that is `pattern` with any blanks around it."""
     return quote(f"(?s)^{_BLANK}(?:{pattern}){_BLANK}$")
 
 
 def _group(x: str, pattern: str) -> str:
-    """The first group of `pattern` in `x`, ignoring blanks at both ends; empty if there is no match."""
+    """SQL for the first group of `pattern` in `x`, ignoring blanks at both ends. It is empty if there is no match."""
     return f"regexp_extract({x}, {_padded(pattern)}, 1)"
 
 
 def _groups(x: str, pattern: str, *names: str) -> str:
+    """As `_group`, for a struct of all the groups under `names`."""
     return f"regexp_extract({x}, {_padded(pattern)}, [{', '.join(map(quote, names))}])"
 
 
@@ -53,6 +55,7 @@ def _number(text: str, default: int) -> str:
 
 
 def boolean(x: str) -> str:
+    """Parse a boolean, such as `true`, `y` or `0`."""
     return let(
         f"lower({_group(x, '([A-Za-z01]+)')})",
         lambda word: (
@@ -64,6 +67,7 @@ def boolean(x: str) -> str:
 
 
 def integer(x: str, target: t.DataType, allow_fraction: bool) -> str:
+    """Parse an integer. With `allow_fraction`, digits after a point are accepted and dropped."""
     digits = _group(x, r"([+-]?\d+)")
     if allow_fraction:
         is_fraction = f"regexp_matches({x}, {_padded(r'[+-]?[.][0-9]*')})"
@@ -72,28 +76,34 @@ def integer(x: str, target: t.DataType, allow_fraction: bool) -> str:
 
 
 def floating(x: str, target: t.DataType) -> str:
+    """Parse a float or a double, including infinity and NaN."""
     special = "(?i:[+-]?inf(?:inity)?|nan)|[+-]NaN"
-    untidy = f"concat({_group(x, f'({_NUMBER})[fFdD]?')}, {_group(x, f'({special})')})"
-    return f"TRY_CAST(CASE WHEN {_matches(x, _NUMBER)} THEN {x} ELSE {untidy} END AS {type_name(target)})"
+    general = f"concat({_group(x, f'({_NUMBER})[fFdD]?')}, {_group(x, f'({special})')})"
+    return f"TRY_CAST(CASE WHEN {_matches(x, _NUMBER)} THEN {x} ELSE {general} END AS {type_name(target)})"
 
 
 def with_ascii_digits(x: str) -> str:
-    """`x` with the digits of other scripts replaced, which Java's integers and decimals read as well."""
+    """Replace the digits of other scripts by ASCII digits. Java's integers and decimals accept them."""
     foreign, ascii_digits = foreign_digits()
     return f"CASE WHEN strlen({x}) = length({x}) THEN {x} ELSE translate({x}, '{foreign}', '{ascii_digits}') END"
 
 
 def is_decimal(x: str) -> str:
+    """Test whether the text is a well-formed decimal of any size."""
     return f"regexp_matches({with_ascii_digits(x)}, {_padded(_NUMBER)})"
 
 
 def decimal(x: str, target: t.DecimalType) -> str:
-    untidy = _group(with_ascii_digits(x), f"({_NUMBER})")
-    return decimal_of_digits(f"CASE WHEN {_matches(x, _NUMBER)} THEN {x} ELSE {untidy} END", target)
+    """Parse a decimal, rounded half up. It is NULL too if it does not fit."""
+    general = _group(with_ascii_digits(x), f"({_NUMBER})")
+    return decimal_of_digits(f"CASE WHEN {_matches(x, _NUMBER)} THEN {x} ELSE {general} END", target)
 
 
 def decimal_of_digits(digits: str, target: t.DecimalType, shift: int = 0) -> str:
-    """A well-formed number times 10^`shift`, rounded half up; NULL if it does not fit. The operand is not repeated."""
+    """Convert a well-formed number times 10^`shift` to a decimal, rounded half up.
+
+    It is NULL if it does not fit. The operand is not repeated.
+    """
 
     def without_exponent(parts: str) -> str:
         # DuckDB misreads some exponents, so the point is moved here. No decimal tells 80 zeros from more.
@@ -119,24 +129,25 @@ def _day(parts: str) -> str:
 
 
 def date(x: str) -> str:
-    untidy = let(_groups(x, _DATE, "y", "m", "d"), _day, "parts")
-    return f"CASE WHEN {_matches(x, _ISO_DATE)} THEN TRY_CAST({x} AS DATE) ELSE {untidy} END"
+    """Parse a date. The month and the day may be left out, and a time after the day is ignored."""
+    general = let(_groups(x, _DATE, "y", "m", "d"), _day, "parts")
+    return f"CASE WHEN {_matches(x, _ISO_DATE)} THEN TRY_CAST({x} AS DATE) ELSE {general} END"
 
 
 def timestamp(x: str, zone: str | None) -> str:
-    """An instant, where text that names no zone is in `zone`. With no `zone`, the wall clock that the text shows."""
-    tidy = f"TRY_CAST({x} AS TIMESTAMP)"
+    """Parse an instant, taking `zone` for text that names none. If `zone` is None, parse the wall-clock time."""
+    iso = f"TRY_CAST({x} AS TIMESTAMP)"
     text = x
     if zone is not None:
-        tidy = from_local(tidy, zone)
+        iso = from_local(iso, zone)
         # A bare time of day is today's.
         today = f"strftime({to_local('now()', zone)}, '%Y-%m-%d ')"
         time = _group(x, r"(T\d.*|\d\d?:.*)")
         text = f"coalesce({today} || nullif(ltrim({time}, 'T'), ''), {x})"
     parts = _groups(text, _TIMESTAMP, "y", "m", "d", "h", "min", "s", "fraction", "tz")
     pair = let(parts, lambda p: f"struct_pack(clock := {_wall_clock(p)}, tz := {p}.tz)", "parts")
-    untidy = let(pair, lambda p: _in_zone(f"{p}.clock", f"{p}.tz", zone), "pair")
-    return f"CASE WHEN {_matches(x, _ISO_TIMESTAMP)} THEN {tidy} ELSE {untidy} END"
+    general = let(pair, lambda p: _in_zone(f"{p}.clock", f"{p}.tz", zone), "pair")
+    return f"CASE WHEN {_matches(x, _ISO_TIMESTAMP)} THEN {iso} ELSE {general} END"
 
 
 def _seconds(hours: str, minutes: str, seconds: str) -> str:
@@ -153,6 +164,11 @@ def _wall_clock(parts: str) -> str:
 
 
 def _in_zone(clock: str, written: str, default: str | None) -> str:
+    """SQL for the instant of `clock` in the zone that the text has `written`, or else in `default`.
+
+    If `default` is None, it gives `clock` itself, provided that any written zone is valid.
+    """
+
     def at_offset(parts: str) -> str:
         seconds = _seconds(f"{parts}.h", f"{parts}.min", f"{parts}.s")
         east = f"{seconds} * CASE WHEN {parts}.sign = '-' THEN -1000000 ELSE 1000000 END"
@@ -171,7 +187,7 @@ def _in_zone(clock: str, written: str, default: str | None) -> str:
 
 
 def interval(x: str, target: t.AnsiIntervalType) -> str:
-    """Either the fields alone, as in `1 02:03`, or the whole literal, as in `INTERVAL '1 02:03' DAY TO MINUTE`."""
+    """Parse an interval: its fields alone, as in `1 02:03`, or a literal such as `INTERVAL '1 02:03' DAY TO MINUTE`."""
     first, *rest = units = target.units[target.startField : target.endField + 1]
     body = r"([+-]?)(\d+)" + "".join(f"{_INTERVAL_FIELDS[unit][0]}({_INTERVAL_FIELDS[unit][1]})" for unit in rest)
     body += r"(?:\.(\d{1,9}))?" if units[-1] == "second" else "()"

@@ -1,4 +1,4 @@
-"""The pieces of Spark SQL that definitions are written with. Users' text enters SQL only through `quote`."""
+"""Building blocks of Spark SQL. Users' text enters SQL only through `quote` and `quote_name`."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ _MICROS_PER_DAY = 86_400_000_000
 _DAYS_WITH_A_SPELLING = range((datetime.min - _EPOCH).days, (datetime.max - _EPOCH).days + 1)
 _SUFFIXES: dict[t.DataType, str] = {t.BYTE: "Y", t.SHORT: "S", t.INT: "", t.LONG: "L"}
 _ESCAPED = re.compile(r"['\x00-\x1f]|\$(?=\{)")
-"""No bare quote is left, so templates find their strings as in DuckDB. Spark would replace `${name}` anywhere."""
+"""What `quote` escapes. With no bare quote left, `fill` finds strings as in DuckDB. Spark would expand `${name}`."""
 
 
 def type_name(data_type: t.DataType) -> str:
-    """As on DuckDB, a column of bare NULLs is one of ints."""
+    """The type in Spark SQL. As on DuckDB, a column of untyped NULLs is an INT."""
     match data_type:
         case t.NullType():
             return "INT"
@@ -45,20 +45,22 @@ def by_position(data_type: t.DataType) -> t.DataType:
 
 
 def converted(sql: str, source: t.DataType, target: t.DataType) -> str:
-    """A cast, unless Spark spells the two types alike."""
+    """Cast `sql` to `target`, unless the two types have the same name in Spark SQL."""
     return sql if type_name(source) == type_name(target) else f"CAST({sql} AS {type_name(target)})"
 
 
 def quote(text: str) -> str:
+    """Write text as a string literal."""
     return "'" + _ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", text.replace("\\", "\\\\")) + "'"
 
 
 def quote_name(name: str) -> str:
+    """Write a name as an identifier, quoted unless it is one of f0, f1 and so on."""
     return name if re.fullmatch(r"f\d+", name) else "`" + name.replace("`", "``") + "`"
 
 
 def literal(value: Any, data_type: t.DataType) -> str:
-    """A `Literal`'s value, with exactly its type, under any settings."""
+    """SQL for a `Literal`'s value, with exactly its type under any settings."""
     if value is None:
         return f"CAST(NULL AS {type_name(data_type)})"
     match data_type:
@@ -85,7 +87,7 @@ def literal(value: Any, data_type: t.DataType) -> str:
         case t.TimestampNTZType():
             return from_micros(f"{value:d}L", data_type)
         case t.DayTimeIntervalType():
-            seconds = f"{'-' * (value < 0)}{abs(value) // 10**6}.{abs(value) % 10**6:06}"
+            seconds = f"{'-' if value < 0 else ''}{abs(value) // 10**6}.{abs(value) % 10**6:06}"
             return f"CAST(INTERVAL '{seconds}' SECOND AS {type_name(data_type)})"
         case t.YearMonthIntervalType():
             return f"CAST(INTERVAL '{value:d}' MONTH AS {type_name(data_type)})"
@@ -93,7 +95,7 @@ def literal(value: Any, data_type: t.DataType) -> str:
 
 
 def let(value: str, name: str, body: str) -> str:
-    """`body`, in which `name` is `value`, computed once."""
+    """SQL that computes `value` once, and uses it in `body` under `name`."""
     return f"get(transform(array({value}), {name} -> {body}), 0)"
 
 
@@ -105,28 +107,30 @@ def fail(kind: type[Exception], condition: str, message: str, *details: str) -> 
 
 
 def refuse(feature: str, way_out: str) -> str:
-    """As `unsupported`, for what shows only in the rows."""
+    """SQL that raises the error of `unsupported`, for a case that only the rows can show."""
     message = f"Acorn DB does not support {feature}. {way_out}"
     return fail(PySparkNotImplementedError, "NOT_IMPLEMENTED", message)
 
 
 def with_positions(sql: str, data_type: t.DataType) -> str:
-    """The value with its fields named f0, f1... In a template, the user's names might be taken for holes."""
+    """Rename the value's fields to f0, f1 and so on. In a template, users' names might be taken for placeholders."""
     return converted(sql, data_type, by_position(data_type))
 
 
 def packed(**fields: str) -> str:
+    """SQL for a struct with these fields."""
     return f"named_struct({', '.join(f'{quote(name)}, {value}' for name, value in fields.items())})"
 
 
 def to_micros(moment: str, data_type: t.DataType) -> str:
-    """The microseconds since 1970 of a timestamp of either type, whatever the session's zone."""
+    """SQL for the microseconds since 1970 of a timestamp of either type, whatever the session's zone."""
     if data_type == t.TIMESTAMP:
         return f"unix_micros({moment})"
     return f"CAST(CAST({moment} - TIMESTAMP_NTZ '1970-01-01' AS DECIMAL(19,6)) * 1000000 AS BIGINT)"
 
 
 def from_micros(micros: str, data_type: t.DataType) -> str:
+    """The inverse of `to_micros`."""
     if data_type == t.TIMESTAMP:
         return f"timestamp_micros({micros})"
     return f"timestampadd(MICROSECOND, {micros}, TIMESTAMP_NTZ '1970-01-01')"

@@ -1,4 +1,7 @@
-"""Between instants and wall clocks. The connection is always in UTC, so every other zone is spelled out."""
+"""DuckDB SQL that converts between instants and wall-clock times.
+
+The connection is in UTC, so the SQL names any zone.
+"""
 
 from __future__ import annotations
 
@@ -10,14 +13,14 @@ MICROS_PER_DAY = 86_400_000_000
 
 
 def fixed_offset(zone: str) -> int | None:
-    """Seconds east of Greenwich, or None for a zone that has a history."""
+    """The zone's offset in seconds east of Greenwich, or None if the offset is not constant."""
     offset = time_zone(zone).utcoffset(None)
     return None if offset is None else int(offset.total_seconds())
 
 
 def from_micros(sql: str, data_type: t.DataType) -> str:
-    """The timestamp of either type that is so many microseconds into 1970."""
-    return f"make_timestamp{'tz' * (data_type == t.TIMESTAMP)}({sql})"
+    """SQL for the timestamp of either type that is `sql` microseconds after the start of 1970."""
+    return f"make_timestamptz({sql})" if data_type == t.TIMESTAMP else f"make_timestamp({sql})"
 
 
 def _region(zone: str) -> str:

@@ -1,4 +1,4 @@
-"""SQL that writes a value as Spark's cast to STRING does. Each form repeats its operand."""
+"""DuckDB SQL that prints a value as Spark's cast to STRING does. The SQL repeats its operand."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from acorn_db.sqlgen.time_zones import MICROS_PER_DAY, to_local
 
 
 def as_text(x: str, source: t.DataType, zone: str, exponents: bool = False, depth: int = 0) -> str:
-    """With `exponents`, a tiny decimal is written as `1E-7`."""
+    """Print `x`, of the type `source`. With `exponents`, a tiny decimal is written as `1E-7`."""
     item = f"shown{depth}"
 
     def part(sql: str, data_type: t.DataType) -> str:
@@ -51,7 +51,7 @@ def as_text(x: str, source: t.DataType, zone: str, exponents: bool = False, dept
 
 
 def strictly_decoded(x: str) -> str:
-    """Bytes as text, or an error where U+FFFD would take the place of some."""
+    """Decode bytes as UTF-8. The SQL raises where Spark would put U+FFFD in place of some."""
     lost = fail(
         "NOT_IMPLEMENTED",
         "Acorn DB does not support computing with, or writing, text cast from the bytes {}, which are not UTF-8. "
@@ -62,14 +62,20 @@ def strictly_decoded(x: str) -> str:
 
 
 def _decoded(x: str) -> str:
-    """DuckDB marks bad bytes with `?` instead of U+FFFD, so real question marks are set aside first."""
+    """Decode bytes as UTF-8, with U+FFFD for bad ones.
+
+    DuckDB puts `?` there, so real question marks are split off first.
+    """
     piece = "replace(decode(CAST(piece AS BLOB), 'replace'), '?', chr(65533))"
     pieces = f"list_transform(string_split(CAST({x} AS VARCHAR), '?'), lambda piece: {piece})"
     return f"coalesce(try(decode({x})), array_to_string({pieces}, '?'))"
 
 
 def _floating(x: str) -> str:
-    """Both engines write the shortest digits. Java turns to an exponent sooner, and spells it otherwise."""
+    """Print a float or a double as Java does.
+
+    Both engines write the shortest digits, but Java turns to an exponent sooner and spells it differently.
+    """
 
     def scientific(parts: str) -> str:
         written = f"({parts}.whole || {parts}.fraction)"
@@ -103,7 +109,7 @@ def _decimal(x: str, source: t.DecimalType, exponents: bool) -> str:
 
 
 def _with_any_year(x: str) -> str:
-    """Java signs a year beyond 9999 or before 0, where DuckDB writes `(BC)`."""
+    """Print a date or a timestamp. Java puts a sign on a year beyond 9999 or before 0, where DuckDB writes `(BC)`."""
     plain = f"CAST({x} AS VARCHAR)"
     year = f"printf(CASE WHEN year({x}) = 0 THEN '%04d' ELSE '%+05d' END, year({x}))"
     rest = rf"regexp_replace({plain}, '^\d+| \(BC\)', '', 'g')"

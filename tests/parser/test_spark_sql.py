@@ -10,7 +10,7 @@ from sqlglot.parsers.spark import SparkParser
 
 from acorn_db.analyzer.sql.queries import analyse_query, parse_query
 from acorn_db.errors import ParseException, UnsupportedOperationException
-from acorn_db.functions.column_names import sketch
+from acorn_db.functions.column_names import syntax_label
 from acorn_db.parser.expressions import parse_expression
 from acorn_db.parser.queries import Clauses
 
@@ -47,7 +47,7 @@ def test_a_part_of_sqlglots_tree_that_nothing_reads_is_refused(spark):
     ],
 )
 def test_calls_stay_as_written(text, written):
-    assert sketch(parse_expression(text)) == written
+    assert syntax_label(parse_expression(text)) == written
 
 
 def test_text_is_parsed_once():

@@ -1,4 +1,4 @@
-"""Approximate aggregates. They give Spark's estimate, errors and all, so they run the same algorithms."""
+"""Approximate aggregates. They run Spark's algorithms, so that they give exactly its estimates."""
 
 from __future__ import annotations
 
@@ -96,7 +96,7 @@ _KEEPS_ALL = "2 * $3 * len($1) < 1"
 
 @dataclass(frozen=True)
 class _PartlyOnArrow(PartlyInPython, OnArrow):
-    """Only some rows need the function, which takes them as Arrow arrays."""
+    """A form that calls Python only for some rows, and passes them as Arrow arrays."""
 
 
 def _as_doubles(values: pa.Array) -> Doubles:
@@ -106,6 +106,7 @@ def _as_doubles(values: pa.Array) -> Doubles:
 
 
 def _estimated_percentiles(groups: pa.Array, shares: pa.Array, errors: pa.Array) -> pa.Array:
+    """Spark's estimate of each share, for each group of values. All groups have the same shares and error."""
     asked, error = shares[0].as_py(), errors[0].as_py()
     values, start, positions = groups.flatten(), 0, []
     doubles = _as_doubles(values)
@@ -117,6 +118,7 @@ def _estimated_percentiles(groups: pa.Array, shares: pa.Array, errors: pa.Array)
 
 
 def _percentiles_form(call: Call) -> InPython:
+    """SQL takes the nearest rank in a group that is small and has no NaN. Other groups go to Python."""
     needs_summary = f"NOT ({_KEEPS_ALL})"
     if array_type(call.args[0]).elementType in (t.FLOAT, t.DOUBLE):
         needs_summary += " OR isnan(list_max($1))"
@@ -186,6 +188,7 @@ _COUNTABLE = (
 
 
 def _alpha(bits: int) -> float:
+    """HyperLogLog's constant for `2**bits` registers."""
     return {4: 0.673, 5: 0.697, 6: 0.709}.get(bits, 0.7213 / (1 + 1.079 / (1 << bits)))
 
 

@@ -1,4 +1,4 @@
-"""Aggregates that count, add up, pick or gather the values of a group."""
+"""Aggregates that count, add up, pick or collect the values of a group."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from decimal import Decimal
 from acorn_db.datatypes import classes as t
 from acorn_db.errors import ArithmeticException
 from acorn_db.functions.column import Column, ColumnOrName, as_column, as_value, call
+from acorn_db.functions.column_names import distinct_label
 from acorn_db.functions.common.aggregate_order import order_keys, order_value, sort_key
 from acorn_db.functions.common.nested_types import (
     all_present,
@@ -86,6 +87,7 @@ def count_if(col: ColumnOrName) -> Column:
 
 
 def _overflow(measure: AggregateCall | Call) -> str:
+    """SQL for a result that does not fit its type: an error, or NULL for a decimal with ANSI mode off."""
     message = f"The {measure.name} does not fit in {t.sql_name(measure.type)}."
     if not isinstance(measure.type, t.DecimalType):
         return fail("ARITHMETIC_OVERFLOW", message)
@@ -104,18 +106,22 @@ def _sum_type(call: Invocation) -> t.DataType:
 
 
 def _is_wide_decimal(call: Invocation) -> bool:
+    """Whether the argument is a decimal so wide that its sum can overflow."""
     return isinstance(operand := first_type(call), t.DecimalType) and operand.precision + 10 > _WIDEST
 
 
 def _sum_fails(call: Invocation) -> bool:
-    """Narrower types would need billions of rows to overflow."""
+    """Whether the sum can raise. Narrower types than these would need billions of rows to overflow."""
     if first_type(call) == t.LONG:
         return call.eval_mode.ansi
     return _is_wide_decimal(call) or isinstance(first_type(call), t.AnsiIntervalType)
 
 
 def _total(measure: AggregateCall) -> str:
-    """DuckDB turns `sum(x + 1)` into `sum(x) + count(x)`, which hides an overflow. A plus sign in front stops that."""
+    """The template of DuckDB's own sum.
+
+    DuckDB turns `sum(x + 1)` into `sum(x) + count(x)`, which hides an overflow. A plus sign in front stops that.
+    """
     (value,) = measure.args
     may_overflow = isinstance(value.type, t.IntegralType | t.AnsiIntervalType) and value.traits & Trait.FALLIBLE
     return "sum($D +($1))@" if may_overflow else "sum($D $1)@"
@@ -131,7 +137,7 @@ def _sum_form(measure: AggregateCall) -> str:
 
 
 def _null_on_overflow(definition: Definition, lenient: str) -> Definition:
-    """With ANSI mode off, an aggregate of decimals that can overflow is its `try_` form."""
+    """Make an aggregate of wide decimals bind to `lenient`, its `try_` form, when ANSI mode is off."""
 
     def bind(call: Invocation) -> Expr:
         if not call.eval_mode.ansi and len(call.args) == 1 and _is_wide_decimal(call):
@@ -203,7 +209,7 @@ def _avg_type(call: Invocation) -> t.DataType:
 
 
 def _rounded_quotient(dividend: str, divisor: str, shift: int = 0) -> str:
-    """`dividend * 10**shift / divisor` on whole numbers, rounded half up, with no product wider than the result."""
+    """SQL for `dividend * 10**shift / divisor` on integers, rounded half up. No product is wider than the result."""
     whole, rest = f"abs({dividend}) // {divisor}", f"abs({dividend}) % {divisor}"
     return f"sign({dividend}) * ({whole} * {10**shift} + ({rest} * {2 * 10**shift} + {divisor}) // (2 * {divisor}))"
 
@@ -213,6 +219,7 @@ def _avg_form(measure: AggregateCall) -> str:
 
 
 def _quotient_form(measure: AggregateCall | Call, total: str, rows: str) -> str:
+    """The template of an average, given the SQL of its sum and its count."""
     result = type_name(measure.type)
     unscaled = f"CAST(replace(CAST({total} AS VARCHAR), '.', '') AS HUGEINT)"
     match measure.args[0].type, measure.type:
@@ -248,11 +255,12 @@ def avg(col: ColumnOrName) -> Column:
 
 
 def average_of(total: Expr, rows: Expr, average: AggregateCall) -> Expr:
-    """What `average` gives, from the sum and the count of its values."""
+    """Build the value of `average` from the sum and the count of its values."""
     return Call("avg of totals", (total, rows), average.type, Nulls.STRICT, average.own_traits, average.eval_mode)
 
 
 def _avg_on_spark(call: Call) -> str:
+    """The Spark form of `average_of`."""
     result = spark_text.type_name(call.type)
     match call.args[0].type, call.type:
         case t.DecimalType(scale=scale), t.DecimalType(precision, finer):
@@ -336,6 +344,8 @@ def _orderable(call: Invocation) -> tuple[Expr, ...]:
 
 
 def _extreme(name: str) -> Definition:
+    """Define `min` or `max`."""
+
     def form(measure: AggregateCall) -> str:
         key = order_key("$1", measure.type)
         return f"{name}($D $1)@" if key == "$1" else f"arg_{name}($D $1, {key})@"
@@ -364,6 +374,8 @@ def max(col: ColumnOrName) -> Column:
 
 
 def _extreme_by(name: str) -> Definition:
+    """Define `min_by` or `max_by`."""
+
     def takes(call: Invocation) -> tuple[Expr, ...]:
         args = fitted(call, (ANY, ANY, Optional(t.INT)))
         require_order(call, args[1].type)
@@ -382,7 +394,7 @@ def _extreme_by(name: str) -> Definition:
             key, extreme = f"CASE WHEN $2 IS NOT NULL THEN {sort_key([(key, name == 'min', False), *ties])} END", "min"
         if len(measure.args) == 2:
             return f"arg_{extreme}_null($D $1, {key})@"
-        # Boxed, or rows whose value is NULL would be passed over.
+        # Each value is wrapped in a list, because DuckDB would skip the rows whose value is NULL.
         return f"list_transform(arg_{extreme}($D [$1], {key}, $3)@, lambda box: box[1])"
 
     return aggregate(
@@ -408,6 +420,7 @@ def max_by(col: ColumnOrName, ord: ColumnOrName, k: int | None = None) -> Column
 
 
 def _value_and_skip_flag(call: Invocation) -> tuple[Expr, ...]:
+    """The arguments of `first` or `last`: the value, and a literal that says whether to skip NULLs."""
     value, _ = fitted(call, (ANY, Optional(t.BOOLEAN, FALSE)))
     if len(call.args) == 2 and call.args[1].type != t.BOOLEAN:
         call.mismatch("whether to ignore NULL must be true or false")
@@ -416,6 +429,8 @@ def _value_and_skip_flag(call: Invocation) -> tuple[Expr, ...]:
 
 
 def _pick(end: str, *aliases: str) -> Definition:
+    """Define `first` or `last`."""
+
     def form(measure: AggregateCall) -> str:
         if measure.order:
             keeping_nulls = "_null" if measure.args[1] is FALSE else ""
@@ -426,11 +441,14 @@ def _pick(end: str, *aliases: str) -> Definition:
             return f"{end}($1) FILTER (WHERE $1 IS NOT NULL)"
         return f"list_{end}({without_nulls('list($1)@')})"
 
+    def over_window(measure: AggregateCall) -> str:
+        return f"{end}_value($1 IGNORE NULLS)@" if measure.args[1] is TRUE else f"{end}_value($1)@"
+
     return aggregate(
         takes=_value_and_skip_flag,
         returns=first_type,
         duckdb=form,
-        windowed=lambda measure: f"{end}_value($1{' IGNORE NULLS' * (measure.args[1] is TRUE)})@",
+        windowed=over_window,
         traits=Trait.POSITIONAL,
         label=lambda call: f"{call.name}({call.labels[0]})",
         aliases=aliases,
@@ -440,6 +458,7 @@ def _pick(end: str, *aliases: str) -> Definition:
 
 
 def _flag(value: bool | Column | None) -> list[s.Syntax]:
+    """The optional `ignoreNulls` argument, as a list of at most one."""
     return [] if value is None else [as_value(value) if isinstance(value, bool) else as_column(value)]
 
 
@@ -480,7 +499,9 @@ def _array_of_values(call: Invocation) -> t.DataType:
     return t.ArrayType(first_type(call), containsNull=False)
 
 
-def _gathered(values: str) -> MeasureForm:
+def _collected(values: str) -> MeasureForm:
+    """Make the form that drops NULLs from the list `values`, and gives an empty array for no rows."""
+
     def form(measure: AggregateCall) -> str:
         present = without_nulls(values) if measure.args[0].nullable else values
         return f"coalesce({present}, CAST([] AS {type_name(measure.type)}))"
@@ -491,10 +512,10 @@ def _gathered(values: str) -> MeasureForm:
 @aggregate(
     takes=(ANY,),
     returns=_array_of_values,
-    duckdb=_gathered("list($D $1)@"),
+    duckdb=_collected("list($D $1)@"),
     nullable=False,
     traits=Trait.POSITIONAL,
-    label=lambda call: f"collect_list({'DISTINCT ' * call.distinct}{call.labels[0]})",
+    label=lambda call: f"collect_list({distinct_label(call.distinct)}{call.labels[0]})",
     aliases=("array_agg",),
     accepts_ignore_nulls=True,
 )
@@ -519,7 +540,7 @@ def _hashable(call: Invocation) -> tuple[Expr, ...]:
 @aggregate(
     takes=_hashable,
     returns=_array_of_values,
-    duckdb=_gathered("list_sort(list(DISTINCT $1)@)"),
+    duckdb=_collected("list_sort(list(DISTINCT $1)@)"),
     nullable=False,
     accepts_ignore_nulls=True,
     duplicate_insensitive=True,
@@ -532,7 +553,7 @@ def collect_set(col: ColumnOrName) -> Column:
 @aggregate(
     takes=lambda call: _hashable(replace(call, args=fitted(call, (ARRAY,)))),
     returns=lambda call: t.ArrayType(element_type(call), containsNull=False),
-    duckdb=_gathered("list_sort(list_distinct(flatten(list(DISTINCT $1)@)))"),
+    duckdb=_collected("list_sort(list_distinct(flatten(list(DISTINCT $1)@)))"),
     nullable=False,
     accepts_ignore_nulls=True,
 )

@@ -27,13 +27,17 @@ class Correction:
     """One for the estimates up to each bound, and one for those above the last."""
 
     def bias(self, estimate: float) -> float:
+        """The bias of a raw estimate."""
         return self.biases[bisect.bisect_left(self.bounds, estimate)]
 
 
 @cache
 def correction(bits: int) -> Correction:
-    """Spark averages the biases of six neighbours. It moves on to the next six past the last of them, or sooner if
-    the seventh is nearer than the first."""
+    """The bias correction for `2**bits` registers.
+
+    Spark averages the biases of six neighbouring measurements. It moves on to the next six once the estimate is past
+    the last of them, or sooner if the seventh is nearer than the first.
+    """
     measured = json.loads(resources.files(__package__).joinpath("distinct_bias.json").read_text())[str(bits)]
     estimates, biases = measured["estimates"], measured["biases"]
     bounds = []

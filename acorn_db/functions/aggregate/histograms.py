@@ -1,4 +1,4 @@
-"""Aggregates that fold a group into a histogram, a bitmap or a vector. DuckDB gathers it, and Python folds."""
+"""Aggregates that reduce a group to a histogram, a bitmap or a vector. SQL collects the values for Python."""
 
 from __future__ import annotations
 
@@ -46,6 +46,7 @@ def _nearest_pair(centres: list[float], random: JavaRandom) -> int:
 
 
 def _bins(values: Iterator[float], most: int) -> Iterator[tuple[float, float]]:
+    """The centre and the height of each bin, of which there are at most `most`."""
     centres: list[float] = []
     heights: list[float] = []
     random = JavaRandom(_TIE_SEED)
@@ -65,6 +66,8 @@ def _bins(values: Iterator[float], most: int) -> Iterator[tuple[float, float]]:
 
 
 def _histogram_of(kind: t.DataType) -> Callable[[list[Any], int], list[tuple[Any, float]] | None]:
+    """Make the function that computes the histogram of a group of values of the type `kind`."""
+
     def restored(centre: float) -> Any:
         if isinstance(kind, t.DecimalType):
             return Context(kind.precision, ROUND_HALF_UP).quantize(
@@ -108,6 +111,7 @@ def histogram_numeric(col: ColumnOrName, nBins: Column) -> Column:
 def _folding(
     name: str, gather: str, takes: Takes, returns: t.DataType, fold: Callable[[list[Any]], Any], nulls: Nulls
 ) -> Definition:
+    """Define an aggregate that collects a group with `gather`, and reduces the list with `fold` in Python."""
     scalar(
         takes=(ARRAY,), returns=returns, duckdb=lambda _: InPython(fold), spark=same_python, nulls=nulls, fails=True
     ).register(name)
@@ -123,6 +127,7 @@ _BITS = 8 * _BITMAP_BYTES
 
 
 def _with_bits(positions: list[int]) -> bytes:
+    """The bitmap in which these positions are set."""
     if outside := [position for position in positions if not 0 <= position < _BITS]:
         raise ArrayIndexOutOfBoundsException(
             f"A bitmap has the positions 0 to {_BITS - 1}, and not {outside[0]}. Use bitmap_bit_position().",
@@ -132,6 +137,8 @@ def _with_bits(positions: list[int]) -> bytes:
 
 
 def _combining(combine: Callable[[int, int], int], start: int) -> Callable[[list[bytes]], bytes]:
+    """Make the function that reduces bitmaps with a bitwise operator."""
+
     def fold(bitmaps: list[bytes]) -> bytes:
         numbers = (int.from_bytes(bitmap[:_BITMAP_BYTES], "little") for bitmap in bitmaps)
         return functools.reduce(combine, numbers, start).to_bytes(_BITMAP_BYTES, "little")
@@ -170,6 +177,8 @@ def _vector(call: Invocation) -> tuple[Expr, ...]:
 
 
 def _by_element(total: Callable[[tuple[float, ...]], float]) -> Callable[[list[Any]], list[float] | None]:
+    """Make the function that reduces vectors element by element."""
+
     def fold(vectors: list[Any]) -> list[float] | None:
         whole = [vector for vector in vectors if None not in vector]
         if len(lengths := sorted(set(map(len, whole)))) > 1:

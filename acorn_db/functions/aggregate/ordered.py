@@ -1,6 +1,7 @@
-"""Aggregates of the values in some order, which SQL can give with WITHIN GROUP.
+"""Aggregates that read their values in an order, which SQL can give with WITHIN GROUP.
 
-`f(a) WITHIN GROUP (ORDER BY k)` reaches them as `f within group`, with each key and its direction after `a`.
+The parser turns `f(a) WITHIN GROUP (ORDER BY k)` into a call of `f within group`. Each key and its direction follow the
+argument `a`.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from acorn_db.datatypes import classes as t
 from acorn_db.errors import AnalysisException
 from acorn_db.functions.aggregate.statistics import INTERPOLATED, asked_fractions, for_each_fraction, percentile_type
 from acorn_db.functions.column import Column, ColumnOrName, as_value, call
-from acorn_db.functions.column_names import order_label
+from acorn_db.functions.column_names import distinct_label, order_label
 from acorn_db.functions.common.aggregate_order import order_terms
 from acorn_db.functions.common.arguments import given_values
 from acorn_db.functions.common.coercion import cast
@@ -25,6 +26,8 @@ from acorn_db.sqlgen import spark as spark_text
 
 
 class _Key(NamedTuple):
+    """One sort key of WITHIN GROUP."""
+
     expr: Expr
     label: str
     ascending: bool
@@ -38,8 +41,10 @@ def _refuse(call: Invocation, problem: str, kind: str) -> NoReturn:
 def _within_group(
     name: str, bind: Callable[[Invocation, list[_Key]], Expr], label: Callable[[Invocation, list[_Key]], str]
 ) -> None:
+    """Register `name within group`. `bind` and `label` receive the call and its sort keys separately."""
+
     def split(call: Invocation) -> tuple[Invocation, list[_Key]]:
-        """The last argument counts those that come before the keys."""
+        """Separate the arguments from the keys. The last argument says how many come before the keys."""
         count = call.constant(-1)
         keys = [
             _Key(call.args[at], call.labels[at], call.constant(at + 1), call.constant(at + 2))
@@ -61,7 +66,10 @@ def _only_key(call: Invocation, keys: Sequence[_Key]) -> _Key:
 
 
 def _sorted_form(measure: AggregateCall) -> str:
-    """After the value come the keys, each with whether it ascends and whether NULL is first."""
+    """The template of a sorted list.
+
+    Its arguments are the value, then each key with two flags: ascending, NULL first.
+    """
     args = measure.args
     keys = [
         order_label(order_key(f"${at + 1}", args[at].type), args[at + 1] is TRUE, args[at + 2] is TRUE)
@@ -88,6 +96,7 @@ def _sorted_on_spark(measure: AggregateCall) -> str | None:
 
 
 def _sorted_list(name: str, spark: SparkForm) -> None:
+    """Register an aggregate that collects the values that are not NULL, in the order of its keys."""
     aggregate(
         takes=(ANY, Many(ANY)),
         returns=lambda call: t.ArrayType(first_type(call), containsNull=False),
@@ -100,6 +109,7 @@ _sorted_list("sorted values", _sorted_on_spark)
 
 
 def _sorted(call: Invocation, value: Expr, keys: Sequence[_Key], name: str = "sorted values") -> Expr:
+    """Build a call of an aggregate that `_sorted_list` registered."""
     flags = {True: TRUE, False: FALSE}
     order = (part for key in keys for part in (key.expr, flags[key.ascending], flags[key.nulls_first]))
     values = apply_to_group(name, call, value, *order)
@@ -140,12 +150,13 @@ def _bind_listagg(call: Invocation, keys: Sequence[_Key] = ()) -> Expr:
     else:
         values = apply("collect_set" if call.distinct else "collect_list", call.eval_mode, value)
     texts = cast(values, t.ArrayType(text.type), call.eval_mode)
-    between = Literal((call.constant(1) if delimiters else None) or delimiter, text.type)
-    return apply("joined", call.eval_mode, texts, between)
+    if delimiters and call.constant(1):
+        delimiter = call.constant(1)
+    return apply("joined", call.eval_mode, texts, Literal(delimiter, text.type))
 
 
 def _listagg_label(call: Invocation, keys: Sequence[_Key] = ()) -> str:
-    arguments = f"{'DISTINCT ' * call.distinct}{', '.join((*call.labels, 'NULL')[:2])}"
+    arguments = f"{distinct_label(call.distinct)}{', '.join((*call.labels, 'NULL')[:2])}"
     order = ", ".join(order_label(key.label, key.ascending, key.nulls_first) for key in keys)
     return f"listagg({arguments}) WITHIN GROUP (ORDER BY {order})" if keys else f"{call.name}({arguments})"
 
@@ -179,7 +190,7 @@ def string_agg_distinct(col: ColumnOrName, delimiter: Column | str | bytes | Non
 
 
 def _commonest_on_spark(call: Call) -> str:
-    """The list is sorted, so this is the value of its first longest run."""
+    """The template of the most frequent value. The list is sorted, so that is the value of its first longest run."""
     start = spark_text.packed(latest="get($1, 0)", run="0", best="get($1, 0)", most="0")
     run = "if(e = seen.latest, seen.run + 1, 1)"
     step = spark_text.packed(
@@ -195,7 +206,11 @@ scalar(
 
 
 def _candidates_on_spark(measure: AggregateCall) -> str | None:
-    """Spark's own `mode` keeps a count of each value, not every row. It gives the least of those that tie."""
+    """The template of a list whose most frequent value is the mode.
+
+    Where it can, it uses Spark's own `mode`, which keeps a count of each value and not every row. That gives the least
+    of the values that tie.
+    """
     value, _, ascending, _ = measure.args
     if ascending is TRUE and isinstance(value.type, t.NumericType | t.StringType | t.DatetimeType | t.BooleanType):
         return "array_compact(array(mode($D $1, true)@))"
@@ -210,7 +225,7 @@ def _commonest(call: Invocation, key: _Key) -> Expr:
 
 
 def _bind_mode(call: Invocation) -> Expr:
-    """Spark may break a tie either way unless told otherwise. The least value makes ours the same in every run."""
+    """Bind `mode(x)`. Spark may break a tie either way; we take the least value, so that every run agrees."""
     value, *_ = fitted(call, (ANY, Optional(t.BOOLEAN)))
     return _commonest(call, _Key(value, call.labels[0], ascending=True, nulls_first=True))
 
@@ -224,14 +239,14 @@ def _bind_ordered_mode(call: Invocation, keys: Sequence[_Key]) -> Expr:
 def _mode_label(call: Invocation) -> str:
     if len(call.args) == 2 and call.constant(1):
         return f"mode() WITHIN GROUP (ORDER BY {call.labels[0]} DESC)"
-    return f"mode({'DISTINCT ' * call.distinct}{call.labels[0]})"
+    return f"mode({distinct_label(call.distinct)}{call.labels[0]})"
 
 
 # Spark's name shows the opposite direction.
 _within_group(
     "mode",
     _bind_ordered_mode,
-    lambda _, keys: f"mode() WITHIN GROUP (ORDER BY {keys[0].label}{' DESC' * keys[0].ascending})",
+    lambda _, keys: f"mode() WITHIN GROUP (ORDER BY {keys[0].label}{' DESC' if keys[0].ascending else ''})",
 )
 
 
@@ -265,7 +280,8 @@ def _bind_discrete(call: Invocation, keys: Sequence[_Key]) -> Expr:
 
 
 def _percentile_label(call: Invocation, keys: Sequence[_Key]) -> str:
-    return f"{call.name}({call.labels[0]}) WITHIN GROUP (ORDER BY {keys[0].label}{' DESC' * (not keys[0].ascending)})"
+    direction = "" if keys[0].ascending else " DESC"
+    return f"{call.name}({call.labels[0]}) WITHIN GROUP (ORDER BY {keys[0].label}{direction})"
 
 
 def _without_order(call: Invocation) -> Expr:
@@ -273,6 +289,8 @@ def _without_order(call: Invocation) -> Expr:
 
 
 def _of_ranked(name: str, pick: str, spark_pick: str) -> None:
+    """Register a function that picks percentiles from a sorted list, given each engine's SQL for one `share`."""
+
     def on_spark(call: Call) -> str:
         each = (
             spark_text.let("$2", "share", spark_pick)

@@ -17,7 +17,7 @@ Longs: TypeAlias = npt.NDArray[np.int64]
 
 
 class _Summary(NamedTuple):
-    """One element of each array for each sample."""
+    """The samples that the summary keeps. Each array has one element for each sample."""
 
     positions: Longs
     """Where the sample is among the values."""
@@ -28,7 +28,7 @@ class _Summary(NamedTuple):
 
 
 def estimated_positions(values: Doubles, shares: Sequence[float], error: float) -> list[int]:
-    """For each share, the position of the value that Spark gives. There is at least one value."""
+    """For each share, the position of the value that Spark gives. `values` must not be empty."""
     empty = np.empty(0, np.int64)
     summary = _Summary(empty, empty, empty)
     for start in range(0, len(values), BATCH):
@@ -50,6 +50,7 @@ def estimated_positions(values: Doubles, shares: Sequence[float], error: float) 
 
 
 def _with_batch(summary: _Summary, values: Doubles, start: int, end: int, error: float) -> _Summary:
+    """Insert `values[start:end]` into the summary, each with a weight of one."""
     positions = start + np.argsort(values[start:end])
     batch = values[positions]
     # Spark merges with `<=`, which NaN fails: no value passes an older NaN, and a new NaN passes no value.
@@ -68,7 +69,7 @@ def _with_batch(summary: _Summary, values: Doubles, start: int, end: int, error:
 
 
 def _compressed(summary: _Summary, values: Doubles, limit: float) -> _Summary:
-    """From the last sample down, each takes in those before it while its weight and slack stay below `limit`."""
+    """Merge samples. From the last down, each absorbs those before it while its weight and slack stay below `limit`."""
     positions, weights, slacks = summary
     ranks = np.cumsum(weights)
     furthest = np.searchsorted(ranks, ranks + slacks - math.ceil(limit), side="right")

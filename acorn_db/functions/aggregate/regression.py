@@ -17,6 +17,8 @@ def _of_pairs(sql: str) -> Definition:
 
 
 def _mean_of(position: int) -> Definition:
+    """Define the mean of one argument over the pairs in which the other is not NULL."""
+
     def bind(call: Invocation) -> Expr:
         value, other = call.args[position], call.args[1 - position]
         return apply_to_group("avg", call, Case((IsNull(other),), (Literal(None, value.type),), value))

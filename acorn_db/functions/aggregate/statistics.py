@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from acorn_db.datatypes import classes as t
 from acorn_db.errors import IllegalArgumentException, unsupported
 from acorn_db.functions.column import Column, ColumnOrName, as_value, call
+from acorn_db.functions.column_names import distinct_label
 from acorn_db.functions.common.arguments import known
 from acorn_db.functions.common.nested_types import packed, without_nulls
 from acorn_db.functions.registry import (
@@ -29,6 +30,7 @@ from acorn_db.sqlgen.duckdb import let
 
 
 def _spread(name: str, *aliases: str) -> Definition:
+    """Define a variance or a standard deviation, which DuckDB has under the same name."""
     return aggregate(
         takes=(t.DOUBLE,), returns=t.DOUBLE, duckdb=f"{name}($D $1)@", aliases=aliases, empty_result=EmptyResult.NULL
     )
@@ -74,7 +76,10 @@ def var_pop(col: ColumnOrName) -> Column:
 
 
 def _shape(of_moments: Callable[[str, str, str, str], str]) -> Definition:
-    """DuckDB's own sum raw powers, which cancel where the mean is large. This centres the values first."""
+    """Define skewness or kurtosis, given its SQL over the count and the second to fourth central moments.
+
+    DuckDB's own functions sum raw powers, which cancel where the mean is large. This centres the values first.
+    """
 
     def moment(power: int) -> str:
         return f"list_sum(list_transform(centred, lambda x: {' * '.join('x' * power)}))"
@@ -138,17 +143,18 @@ def fractions(call: Invocation, position: int) -> list[float]:
 
 
 def asked_fractions(call: Invocation, position: int) -> Expr:
-    """As `fractions`, as a double or an array of them."""
+    """The result of `fractions` as an expression: a double, or an array of them."""
     shares = [Literal(share, t.DOUBLE) for share in fractions(call, position)]
     return apply("array", call.eval_mode, *shares) if isinstance(call.args[position].type, t.ArrayType) else shares[0]
 
 
 def percentile_type(call: Invocation) -> t.DataType:
+    """A double, or an array of doubles if the second argument asks for several percentiles."""
     return t.ArrayType(t.DOUBLE, containsNull=False) if isinstance(call.args[1].type, t.ArrayType) else t.DOUBLE
 
 
 def for_each_fraction(values: str, pick: str, result: t.DataType) -> str:
-    """`pick`, which reads `values` as `ranked`, for each `share` that the second argument asks for."""
+    """The template that computes `pick` for each `share` in the second argument. `pick` reads `values` as `ranked`."""
     each = let("$2", lambda _: pick, "share") if result == t.DOUBLE else f"list_transform($2, lambda share: {pick})"
     return let(values, lambda ranked: f"CASE WHEN len({ranked}) > 0 THEN {each} END", "ranked")
 
@@ -163,7 +169,7 @@ INTERPOLATED = (
 
 
 def _weighted_percentile(pairs: list[tuple[float, int]], shares: float | list[float]) -> float | list[float] | None:
-    """`pairs` are the values, in order, with their frequencies. Either may be None."""
+    """The percentiles of sorted pairs of a value and its frequency. Either may be None."""
     counted = [(value, frequency) for value, frequency in pairs if value is not None and frequency]
     if any(frequency < 0 for _, frequency in counted):
         raise IllegalArgumentException("A frequency cannot be negative.", "NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION")
@@ -211,7 +217,7 @@ def _bind_percentile(call: Invocation) -> Expr:
     measure_form=lambda measure: for_each_fraction(
         f"list_sort({without_nulls('list($D $1)@')})", INTERPOLATED, measure.type
     ),
-    label=lambda call: f"percentile({'DISTINCT ' * call.distinct}{', '.join((*call.labels, '1')[:3])})",
+    label=lambda call: f"percentile({distinct_label(call.distinct)}{', '.join((*call.labels, '1')[:3])})",
     of_group=True,
     empty_result=EmptyResult.NULL,
 )

@@ -1,4 +1,4 @@
-"""Functions of a row's place in its window."""
+"""Window functions: those that depend on a row's position in its window."""
 
 from __future__ import annotations
 
@@ -18,10 +18,11 @@ from acorn_db.sqlgen.duckdb import fail, type_name
 _ONE = Literal(1, t.INT)
 
 
-_showing_ties = partial(aggregate, traits=Trait.ORDER_DEPENDENT)
+_order_dependent = partial(aggregate, traits=Trait.ORDER_DEPENDENT)
 
 
 def _ranking(returns: t.DataType, duckdb: str, label: str | None = None) -> Definition:
+    """Define a window function that takes no arguments and gives tied rows the same value."""
     return aggregate(takes=(), returns=returns, duckdb=duckdb, nullable=False, needs_window=True, label=label)
 
 
@@ -29,7 +30,7 @@ def _ranking(returns: t.DataType, duckdb: str, label: str | None = None) -> Defi
 aggregate(takes=(), returns=t.LONG, duckdb="row_number()@", spark=None, nullable=False).register("long row_number")
 
 
-@_showing_ties(takes=(), returns=t.INT, duckdb="CAST(row_number()@ AS INTEGER)", nullable=False, needs_window=True)
+@_order_dependent(takes=(), returns=t.INT, duckdb="CAST(row_number()@ AS INTEGER)", nullable=False, needs_window=True)
 def row_number() -> Column:
     """The row's position in its window, from 1."""
     return call("row_number")
@@ -74,17 +75,21 @@ def _buckets(call: Invocation) -> tuple[Expr, ...]:
     return args
 
 
-@_showing_ties(takes=_buckets, returns=t.INT, duckdb="CAST(ntile($1)@ AS INTEGER)", nullable=False, needs_window=True)
+@_order_dependent(
+    takes=_buckets, returns=t.INT, duckdb="CAST(ntile($1)@ AS INTEGER)", nullable=False, needs_window=True
+)
 def ntile(n: int) -> Column:
     """Which of `n` groups of nearly equal size the row falls in, from 1."""
     return call("ntile", as_value(int(n)))
 
 
 def _skipping(measure: AggregateCall) -> str:
+    """The IGNORE NULLS clause, if the call's last argument asks for it."""
     return " IGNORE NULLS" if measure.args[-1] is TRUE else ""
 
 
 def _shift_args(call: Invocation) -> tuple[Expr, ...]:
+    """The arguments of `lag` or `lead`: the value, the offset, the default, and whether to skip NULLs."""
     value, offset, _ = fitted(call, (ANY, Optional(t.INT, _ONE), Optional(ANY, Literal(None, t.NULL))))
     if isinstance(folded(offset), Literal) and known(offset) is None:
         call.mismatch("the offset cannot be NULL", "UNEXPECTED_NULL")
@@ -95,11 +100,13 @@ def _shift_args(call: Invocation) -> tuple[Expr, ...]:
 
 
 def _shift(name: str) -> Definition:
+    """Define `lag` or `lead`."""
+
     def label(call: Invocation) -> str:
         defaults = ("1", "NULL")[len(call.labels) - 1 :]
         return f"{name}({', '.join((*call.labels, *defaults))})"
 
-    return _showing_ties(
+    return _order_dependent(
         takes=_shift_args,
         returns=first_type,
         duckdb=lambda measure: f"{name}($1, $2, $3{_skipping(measure)})@",
@@ -131,10 +138,10 @@ def _nth_args(call: Invocation) -> tuple[Expr, ...]:
 
 def _nth_label(call: Invocation) -> str:
     skips = _nth_args(call)[2] is TRUE
-    return f"nth_value({call.labels[0]}, {call.labels[1]}){' ignore nulls' * skips}"
+    return f"nth_value({call.labels[0]}, {call.labels[1]}){' ignore nulls' if skips else ''}"
 
 
-@_showing_ties(
+@_order_dependent(
     takes=_nth_args,
     returns=first_type,
     duckdb=lambda measure: f"nth_value($1, $2{_skipping(measure)})@",
@@ -150,11 +157,13 @@ def nth_value(col: ColumnOrName, offset: int, ignoreNulls: bool | None = False) 
 
 
 def _increase(measure: AggregateCall) -> str:
-    """A row without a count is passed over."""
+    """The template of `counter_diff`. It skips rows whose counter is NULL."""
     before = "lag($1 IGNORE NULLS)@"
-    restarted = " AND ($2 > (lag(CASE WHEN $1 IS NOT NULL THEN [$2] END IGNORE NULLS)@)[1]) IS NOT TRUE"
     negative = fail("COUNTER_DIFF_NEGATIVE_COUNTER_VALUE", "A counter cannot be {}.", "$1")
-    continues = f"$1 >= {before}{restarted * (len(measure.args) == 2)}"
+    continues = f"$1 >= {before}"
+    if len(measure.args) == 2:
+        # A later start time means that the counter was restarted.
+        continues += " AND ($2 > (lag(CASE WHEN $1 IS NOT NULL THEN [$2] END IGNORE NULLS)@)[1]) IS NOT TRUE"
     return (
         f"CAST(CASE WHEN $1 < 0 THEN {negative} WHEN {continues} THEN $1 - {before} END AS {type_name(measure.type)})"
     )
@@ -163,7 +172,7 @@ def _increase(measure: AggregateCall) -> str:
 _COUNT = Kind("NUMERIC", (t.NumericType,))
 
 
-@_showing_ties(
+@_order_dependent(
     takes=(_COUNT, Optional(ANY_TIMESTAMP)), returns=first_type, duckdb=_increase, fails=True, needs_window=True
 )
 def counter_diff(value: ColumnOrName, startTime: ColumnOrName | None = None) -> Column:

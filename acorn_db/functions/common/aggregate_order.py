@@ -1,4 +1,4 @@
-"""The order in which an aggregate takes its rows, for DuckDB's templates. The keys follow the arguments."""
+"""DuckDB SQL for the order in which an aggregate reads its rows. In a template, the sort keys follow the arguments."""
 
 from __future__ import annotations
 
@@ -14,17 +14,18 @@ Key = tuple[str, bool, bool]
 
 
 def order_keys(measure: AggregateCall) -> Iterator[Key]:
+    """The measure's sort keys, as template text that DuckDB orders as Spark does."""
     for number, key in enumerate(measure.order, len(measure.args) + 1):
         yield order_key(f"${number}", key.type), key.ascending, key.nulls_first
 
 
 def order_terms(measure: AggregateCall) -> list[str]:
-    """The terms of an ORDER BY."""
+    """The measure's sort keys, as the terms of an ORDER BY."""
     return [order_label(*key) for key in order_keys(measure)]
 
 
 def order_value(measure: AggregateCall) -> str:
-    """One value that is never NULL, and rises in the measure's order. Row numbers are packed into one integer."""
+    """SQL for a value that rises in the measure's order and is never NULL. Row numbers are packed into one integer."""
     keys = list(order_keys(measure))
     if all(key.ascending and key.type == t.LONG and not key.nullable for key in measure.order):
         if len(keys) == 1:
@@ -35,6 +36,6 @@ def order_value(measure: AggregateCall) -> str:
 
 
 def sort_key(keys: list[Key]) -> str:
-    """Bytes that compare as `keys` do."""
+    """SQL for a byte string that compares as `keys` do."""
     parts = (f"{sql}, '{order_label('', ascending, nulls_first).strip()}'" for sql, ascending, nulls_first in keys)
     return f"create_sort_key({', '.join(parts)})"

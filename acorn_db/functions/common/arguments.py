@@ -1,4 +1,4 @@
-"""Small help with arguments that may be constant, or left out."""
+"""Helpers for arguments that may be constant, or left out."""
 
 from __future__ import annotations
 
@@ -13,13 +13,16 @@ from acorn_db.ir.unresolved import Syntax
 
 
 def known(arg: Expr) -> Any:
-    """The value of a constant. None stands for NULL too, which the form for any value handles anyway."""
+    """The value of a constant, or None if the argument varies or is NULL.
+
+    Callers need not tell those two apart, because the SQL for a varying argument also handles NULL.
+    """
     arg = folded(arg)
     return arg.value if isinstance(arg, Literal) else None
 
 
 def as_number(value: ColumnOrName | int) -> ColumnOrName:
-    """An argument in which a string names a column, and a number is a value."""
+    """Convert an argument in which a string names a column and a number is a value."""
     return value if isinstance(value, Column | str) else Column(as_value(value))
 
 
@@ -34,7 +37,7 @@ def given_values(*args: object) -> list[Syntax]:
 
 
 def showing_default(position: int, default: object) -> Callable[[Invocation], str]:
-    """The label of a function that shows its last argument, counted from 1, even when it is left out."""
+    """Make a label that shows the last argument, at `position` from 1, even when it is left out."""
 
     def label(call: Invocation) -> str:
         labels = (*call.labels, str(default)) if len(call.labels) == position - 1 else call.labels
@@ -44,7 +47,7 @@ def showing_default(position: int, default: object) -> Callable[[Invocation], st
 
 
 def showing_defaults(required: int, *defaults: str) -> Callable[[Invocation], str]:
-    """The label of a function that shows all the arguments after the `required` ones, given or not."""
+    """Make a label that shows each argument after the `required` ones, or its default if it is left out."""
     return lambda call: f"{call.name}({', '.join((*call.labels, *defaults[len(call.labels) - required :]))})"
 
 

@@ -13,11 +13,12 @@ _DIGITS: dict[t.DataType, int] = {t.BOOLEAN: 1, t.BYTE: 3, t.SHORT: 5, t.INT: 10
 
 
 def as_decimal(data_type: t.DataType) -> t.DecimalType:
-    """The decimal type that Spark takes for an exact number."""
+    """The decimal type that Spark uses for an integer, a boolean or a decimal."""
     return data_type if isinstance(data_type, t.DecimalType) else t.DecimalType(_DIGITS[data_type], 0)
 
 
 def whole_digits(data_type: t.DataType) -> int:
+    """How many digits an exact numeric type has before the decimal point."""
     decimal = as_decimal(data_type)
     return decimal.precision - decimal.scale
 
@@ -42,12 +43,12 @@ def members(data_type: t.DataType) -> list[tuple[t.DataType, bool]]:
 
 
 def parallel(a: t.DataType, b: t.DataType) -> bool:
-    """Whether two types are nested in the same way, at their outermost level."""
+    """Whether both types are arrays, both are maps, or both are structs with equally many fields."""
     return isinstance(a, NESTED) and type(a) is type(b) and len(members(a)) == len(members(b))
 
 
 def leaves(source: t.DataType, target: t.DataType) -> Iterator[tuple[t.DataType, t.DataType]]:
-    """The casts between atomic types that a cast comes down to."""
+    """The casts between atomic types that a cast consists of, as pairs of source and target."""
     if parallel(source, target):
         for (part, _), (new_part, _) in zip(members(source), members(target), strict=True):
             yield from leaves(part, new_part)
@@ -59,6 +60,7 @@ def leaves(source: t.DataType, target: t.DataType) -> Iterator[tuple[t.DataType,
 
 
 def is_allowed(source: t.DataType, target: t.DataType, mode: CastMode) -> bool:
+    """Whether Spark's analyser accepts the cast in this mode."""
     if source in (target, t.NULL) or target == t.STRING:
         return True
     if parallel(source, target):
@@ -90,7 +92,7 @@ def is_allowed(source: t.DataType, target: t.DataType, mode: CastMode) -> bool:
 
 
 def is_total(source: t.DataType, target: t.DataType) -> bool:
-    """Whether a cast between atomic types has an answer for every value."""
+    """Whether a cast between atomic types succeeds for every value."""
     match source, target:
         case (t.NullType(), _) | (_, t.StringType() | t.BinaryType()) | (t.DatetimeType(), t.DatetimeType()):
             return True
@@ -112,7 +114,7 @@ def is_total(source: t.DataType, target: t.DataType) -> bool:
 
 
 def narrowest_mode(source: t.DataType, target: t.DataType, asked: CastMode) -> CastMode:
-    """TOTAL if the mode makes no difference to this cast; otherwise the one that Spark follows."""
+    """The mode to record on a cast: TOTAL if the mode makes no difference, or else the one that Spark follows."""
     pairs = list(leaves(source, target))
     risky = [pair for pair in pairs if not is_total(*pair)]
     if asked is not CastMode.LEGACY:
@@ -125,12 +127,13 @@ def narrowest_mode(source: t.DataType, target: t.DataType, asked: CastMode) -> C
 
 
 def needs_zone(source: t.DataType, target: t.DataType) -> bool:
-    on_the_wall = {t.STRING, t.DATE, t.TIMESTAMP_NTZ}
-    return any(t.TIMESTAMP in pair and not on_the_wall.isdisjoint(pair) for pair in leaves(source, target))
+    """Whether the result of the cast depends on the session's time zone."""
+    wall_clock_types = {t.STRING, t.DATE, t.TIMESTAMP_NTZ}
+    return any(t.TIMESTAMP in pair and not wall_clock_types.isdisjoint(pair) for pair in leaves(source, target))
 
 
 def is_nullable(source: t.DataType, target: t.DataType, mode: CastMode) -> bool:
-    """Whether Spark's schema allows NULL in the cast of a value that is not NULL."""
+    """Whether Spark's schema declares the cast nullable even if its operand is not."""
     if source in (target, t.NULL) or (source, target) == (t.STRING, t.BINARY):
         return False
     if mode is CastMode.TRY:
@@ -156,6 +159,7 @@ def is_nullable(source: t.DataType, target: t.DataType, mode: CastMode) -> bool:
 
 
 def _is_upcast(source: t.DataType, target: t.DataType) -> bool:
+    """Whether Spark counts a cast between atomic types as a widening one."""
     match source, target:
         case t.DatetimeType(), t.DatetimeType():
             return target != t.DATE

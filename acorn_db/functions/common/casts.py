@@ -1,4 +1,4 @@
-"""The DuckDB form of every cast. The forms below repeat their operand, which is always `$1` or a lambda's parameter."""
+"""The DuckDB SQL of every cast. The SQL repeats its operand, which is always `$1` or a lambda's parameter."""
 
 from __future__ import annotations
 
@@ -32,16 +32,20 @@ def cast_form(cast: Cast) -> str:
 
 
 def conversion(x: str, source: t.DataType, target: t.DataType, mode: CastMode, zone: str) -> str:
+    """SQL that casts the SQL value `x` from `source` to `target` as Spark does."""
     return _Conversion(mode, zone).of(x, source, target)
 
 
 @dataclass(frozen=True)
 class _Conversion:
+    """Writes casts for one mode and time zone. `depth` counts the arrays, maps and structs around the value."""
+
     mode: CastMode
     zone: str
     depth: int = 0
 
     def of(self, x: str, source: t.DataType, target: t.DataType) -> str:
+        """SQL that casts `x` from `source` to `target`."""
         bare = f"CAST({x} AS {type_name(target)})"
         if t.same_shape(source, target):
             return x
@@ -87,12 +91,13 @@ class _Conversion:
         return bare
 
     def _checked(self, x: str, attempt: str, failure: str) -> str:
-        """`attempt` is NULL for a bad value, which under ANSI raises `failure`."""
+        """Add the error of ANSI mode to a cast: `failure` is raised where `attempt` turns a value into NULL."""
         if self.mode is not CastMode.ANSI:
             return attempt
         return f"coalesce({attempt}, CASE WHEN {x} IS NOT NULL THEN {failure} END)"
 
     def _nested(self, x: str, source: t.DataType, target: t.DataType) -> str:
+        """SQL that casts each element, entry or field."""
         inner, item = dataclasses.replace(self, depth=self.depth + 1), f"item{self.depth}"
         parts = [
             partial(inner.of, source=a, target=b)
@@ -196,11 +201,15 @@ class _Conversion:
 
 
 def _last_unit(interval: t.AnsiIntervalType) -> int:
+    """The months or microseconds in the interval type's smallest unit."""
     return _UNIT[interval.units[interval.endField]]
 
 
 def _decimal_to_floating(x: str, source: t.DecimalType, target: t.DataType) -> str:
-    """DuckDB rounds twice once the digits are too many for the float; reading them as text rounds once."""
+    """SQL that casts a decimal to a float or a double, rounding once.
+
+    DuckDB rounds twice if the digits are too many for the target, so such values are converted through text.
+    """
     digits = 15 if target == t.DOUBLE else 7
     bare, by_text = f"CAST({x} AS {type_name(target)})", f"CAST(CAST({x} AS VARCHAR) AS {type_name(target)})"
     if source.precision <= digits:
@@ -211,11 +220,13 @@ def _decimal_to_floating(x: str, source: t.DecimalType, target: t.DataType) -> s
 
 
 def _invalid(x: str, target: t.DataType) -> str:
+    """SQL that raises `CAST_INVALID_INPUT`."""
     message = f"The value '{{}}' cannot be cast to {t.sql_name(target)}. Use try_cast to get NULL instead."
     return fail("CAST_INVALID_INPUT", message, x)
 
 
 def _overflow(x: str, target: t.DataType) -> str:
+    """SQL that raises `CAST_OVERFLOW`."""
     return fail(
         "CAST_OVERFLOW", f"The value {{}} does not fit {t.sql_name(target)}. Use try_cast to get NULL instead.", x
     )

@@ -23,17 +23,21 @@ _PLAIN_MOMENT = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T]([01][0-9]|2[0-3]):[
 
 
 def cast(expr: Expr, data_type: t.DataType, eval_mode: EvalMode, *, safe: bool = False) -> Expr:
-    """`CAST(expr AS data_type)`, or `TRY_CAST` if `safe`."""
+    """Build `CAST(expr AS data_type)`, or `TRY_CAST` if `safe`. Raises if Spark does not allow the cast."""
     source, target = expr.type, unbounded(data_type)
     if source == target:
         return expr
-    asked = CastMode.TRY if safe else CastMode.ANSI if eval_mode.ansi else CastMode.LEGACY
+    if safe:
+        asked = CastMode.TRY
+    elif eval_mode.ansi:
+        asked = CastMode.ANSI
+    else:
+        asked = CastMode.LEGACY
     if not rules.is_allowed(source, target, asked):
-        only_ansi = asked is CastMode.ANSI and rules.is_allowed(source, target, CastMode.LEGACY)
-        raise AnalysisException(
-            f'Cannot cast "{t.sql_name(source)}" to "{t.sql_name(target)}"{" with ANSI mode on" * only_ansi}.',
-            f"DATATYPE_MISMATCH.CAST_{'WITH_CONF' if only_ansi else 'WITHOUT'}_SUGGESTION",
-        )
+        problem = f'Cannot cast "{t.sql_name(source)}" to "{t.sql_name(target)}"'
+        if asked is CastMode.ANSI and rules.is_allowed(source, target, CastMode.LEGACY):
+            raise AnalysisException(f"{problem} with ANSI mode on.", "DATATYPE_MISMATCH.CAST_WITH_CONF_SUGGESTION")
+        raise AnalysisException(f"{problem}.", "DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION")
     result = Cast(
         expr,
         target,
@@ -49,7 +53,10 @@ def cast(expr: Expr, data_type: t.DataType, eval_mode: EvalMode, *, safe: bool =
 
 
 def folded(expr: Expr) -> Expr:
-    """The value of a cast of a literal, where that is simple and certain. It may be less nullable than `expr`."""
+    """Fold a cast of a literal into a literal, where that is simple and certain. Otherwise return `expr`.
+
+    The literal may be less nullable than `expr`.
+    """
     if not isinstance(expr, Cast):
         return expr
     child = folded(expr.child) if expr.depth <= 3 else expr.child
@@ -62,6 +69,7 @@ def folded(expr: Expr) -> Expr:
 
 
 def _converted(literal: Literal, target: t.DataType, zone: str | None) -> object:
+    """The value of a literal in the type `target`, or None if the engine has to compute it."""
     value = literal.value
     match literal.type, target:
         case t.IntegralType() | t.StringType(), t.IntegralType() if _PLAIN_INTEGER.fullmatch(str(value)):
@@ -90,6 +98,7 @@ def _converted(literal: Literal, target: t.DataType, zone: str | None) -> object
 
 
 def _exact_decimal(text: str, target: t.DecimalType) -> Decimal | None:
+    """The number `text` with the scale of `target`, or None if it would overflow or need rounding."""
     whole, _, fraction = text.partition(".")
     fraction = fraction.rstrip("0")
     if len(fraction) > target.scale or len(whole.lstrip("-0")) > whole_digits(target):
@@ -99,6 +108,7 @@ def _exact_decimal(text: str, target: t.DecimalType) -> Decimal | None:
 
 
 def _stored_moment(since_epoch: dt.timedelta, target: t.DataType, zone: str | None) -> int | None:
+    """A wall-clock time as the days or microseconds that `target` stores. None if the zone's offset is not fixed."""
     if target == t.DATE:
         return since_epoch.days
     offset = 0 if zone is None else fixed_offset(zone)
@@ -106,7 +116,7 @@ def _stored_moment(since_epoch: dt.timedelta, target: t.DataType, zone: str | No
 
 
 def unbounded(data_type: t.DataType) -> t.DataType:
-    """A cast to CHAR or VARCHAR is one to STRING."""
+    """The type with CHAR and VARCHAR replaced by STRING at every level, as a cast treats them."""
     if isinstance(data_type, t.CharType | t.VarcharType):
         return t.STRING
     parts = members(data_type)
@@ -114,13 +124,14 @@ def unbounded(data_type: t.DataType) -> t.DataType:
 
 
 def _rebuilt(like: t.DataType, parts: Sequence[tuple[t.DataType, bool]]) -> t.DataType:
+    """An array, map or struct type like `like`, with other types and nullability for its parts."""
     if isinstance(like, t.StructType):
         return t.StructType(t.StructField(f.name, *part, f.metadata) for f, part in zip(like, parts, strict=True))
     return t.ArrayType(*parts[0]) if isinstance(like, t.ArrayType) else t.MapType(parts[0][0], *parts[1])
 
 
 def implicit_cast(expr: Expr, data_type: t.DataType, eval_mode: EvalMode) -> Expr | None:
-    """`expr` as the argument of a function that takes `data_type`, if Spark accepts it there."""
+    """Cast `expr` for a parameter of `data_type`. Returns None if Spark does not accept it there."""
     if expr.type == data_type:
         return expr
     if isinstance(data_type, t.AnsiIntervalType) and type(expr.type) is type(data_type):
@@ -161,7 +172,10 @@ def _allowing_nulls(target: t.DataType, source: t.DataType) -> t.DataType:
 
 
 def common_type(types: Iterable[t.DataType], eval_mode: EvalMode, *, mix_text: bool = True) -> t.DataType | None:
-    """The type of a union, a CASE or an array of `types`. Without `mix_text`, text goes only with text."""
+    """The type of a union, a CASE or an array of `types`, or None if there is none.
+
+    Without `mix_text`, text has a common type only with text.
+    """
     # Without ANSI, text absorbs types that have nothing else in common, so it must come first.
     ordered = types if eval_mode.ansi else sorted(types, key=lambda data_type: not _has_text(data_type))
     common: t.DataType = t.NULL
@@ -178,6 +192,7 @@ def _has_text(data_type: t.DataType) -> bool:
 
 
 def _wider(a: t.DataType, b: t.DataType, eval_mode: EvalMode, mix_text: bool) -> t.DataType | None:
+    """The type that holds values of both `a` and `b`, or None if there is none."""
     if b in (a, t.NULL):
         return a
     match a, b:
@@ -224,14 +239,14 @@ def _wider_nested(a: t.DataType, b: t.DataType, eval_mode: EvalMode, mix_text: b
 
 
 def text_read_as(other: t.DataType) -> t.DataType | None:
-    """Under ANSI, the type of both text and a value of the type `other` where the two meet."""
+    """The common type of text and `other` in ANSI mode, or None if there is none."""
     if isinstance(other, t.NumericType):
         return t.LONG if isinstance(other, t.IntegralType) else t.DOUBLE
     return other if isinstance(other, t.AtomicType) and not isinstance(other, t.AnsiIntervalType) else None
 
 
 def unify(exprs: Iterable[Expr], eval_mode: EvalMode, what: str, *, mix_text: bool = True) -> tuple[Expr, ...]:
-    """`exprs`, cast to their common type. `what` names the construct that needs one."""
+    """Cast `exprs` to their common type. `what` names the construct, for the error if there is none."""
     exprs = tuple(exprs)
     common = common_type([expr.type for expr in exprs], eval_mode, mix_text=mix_text)
     if common is None:
@@ -243,7 +258,10 @@ def unify(exprs: Iterable[Expr], eval_mode: EvalMode, what: str, *, mix_text: bo
 
 
 def type_beside(expr: Expr, other: Expr) -> t.DataType:
-    """The type that `expr` counts as in an operator: beside a decimal, an integer literal has only its own digits."""
+    """The type of `expr` in an operator with `other`.
+
+    Beside a decimal, an integer literal counts only its own digits.
+    """
     is_integer = isinstance(expr.type, t.ShortType | t.IntegerType | t.LongType)
     if is_integer and isinstance(expr, Literal) and expr.value is not None and isinstance(other.type, t.DecimalType):
         return t.DecimalType(len(str(abs(expr.value))), 0)
@@ -251,7 +269,7 @@ def type_beside(expr: Expr, other: Expr) -> t.DataType:
 
 
 def comparable(left: Expr, right: Expr, eval_mode: EvalMode) -> tuple[Expr, Expr]:
-    """The two sides of a comparison, cast to one type."""
+    """Cast the two sides of a comparison to one type. Raises if they cannot be compared."""
     common = _comparison_type(type_beside(left, right), type_beside(right, left), eval_mode)
     if common is None:
         raise AnalysisException(
@@ -277,11 +295,13 @@ def _comparison_type(a: t.DataType, b: t.DataType, eval_mode: EvalMode) -> t.Dat
 
 
 def has_order(data_type: t.DataType) -> bool:
+    """Whether values of the type can be sorted."""
     unordered = isinstance(data_type, t.MapType | t.CalendarIntervalType | t.VariantType)
     return not unordered and all(has_order(part) for part, _ in members(data_type))
 
 
 def require_order(data_type: t.DataType, what: str) -> None:
+    """Raise unless values of the type can be sorted. `what` names the construct that needs it."""
     if not has_order(data_type):
         raise AnalysisException(
             f'Values of the type "{t.sql_name(data_type)}" have no order, which {what} needs.',

@@ -32,7 +32,7 @@ def exact_type(op: str, a: DecimalType, b: DecimalType) -> DecimalType:
 
 
 def result_type(op: str, a: DecimalType, b: DecimalType) -> DecimalType:
-    """Past 38 digits Spark gives up places after the point, but keeps six of them."""
+    """Spark's type for `a op b`. Beyond 38 digits it drops places after the point, but keeps six of them."""
     exact = exact_type(op, a, b)
     if exact.precision <= MOST_DIGITS:
         return exact
@@ -40,11 +40,12 @@ def result_type(op: str, a: DecimalType, b: DecimalType) -> DecimalType:
 
 
 def can_overflow(op: str, a: DecimalType, b: DecimalType) -> bool:
+    """Whether the result type of `a op b` is too narrow for some operands."""
     return whole_digits(result_type(op, a, b)) < whole_digits(exact_type(op, a, b))
 
 
 def unscaled(sql: str, source: DecimalType) -> str:
-    """The digits of a decimal, as a HUGEINT."""
+    """SQL for the digits of a decimal without its point, as a HUGEINT."""
     if source.scale == 0:
         return f"CAST({sql} AS HUGEINT)"
     if source.precision + source.scale <= _DIGITS_IN_64_BITS:
@@ -56,18 +57,24 @@ def unscaled(sql: str, source: DecimalType) -> str:
 
 
 def scaled(digits: str, target: DecimalType) -> str:
-    """The decimal with the given digits."""
+    """SQL for the decimal with the given digits: the inverse of `unscaled`."""
     unit = f"CAST('{Decimal(1).scaleb(-target.scale):f}' AS DECIMAL({max(target.scale, 1)},{target.scale}))"
     return f"CAST(CAST({digits} AS DECIMAL(38,0)) * {unit} AS {type_name(target)})"
 
 
 def rounded_quotient(dividend: str, divisor: str) -> str:
-    """The nearest integer to a quotient, halves away from zero. Both sides are repeated, and have at most 38 digits."""
+    """SQL for the integer nearest to a quotient, with halves rounded away from zero.
+
+    Both operands are repeated, and have at most 38 digits.
+    """
     return f"(({dividend} + sign({dividend}) * (abs({divisor}) >> 1)) // {divisor})"
 
 
 def sql_form(op: str, a: DecimalType, b: DecimalType) -> str | None:
-    """`$1 op $2` for a divisor that is not zero, if DuckDB can compute it. It raises if the result overflows."""
+    """The template of `$1 op $2`, or None if DuckDB cannot compute it.
+
+    The divisor must not be zero. The SQL raises if the result overflows.
+    """
     exact, result = exact_type(op, a, b), result_type(op, a, b)
     if op == "/":
         return _quotient(a, b, result)
@@ -78,7 +85,9 @@ def sql_form(op: str, a: DecimalType, b: DecimalType) -> str | None:
         stays_narrow = max(a.precision, b.precision) <= _DIGITS_IN_64_BITS < a.precision + b.precision
         left = f"CAST($1 AS DECIMAL({_DIGITS_IN_64_BITS + 1},{a.scale}))" if stays_narrow else "$1"
         return f"CAST({left} * $2 AS {type_name(result)})"
-    whole = max(whole_digits(a), whole_digits(b)) + (op in ("+", "-"))
+    whole = max(whole_digits(a), whole_digits(b))
+    if op in ("+", "-"):
+        whole += 1
     working = DecimalType(min(whole + exact.scale, MOST_DIGITS), exact.scale)
     if not (holds(working, a) and holds(working, b)) or (whole_digits(working) < whole and working != result):
         return _split_sum(op, a, b, result) if op in ("+", "-") else None
@@ -92,25 +101,29 @@ def sql_form(op: str, a: DecimalType, b: DecimalType) -> str | None:
 
 
 def _split_sum(op: str, a: DecimalType, b: DecimalType, result: DecimalType) -> str | None:
-    """A sum of more than 38 digits: whole parts and fractions are added apart, and only the fraction is rounded."""
+    """The template of a sum or difference of over 38 digits, or None if the fractions are too long.
+
+    Whole parts and fractions are added separately, and only the fraction is rounded.
+    """
     scale = max(a.scale, b.scale)
     if scale > MOST_DIGITS - 2:
         return None
     wholes = f" {op} ".join(f"CAST(trunc(${n}) AS DECIMAL(38,0))" for n in (1, 2))
     fractions = f" {op} ".join(f"CAST(${n} - trunc(${n}) AS DECIMAL({scale + 1},{scale}))" for n in (1, 2))
     # A half is rounded away from zero, so the fraction must have the sign of the whole sum.
-    lent = f"CAST(CASE WHEN abs({wholes}) < 2 THEN {wholes} ELSE sign({wholes}) * 2 END AS DECIMAL(1,0))"
+    carry = f"CAST(CASE WHEN abs({wholes}) < 2 THEN {wholes} ELSE sign({wholes}) * 2 END AS DECIMAL(1,0))"
     return let(
-        lent,
-        lambda lent: (
-            f"CAST(CAST({wholes} - {lent} AS {type_name(result)})"
-            f" + CAST({lent} + {fractions} AS DECIMAL({result.scale + 1},{result.scale})) AS {type_name(result)})"
+        carry,
+        lambda carry: (
+            f"CAST(CAST({wholes} - {carry} AS {type_name(result)})"
+            f" + CAST({carry} + {fractions} AS DECIMAL({result.scale + 1},{result.scale})) AS {type_name(result)})"
         ),
         "lent",
     )
 
 
 def _quotient(a: DecimalType, b: DecimalType, result: DecimalType) -> str | None:
+    """The template of `$1 / $2` on unscaled integers, or None if that needs more than 38 digits."""
     shift = result.scale - a.scale + b.scale
     if shift < 0:
         return None
@@ -139,7 +152,10 @@ _OPERATIONS: dict[str, Callable[[Fraction, Fraction], Fraction]] = {
 
 
 def computed(op: str, a: Decimal, b: Decimal, result: DecimalType, raises: bool) -> Decimal | None:
-    """`a op b` with as many digits as it takes, rounded to `result`."""
+    """Compute `a op b` exactly in Python, and round it to `result`.
+
+    An overflow raises if `raises`, or else gives None.
+    """
     exact = _OPERATIONS[op](Fraction(a), Fraction(b))
     digits = int(abs(exact) * 10**result.scale + Fraction(1, 2))
     if digits < 10**result.precision:

@@ -1,8 +1,12 @@
-"""Counts how often each random value has been drawn before.
+"""Counts how often each random expression has been evaluated before, so that it gives Spark's values.
 
-In Spark, each written `rand()`, `uuid()` or `monotonically_increasing_id()` has a generator that advances when it is
-evaluated: not in a branch that is skipped, and once for each element in a lambda. Ours read their stream at a
-`RowPosition`. As an expression is built around one, these functions give it the weight that makes it that count.
+In Spark, each written `rand()`, `uuid()` or `monotonically_increasing_id()` has a generator that advances whenever it
+is evaluated. We call one evaluation a draw. There is none in a branch that is skipped, and one for each element in a
+lambda.
+
+Our random functions read their stream at a `RowPosition`, whose weight is the number of draws in each row. As the
+analyser builds an expression around a random function, the functions here adjust that weight. Their argument `named`
+holds the values that were already drawn for another column, which they leave alone.
 """
 
 from __future__ import annotations
@@ -47,13 +51,14 @@ _ZERO, _ONE = Literal(0, t.LONG), Literal(1, t.LONG)
 
 
 def drawn_only_if(reached: Sequence[Expr], expr: Expr, named: Collection[Expr]) -> Expr:
-    """`expr`, which is evaluated only where all of `reached` hold. Values in `named` were drawn for another column."""
+    """Make `expr` draw only in the rows where all the conditions in `reached` hold."""
     if not reached or not expr.traits & Trait.POSITIONAL:
         return expr
     return _with_positions(expr, named, lambda weight: RowPosition(Case((all_of(reached),), (weight,), _ZERO)))
 
 
 def in_branches(case: Case, named: Collection[Expr]) -> Case:
+    """Make each condition and value of a CASE draw only in the rows that reach it."""
     if not case.traits & Trait.POSITIONAL:
         return case
     passed: list[Expr] = []
@@ -68,7 +73,10 @@ def in_branches(case: Case, named: Collection[Expr]) -> Case:
 def in_arguments(
     evaluation: Evaluation, args: Sequence[Expr], bound: Expr, named: Collection[Expr], *, is_filter: bool
 ) -> list[Expr]:
-    """The arguments of a call that may skip some of them. `bound` is the call as it would be without this."""
+    """Make each argument of a call draw only in the rows where Spark evaluates it.
+
+    `bound` is the call, bound to the unchanged arguments.
+    """
     if evaluation is Evaluation.ONE_BRANCH and isinstance(bound, Case):
         (test,) = bound.conditions
         branches = zip([test, _is_not(test, TRUE)], args[1:], strict=False)
@@ -84,7 +92,7 @@ def in_arguments(
 
 
 def _goes_on_after(evaluation: Evaluation, bound: Expr, is_filter: bool) -> Callable[[Expr], Expr] | None:
-    """The test of an argument's value on which Spark evaluates the next. None if it evaluates them all."""
+    """A function from an argument to the condition on which Spark evaluates the next. None if it evaluates all."""
     if evaluation is Evaluation.UNTIL_NOT_NULL:
         return IsNull
     if evaluation is Evaluation.SHORT_CIRCUIT and isinstance(bound, And) and is_filter:
@@ -102,7 +110,7 @@ def _is_not(test: Expr, value: Literal) -> Expr:
 
 
 def _with_positions(root: Expr, named: Collection[Expr], change: Callable[[Expr], Expr]) -> Expr:
-    """`root` with each of its own row positions replaced by what `change` makes of its weight."""
+    """Replace each row position in `root` by `change(its weight)`, except in `named`, aggregates and windows."""
 
     def own_parts(expr: Expr) -> Sequence[Expr]:
         is_own = expr.traits & Trait.POSITIONAL and expr not in named and not isinstance(expr, AggregateCall | Over)
@@ -120,12 +128,12 @@ def _with_positions(root: Expr, named: Collection[Expr], change: Callable[[Expr]
 
 
 def in_lambda(call: Expr, named: Collection[Expr]) -> Expr:
-    """A call of a higher-order function, whose lambda draws for each element."""
+    """Make the lambda of a higher-order function draw once for each element."""
     functions = [arg for arg in call.children if isinstance(arg, Lambda)]
     if not isinstance(call, Call) or not traits_of(functions) & Trait.POSITIONAL:
         return call
     if call.name == "aggregate":
-        merge, *finish = (_whatever_the_state(function, named) for function in functions)
+        merge, *finish = (_ignoring_state(function, named) for function in functions)
         finishing = (drawn_only_if([Not(IsNull(call.args[0]))], function, named) for function in finish)
         call = call.replace(args=(*call.args[:2], merge, *finishing))
     function = next(arg for arg in call.args if isinstance(arg, Lambda))
@@ -149,8 +157,8 @@ def in_lambda(call: Expr, named: Collection[Expr]) -> Expr:
     return _within(totals, call.replace(args=tuple(drawing if arg is function else arg for arg in call.args)))
 
 
-def _whatever_the_state(function: Lambda, named: Collection[Expr]) -> Lambda:
-    """A lambda of `aggregate` that counts a draw as made even where the state skips it, as that is not known ahead."""
+def _ignoring_state(function: Lambda, named: Collection[Expr]) -> Lambda:
+    """Make a lambda of `aggregate` count a draw even where its state skips it, as that is not known in advance."""
     state = function.parameters[0].variables
 
     def unconditional(weight: Expr) -> Expr:
@@ -166,13 +174,13 @@ def _whatever_the_state(function: Lambda, named: Collection[Expr]) -> Lambda:
 
 
 def element_of(call: Call) -> Variable:
-    """The parameter of a call's lambda that stands for the element, or for the key of the entry."""
+    """The parameter of a call's lambda that stands for the element, or for the key of a map's entry."""
     function = next(arg for arg in call.args if isinstance(arg, Lambda))
-    return function.parameters[call.name == "aggregate"]
+    return function.parameters[1 if call.name == "aggregate" else 0]
 
 
 def index_name(element: Expr) -> str:
-    """What DuckDB's forms call the position, from 1, of the element that a lambda is given."""
+    """The SQL name of the position, from 1, of the element that a lambda receives."""
     assert isinstance(element, Variable)
     return f"place{element.number}"
 
@@ -196,6 +204,7 @@ def _for_each_element(call: Call, function: Lambda, value: Expr) -> Expr:
 
 
 def _within(bindings: Sequence[tuple[Variable, Expr]], body: Expr) -> Expr:
+    """Wrap `body` so that it binds those of the variables that it uses."""
     for variable, value in reversed(bindings):
         if body.variables & variable.variables:
             nulls = Nulls.MAYBE if body.nullable else Nulls.NEVER
@@ -217,6 +226,7 @@ def _running_totals(lists: pa.ListArray) -> pa.Array:
 
 
 def _counting(name: str, takes: int, duckdb: str | Callable[[Call], str]) -> None:
+    """Register a DuckDB-only function of `takes` arguments, for arithmetic on numbers of draws."""
     scalar(
         takes=(ANY,) * takes,
         returns=t.LONG,

@@ -17,7 +17,7 @@ _NUMPY_TYPES = {"int8": t.BYTE, "int16": t.SHORT, "int32": t.INT, "int64": t.LON
 
 
 def literal_of(value: Any, declared: t.DataType | None = None) -> Literal:
-    """`value` with the type that `lit()` gives it, or with the declared one."""
+    """Convert a Python value to a literal, of the declared type or else of the type that `lit()` gives it."""
     if isinstance(value, enum.Enum):
         value = value.value
     if type(value).__module__ == "numpy" and value.ndim == 0:
@@ -27,6 +27,7 @@ def literal_of(value: Any, declared: t.DataType | None = None) -> Literal:
 
 
 def _stored(value: Any, declared: t.DataType | None) -> tuple[Any, t.DataType]:
+    """The value as a `Literal` holds it, and its type."""
     match value:
         case None:
             return None, t.NULL
@@ -57,6 +58,7 @@ def _stored(value: Any, declared: t.DataType | None) -> tuple[Any, t.DataType]:
 
 
 def _decimal(value: Decimal) -> tuple[Decimal, t.DataType]:
+    """The decimal without an exponent, and the narrowest type that holds it."""
     plain = Decimal(f"{value.copy_abs() if value.is_zero() else value:f}")
     _, digits, exponent = plain.as_tuple()
     scale = -int(exponent)

@@ -1,11 +1,11 @@
-"""What the functions over arrays, maps and structs share: how such values are typed, ordered and searched."""
+"""Helpers for the functions of arrays, maps and structs: how such values are typed, ordered and searched."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 from acorn_db.datatypes import classes as t
-from acorn_db.functions.common.coercion import cast, common_type
+from acorn_db.functions.common.coercion import cast, common_type, has_order
 from acorn_db.functions.signature import Invocation, Kind
 from acorn_db.ir.expr import AggregateCall, Call, EvalMode, Expr, GetField
 
@@ -13,20 +13,24 @@ COLLECTION = Kind("ARRAY or MAP", (t.ArrayType, t.MapType))
 
 
 def array_type(expr: Expr) -> t.ArrayType:
+    """The type of an expression that is known to be an array."""
     assert isinstance(expr.type, t.ArrayType)
     return expr.type
 
 
 def map_type(expr: Expr) -> t.MapType:
+    """The type of an expression that is known to be a map."""
     assert isinstance(expr.type, t.MapType)
     return expr.type
 
 
 def first_type(call: Invocation) -> t.DataType:
+    """The type of the call's first argument."""
     return call.args[0].type
 
 
 def element_type(call: Invocation) -> t.DataType:
+    """The type of the elements of the call's first argument, which is an array."""
     return array_type(call.args[0]).elementType
 
 
@@ -49,20 +53,23 @@ def parts(data_type: t.DataType) -> list[t.DataType]:
 
 
 def holds_map(data_type: t.DataType) -> bool:
+    """Whether the type is a map or has one inside."""
     return any(isinstance(part, t.MapType) for part in parts(data_type))
 
 
 def holds_variant(data_type: t.DataType) -> bool:
+    """Whether the type is a variant or has one inside."""
     return t.VARIANT in parts(data_type)
 
 
 def require_order(call: Invocation, data_type: t.DataType) -> None:
-    if any(isinstance(part, t.MapType | t.CalendarIntervalType | t.VariantType) for part in parts(data_type)):
+    """Raise an error about `call` unless values of the type can be sorted."""
+    if not has_order(data_type):
         call.mismatch(f'values of the type "{t.sql_name(data_type)}" have no order', "INVALID_ORDERING_TYPE")
 
 
 def alike(call: Invocation, args: Sequence[Expr], kind: str = "DATA_DIFF_TYPES") -> tuple[Expr, ...]:
-    """`args`, cast to the one type that holds them all."""
+    """Cast `args` to their common type. Raises the mismatch `kind` if there is none."""
     if not args:
         return ()
     shared = common_type([arg.type for arg in args], call.eval_mode)
@@ -75,7 +82,7 @@ def alike(call: Invocation, args: Sequence[Expr], kind: str = "DATA_DIFF_TYPES")
 def comparable_type(
     call: Invocation, left: t.DataType, right: t.DataType, kind: str = "ARRAY_FUNCTION_DIFF_TYPES"
 ) -> t.DataType:
-    """The type in which an element meets what is looked for. Unlike `=`, a search never reads text as a number."""
+    """The type in which a search compares an element with its target. Unlike `=`, it never reads text as a number."""
     shared = common_type([left, right], EvalMode(ansi=False), mix_text=False)
     if shared is None:
         call.mismatch(f'"{t.sql_name(left)}" cannot be compared with "{t.sql_name(right)}"', kind)
@@ -105,22 +112,27 @@ def order_key(value: str, data_type: t.DataType, depth: int = 0) -> str:
 
 
 def field_of(struct: str, position: int) -> str:
+    """SQL for the field of a struct at a position, counted from 0."""
     return f"struct_extract({struct}, 'f{position}')"
 
 
 def packed(fields: Sequence[str]) -> str:
+    """SQL for a struct of these values. Its fields are named f0, f1 and so on."""
     return f"struct_pack({', '.join(f'f{position} := {field}' for position, field in enumerate(fields))})"
 
 
 def has_null(array: str) -> str:
+    """SQL that tests whether an array holds a NULL."""
     return f"list_position({array}, NULL) IS NOT NULL"
 
 
 def without_nulls(array: str) -> str:
+    """SQL for an array without its NULLs."""
     return f"list_filter({array}, lambda e: e IS NOT NULL)"
 
 
 def holes_of(call: Call | AggregateCall) -> list[str]:
+    """The placeholder of each argument in a template: `$1`, `$2` and so on."""
     return [f"${position}" for position in range(1, len(call.args) + 1)]
 
 

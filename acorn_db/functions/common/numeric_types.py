@@ -1,33 +1,24 @@
-"""What the numeric operators, functions and casts share."""
+"""Helpers for the numeric operators, functions and casts."""
 
 from __future__ import annotations
 
-from typing import Any
-
 from acorn_db.datatypes import classes as t
 from acorn_db.functions.common.cast_rules import as_decimal
-from acorn_db.functions.common.coercion import cast, common_type, folded, text_read_as, type_beside
+from acorn_db.functions.common.coercion import cast, common_type, text_read_as, type_beside
 from acorn_db.functions.signature import ANY, Invocation, fitted
-from acorn_db.ir.expr import Expr, Literal
+from acorn_db.ir.expr import Expr
 from acorn_db.sqlgen.duckdb import fail, type_name
 
 
-def first_type(call: Invocation) -> t.DataType:
-    return call.args[0].type
-
-
-def known_value(expr: Expr) -> Any:
-    """The value of a constant, or None if it is NULL or varies."""
-    constant = folded(expr)
-    return constant.value if isinstance(constant, Literal) else None
-
-
 def operands(call: Invocation, accepted: tuple[type[t.DataType], ...], for_nulls: t.DataType) -> tuple[Expr, ...]:
-    """The two sides of an operator, cast to one `accepted` type. Decimals keep their own precision and scale."""
+    """Cast the two sides of an operator to one `accepted` type, or to `for_nulls` if both are NULL.
+
+    Decimals keep their own precision and scale.
+    """
     left, right = fitted(call, (ANY, ANY))
     types = [type_beside(left, right), type_beside(right, left)]
     if t.STRING in types:
-        other = types[types[0] == t.STRING]
+        other = types[1] if types[0] == t.STRING else types[0]
         if call.eval_mode.ansi:
             types = [text_read_as(other) or side for side in types]
         elif t.BooleanType not in accepted:
@@ -45,18 +36,22 @@ def operands(call: Invocation, accepted: tuple[type[t.DataType], ...], for_nulls
 
 
 def wrapped(wide: str, target: t.DataType) -> str:
-    """The low bits of the wider integer `wide`, as Java's narrowing keeps them."""
+    """SQL that narrows the integer `wide` to `target` by keeping its low bits, as Java does."""
     least, greatest = t.int_range(target)
     return f"CAST(xor({wide} & {greatest - least}, {-least}) - {-least} AS {type_name(target)})"
 
 
 def saturated(whole: str, target: t.DataType) -> str:
-    """A whole double as an integer, as Java converts it: the nearest that fits, and 0 for NaN. It is repeated."""
+    """SQL that converts a whole double to an integer as Java does: the nearest that fits, and 0 for NaN.
+
+    The operand is repeated.
+    """
     least, greatest = t.int_range(target)
     beyond = f"CASE WHEN isnan({whole}) THEN 0 WHEN {whole} < 0 THEN {least} WHEN {whole} > 0 THEN {greatest} END"
     return f"coalesce(TRY_CAST({whole} AS {type_name(target)}), CAST({beyond} AS {type_name(target)}))"
 
 
 def out_of_range(target: t.DataType, value: str = "'The result'") -> str:
+    """SQL that raises `NUMERIC_VALUE_OUT_OF_RANGE`, showing the SQL `value`."""
     message = f"{{}} does not fit {t.sql_name(target)}. Use a wider type, or a try_ function to get NULL."
     return fail("NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", message, value)

@@ -1,4 +1,4 @@
-"""The libraries that only some functions need, each installed by an extra."""
+"""Imports the libraries that only some functions need. Each is installed by an extra."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ _EXTRA_BY_PACKAGE = {"cryptography": "aes", "datasketches": "sketches", "lxml": 
 
 
 def library(module: str) -> Any:
+    """Import a module, or raise an error that names the extra to install."""
     try:
         return importlib.import_module(module)
     except ImportError:

@@ -1,4 +1,4 @@
-"""Help for functions that SQL computes for most calls or most rows, and Python for the rest."""
+"""The DuckDB forms of functions that need Python for some calls or some rows."""
 
 from __future__ import annotations
 
@@ -17,12 +17,15 @@ NOT_ASCII = "strlen($1) <> length($1)"
 
 @dataclass(frozen=True)
 class OnArrow(InPython):
-    """The function takes and gives whole Arrow arrays, which are never empty."""
+    """A form whose Python function takes and returns whole Arrow arrays, which are never empty."""
 
 
 @dataclass(frozen=True)
 class PartlyInPython(InPython):
-    """Only rows that meet the template `when` need the function. On all others `otherwise` gives the same value."""
+    """A form that calls Python only for the rows that meet the template `when`.
+
+    The others use the template `otherwise`.
+    """
 
     when: str
     otherwise: str
@@ -30,13 +33,13 @@ class PartlyInPython(InPython):
 
 @dataclass(frozen=True)
 class SqlPerValue(InPython):
-    """The function writes a template for each text that the argument at `position` turns out to hold."""
+    """A form whose function writes a template for each text that the argument at `position` holds at run time."""
 
     position: int
 
 
 def with_constant(call: Call, position: int, template: Callable[[str], str]) -> str | SqlPerValue:
-    """The form of a strict call whose SQL is written for the text of one argument, such as a pattern or a zone."""
+    """The form of a strict call whose SQL depends on the text of one argument, such as a pattern or a zone."""
     arg = folded(call.args[position])
     if not isinstance(arg, Literal):
         return SqlPerValue(template, position)
@@ -44,7 +47,7 @@ def with_constant(call: Call, position: int, template: Callable[[str], str]) -> 
 
 
 def strict(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`function`, giving NULL if any argument is NULL."""
+    """Wrap `function` so that it returns None if any argument is None."""
 
     @functools.wraps(function)
     def unless_null(*args: Any) -> Any:

@@ -8,8 +8,7 @@ from acorn_db.datatypes import classes as t
 from acorn_db.errors import PySparkValueError
 from acorn_db.functions.column import Column, ColumnOrName, as_value, branch, call
 from acorn_db.functions.common.coercion import require_order, unify
-from acorn_db.functions.common.nested_types import order_key, without_nulls
-from acorn_db.functions.common.numeric_types import first_type
+from acorn_db.functions.common.nested_types import first_type, order_key, without_nulls
 from acorn_db.functions.registry import Evaluation, apply, composite, scalar
 from acorn_db.functions.signature import ANY, Invocation, Kind, Many, Optional, fitted
 from acorn_db.ir import unresolved as s

@@ -8,8 +8,8 @@ from functools import partial
 from acorn_db.datatypes import classes as t
 from acorn_db.functions.column import Column, ColumnOrName, as_value, call
 from acorn_db.functions.common.coercion import cast, comparable, folded, require_order, unify
-from acorn_db.functions.common.nested_types import order_key
-from acorn_db.functions.common.numeric_types import first_type, operands, wrapped
+from acorn_db.functions.common.nested_types import first_type, order_key
+from acorn_db.functions.common.numeric_types import operands, wrapped
 from acorn_db.functions.registry import Evaluation, apply, composite, scalar
 from acorn_db.functions.signature import ANY, INTEGRAL, Invocation, Many, fitted
 from acorn_db.ir.expr import FALSE, UNKNOWN, And, Call, Case, Compare, EvalMode, Expr, In, IsNull, Not, Nulls, Or

@@ -6,9 +6,10 @@ from collections.abc import Callable
 
 from acorn_db.datatypes import classes as t
 from acorn_db.errors import unsupported
+from acorn_db.functions.common.arguments import known
 from acorn_db.functions.common.coercion import cast, common_type
 from acorn_db.functions.common.decimals import rounded_quotient, unscaled
-from acorn_db.functions.common.numeric_types import first_type, known_value
+from acorn_db.functions.common.nested_types import first_type
 from acorn_db.functions.datetime.monotonic import minus_days, plus_days
 from acorn_db.functions.registry import MonotonicRule, apply, scalar
 from acorn_db.functions.signature import ANY, NUMERIC, Invocation, Kind, fitted
@@ -95,7 +96,7 @@ def label(op: str, call: Invocation) -> str | None:
 
 
 def _opposite(interval: Expr, call: Invocation) -> Expr:
-    amount = known_value(interval)
+    amount = known(interval)
     return Literal(-amount, interval.type) if isinstance(amount, int) else apply("negative", call.eval_mode, interval)
 
 
@@ -185,7 +186,7 @@ def _scaled(call: Call) -> str:
 def _far(call: Invocation) -> bool:
     """Whether the step may lead out of the calendar. One of some thousand years, from a real date, does not."""
     step = call.args[1]
-    amount = known_value(step)
+    amount = known(step)
     return not isinstance(amount, int) or abs(amount) > (10**17 if stored_as(step.type) == t.LONG else 10**5)
 
 

@@ -13,9 +13,11 @@ from acorn_db.datatypes import classes as t
 from acorn_db.errors import ArithmeticException
 from acorn_db.functions.column import Column, ColumnOrName, as_value, call
 from acorn_db.functions.common import decimals
+from acorn_db.functions.common.arguments import known
 from acorn_db.functions.common.cast_rules import FLOATING, as_decimal
 from acorn_db.functions.common.coercion import cast
-from acorn_db.functions.common.numeric_types import first_type, known_value, operands, out_of_range, wrapped
+from acorn_db.functions.common.nested_types import first_type
+from acorn_db.functions.common.numeric_types import operands, out_of_range, wrapped
 from acorn_db.functions.datetime import arithmetic
 from acorn_db.functions.registry import (
     Definition,
@@ -78,14 +80,14 @@ def _operands(op: str, call: Invocation) -> tuple[Expr, ...]:
 
 
 def _may_be_zero(op: str, divisor: Expr) -> bool:
-    return op in _ZERO_DIVISOR and not known_value(divisor)
+    return op in _ZERO_DIVISOR and not known(divisor)
 
 
 def _can_overflow(op: str, left: Expr, right: Expr) -> bool:
     if isinstance(left.type, FLOATING) or op == "%":
         return False
     if not isinstance(left.type, t.DecimalType):
-        return known_value(right) in (None, -1) if op == "div" else op != "pmod"
+        return known(right) in (None, -1) if op == "div" else op != "pmod"
     divisor = as_decimal(right.type)
     if op == "div":
         return left.type.precision - left.type.scale + divisor.scale > 18
@@ -120,7 +122,7 @@ def _integer_form(op: str, mode: CastMode, call: Call) -> str:
     stored = arithmetic.stored_as(call.type)
     if op in ("%", "pmod"):
         # DuckDB overflows on the least integer modulo -1.
-        is_safe = known_value(call.args[1]) not in (None, -1)
+        is_safe = known(call.args[1]) not in (None, -1)
         rest = "($1 % $2)" if is_safe else f"($1 % CASE WHEN $2 = -1 THEN CAST(1 AS {type_name(stored)}) ELSE $2 END)"
         return rest if op == "%" else f"CASE WHEN {rest} < 0 AND $2 > 0 THEN {rest} + $2 ELSE {rest} END"
     symbol = "//" if op == "div" else op
@@ -270,7 +272,7 @@ def _has_no_opposite(call: Invocation) -> bool:
     stored = arithmetic.stored_as(arg.type)
     if not isinstance(stored, t.IntegralType) or _meaning(call.name, call.eval_mode, arg.type)[1] is CastMode.LEGACY:
         return False
-    return known_value(arg) in (None, t.int_range(stored)[0])
+    return known(arg) in (None, t.int_range(stored)[0])
 
 
 def _negation_form(call: Call) -> str:
@@ -297,7 +299,7 @@ def _negated(call: Invocation) -> Expr:
         return Literal(arg.value.copy_negate(), arg.type)
     # Being a literal changes the type of an integer beside a decimal, so only other numbers are folded.
     is_plain = isinstance(arg, Literal) and isinstance(arg.type, FLOATING) and arg.value is not None
-    return Literal(-known_value(arg), arg.type) if is_plain else result
+    return Literal(-known(arg), arg.type) if is_plain else result
 
 
 @dataclasses.replace(_negation, bind=_negated)

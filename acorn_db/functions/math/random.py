@@ -27,7 +27,7 @@ from acorn_db.functions.signature import ARRAY, INTEGRAL, NUMERIC, Invocation, O
 from acorn_db.ir.expr import Call, Cast, Expr, Literal, Nulls, RowPosition, Trait
 from acorn_db.jvm import random as random_streams
 from acorn_db.jvm import strict_math
-from acorn_db.jvm.random import Block, Stream, Tape
+from acorn_db.jvm.random import Block, Stream, StreamReader
 from acorn_db.sqlgen import spark as spark_text
 
 _random = partial(scalar, nulls=Nulls.NEVER, traits=Trait.NONDETERMINISTIC)
@@ -51,14 +51,14 @@ def _seeded(call: Invocation, parameters: Parameters = ()) -> tuple[Expr, ...]:
 
 
 def _drawn(stream: Stream, read: Callable[..., pa.Array]) -> ScalarForm:
-    """`read` takes the tape, the rows' positions and any constants that come before the seed."""
+    """`read` takes the reader, the rows' positions and any constants that come before the seed."""
 
     def form(call: Call) -> OnArrow:
-        tape = cache(partial(Tape, stream))
+        reader = cache(partial(StreamReader, stream))
 
         def draw(*columns: pa.Array) -> pa.Array:
             *constants, seed = (column[0].as_py() or 0 for column in columns[:-1])
-            return read(tape(seed), integers(columns[-1]), *constants)
+            return read(reader(seed), integers(columns[-1]), *constants)
 
         return OnArrow(draw)
 
@@ -89,7 +89,7 @@ def _call(name: str, *args: object, seed: Column | int | None) -> Column:
 @_random(
     takes=_seeded,
     returns=t.DOUBLE,
-    duckdb=_drawn(random_streams.doubles, lambda tape, rows: from_numpy(tape.at(rows))),
+    duckdb=_drawn(random_streams.doubles, lambda reader, rows: from_numpy(reader.at(rows))),
     spark=_seeded_on_spark,
     aliases=("random",),
 )
@@ -98,8 +98,8 @@ def rand(seed: int | None = None) -> Column:
     return _call("rand", seed=seed)
 
 
-def _polar_pairs(tape: Tape, rows: Block) -> pa.Array:
-    return pa.StructArray.from_arrays(list(map(from_numpy, tape.at(rows).T)), ["f0", "f1"])
+def _polar_pairs(reader: StreamReader, rows: Block) -> pa.Array:
+    return pa.StructArray.from_arrays(list(map(from_numpy, reader.at(rows).T)), ["f0", "f1"])
 
 
 _random(
@@ -173,10 +173,10 @@ def _length_and_seed(call: Invocation) -> tuple[Expr, ...]:
     return args
 
 
-def _random_texts(tape: Tape, rows: Block, length: int) -> pa.Array:
+def _random_texts(reader: StreamReader, rows: Block, length: int) -> pa.Array:
     _require_length(length)  # a length that is computed is known only now
     positions = rows[:, None] * length + np.arange(length)
-    return _as_texts(tape.at(positions) if length else positions)
+    return _as_texts(reader.at(positions) if length else positions)
 
 
 @_random(
@@ -193,7 +193,7 @@ def randstr(length: Column | int, seed: Column | int | None = None) -> Column:
 @_random(
     takes=_seeded,
     returns=t.STRING,
-    duckdb=_drawn(random_streams.uuids, lambda tape, rows: _as_texts(tape.at(rows))),
+    duckdb=_drawn(random_streams.uuids, lambda reader, rows: _as_texts(reader.at(rows))),
     spark=_seeded_on_spark,
     label="uuid()",
 )
@@ -202,12 +202,12 @@ def uuid(seed: Column | int | None = None) -> Column:
     return _call("uuid", seed=seed)
 
 
-def _permutations(tape: Tape, starts: Block, sizes: Block) -> pa.Array:
+def _permutations(reader: StreamReader, starts: Block, sizes: Block) -> pa.Array:
     """For each row, the positions from 1 that Fisher and Yates's shuffle picks. Every element uses one word."""
     orders = []
     for start, size in zip(starts.tolist(), sizes.tolist(), strict=True):
         order = [0] * size
-        for at, bits in enumerate((tape.at(np.arange(start, start + size)) >> 1).tolist() if size else ()):
+        for at, bits in enumerate((reader.at(np.arange(start, start + size)) >> 1).tolist() if size else ()):
             other = bits % (at + 1) if at & (at + 1) else bits * (at + 1) >> 31
             order[at], order[other] = order[other], at + 1
         orders.append(order)
@@ -215,8 +215,8 @@ def _permutations(tape: Tape, starts: Block, sizes: Block) -> pa.Array:
 
 
 def _permutation_form(call: Call) -> OnArrow:
-    tape = cache(partial(Tape, random_streams.twister_words))
-    return OnArrow(lambda at, sizes, seed: _permutations(tape(seed[0].as_py() or 0), integers(at), integers(sizes)))
+    reader = cache(partial(StreamReader, random_streams.twister_words))
+    return OnArrow(lambda at, sizes, seed: _permutations(reader(seed[0].as_py() or 0), integers(at), integers(sizes)))
 
 
 _random(takes=(t.LONG,) * 3, returns=t.ArrayType(t.LONG), duckdb=_permutation_form, spark=None).register(

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from acorn_db.datatypes import classes as t
 from acorn_db.functions.column import Column, ColumnOrName, as_value, call
-from acorn_db.functions.common.numeric_types import known_value
+from acorn_db.functions.common.arguments import known
 from acorn_db.functions.registry import Definition, InPython, composite, scalar
 from acorn_db.functions.signature import Invocation, Optional, fitted
 from acorn_db.ir.expr import Call, Expr, Literal, Nulls
@@ -84,7 +84,7 @@ def cbrt(col: ColumnOrName) -> Column:
 
 
 def _power(call: Call) -> str:
-    base, exponent = map(known_value, call.args)
+    base, exponent = map(known, call.args)
     if (base is not None and abs(base) != 1) or (exponent is not None and math.isfinite(exponent)):
         return "pow($1, $2)"
     return f"CASE WHEN abs($1) = 1 AND NOT isfinite($2) THEN {_NAN} ELSE pow($1, $2) END"

@@ -9,10 +9,11 @@ from functools import partial
 
 from acorn_db.datatypes import classes as t
 from acorn_db.functions.column import Column, ColumnOrName, as_value, call
+from acorn_db.functions.common.arguments import known
 from acorn_db.functions.common.cast_rules import FLOATING, as_decimal, whole_digits
 from acorn_db.functions.common.coercion import cast
 from acorn_db.functions.common.decimals import MOST_DIGITS, scaled, unscaled
-from acorn_db.functions.common.numeric_types import known_value, out_of_range, saturated, wrapped
+from acorn_db.functions.common.numeric_types import out_of_range, saturated, wrapped
 from acorn_db.functions.registry import Definition, InPython, scalar
 from acorn_db.functions.signature import NUMERIC, Invocation, Optional, fitted
 from acorn_db.ir.expr import Call, Expr, Literal, Nulls
@@ -50,7 +51,7 @@ def _number_to_bound(call: Invocation) -> tuple[Expr, ...]:
 
 
 def _places(args: tuple[Expr, ...]) -> int:
-    return int(known_value(args[1])) if len(args) > 1 else 0
+    return int(known(args[1])) if len(args) > 1 else 0
 
 
 def _rounded_type(call: Invocation) -> t.DataType:
