@@ -155,7 +155,6 @@ class _NotInRe2(Exception):
     """The pattern uses a feature that RE2 lacks."""
 
 
-
 def _too_deep() -> Exception:
     return unsupported("a regular expression nested this deeply", "Split it into several.")
 
