@@ -9,9 +9,12 @@ from acorn_db.functions.registry import DEFINITIONS
 from tests.cache.random_queries import Difference, Tally, differences, episode, failure
 
 
-def test_the_cache_changes_no_answer():
+@pytest.mark.parametrize(("first_seed", "queries", "admission"), [(0, 600, "always"), (3, 200, "auto")])
+def test_the_cache_changes_no_answer(first_seed, queries, admission):
+    """Each policy has its own count of hits, so that one cannot hide that the other stores nothing."""
+    assert episode(first_seed)[0]["admission"] == admission
     tally = Tally()
-    assert list(differences(0, 800, tally)) == []
+    assert list(differences(first_seed, queries, tally)) == []
     assert tally.hits > 0.3 * tally.queries
 
 

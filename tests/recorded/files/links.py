@@ -4,6 +4,9 @@ import contextlib
 import os
 from pathlib import Path
 
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
+
 MODES = ("overwrite", "dynamic", "append", "error", "ignore")
 
 
@@ -31,7 +34,7 @@ def after_writes(spark, tmp, links, path="link", modes=MODES):
         writer = spark.sql("SELECT 1 AS id, 1 AS k").write.partitionBy("k").mode(mode.replace("dynamic", "overwrite"))
         written = False
         # Where Spark fails, it is mostly with an exception of Hadoop's.
-        with contextlib.suppress(Exception):
+        with contextlib.suppress(PySparkException, Py4JJavaError):
             writer.option("partitionOverwriteMode", "dynamic" if mode == "dynamic" else "static").csv(f"{root}/{path}")
             written = True
         yield [mode, written, layout(root)]
