@@ -71,7 +71,7 @@ def test_fast_reader_agrees_with_the_faithful_one(tmp_path, seed):
         content, options = random_csv(choose)
         packed = number % 10 == 0
         path = put(tmp_path / f"{number}.csv{'.gz' * packed}", gzip.compress(content) if packed else content)
-        file, reading = listing.stamp(path), reading_of(Options(options), "UTC")
+        file, reading = listing.local_file(path), reading_of(Options(options), "UTC")
         if shape := fast_path.plain_shape(file, reading.syntax()):
             fast += 1
             ((_, table),) = scan_fields.field_tables(database, [file], shape.width, reading)
@@ -92,7 +92,7 @@ def test_fast_reader_agrees_with_the_faithful_one(tmp_path, seed):
     ],
 )
 def test_ordinary_files_take_the_fast_reader(tmp_path, content, options):
-    file = listing.stamp(put(tmp_path / "a.csv", content))
+    file = listing.local_file(put(tmp_path / "a.csv", content))
     assert fast_path.plain_shape(file, reading_of(Options(options), "UTC").syntax())
 
 

@@ -43,7 +43,7 @@ from acorn_db.ir.plan import (
 )
 from acorn_db.ir.stages import OPTIONAL_CUTS, Cut, Stage, StageFailed, Stages, StatementLimits
 from acorn_db.ir.udf import TranslatedCall, UdfCall
-from acorn_db.sources.files.listing import stamp
+from acorn_db.sources.files.listing import local_file
 from acorn_db.sqlgen.duckdb import quote, type_name
 from acorn_db.udf_runtime import tasks
 from acorn_db.udf_runtime.batching import groups, in_groups
@@ -119,7 +119,7 @@ class DuckDB:
 
     def load(self, table: Stored, file: Path) -> None:
         columns = ", ".join(f"CAST(c{c.index} AS {type_name(c.type)}) AS c{c.index}" for c in table.columns)
-        rows = f"SELECT {columns} FROM read_parquet({file_list([stamp(str(file))])})"
+        rows = f"SELECT {columns} FROM read_parquet({file_list([local_file(str(file))])})"
 
         def create() -> Stored:
             self._connection.may_spill()

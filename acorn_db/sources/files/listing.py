@@ -36,7 +36,7 @@ class LocalFile(NamedTuple):
     inode: int
 
 
-def stamp(path: str) -> LocalFile:
+def local_file(path: str) -> LocalFile:
     """Return the file at `path` with its present version."""
     status = os.stat(path)
     return LocalFile(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
@@ -47,7 +47,7 @@ def local_files(files: Sequence[DataFile]) -> list[LocalFile | None]:
 
     def one(file: DataFile) -> LocalFile | None:
         try:
-            return stamp(file.store.local_copy(file.path) if file.store else file.path)
+            return local_file(file.store.local_copy(file.path) if file.store else file.path)
         except (FileNotFoundError, NotADirectoryError):
             return None
 
