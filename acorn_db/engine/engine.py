@@ -37,7 +37,7 @@ from acorn_db.engine.settings import (
     Settings,
     size_in_bytes,
 )
-from acorn_db.engine.udfs.cost_model import Payoff, UdfCostHistory
+from acorn_db.engine.udfs.cost_model import CostBasedPolicy, UdfCostHistory
 from acorn_db.engine.udfs.inlining import BySetting, TranslationPolicy
 from acorn_db.errors import PySparkRuntimeError
 from acorn_db.ir.expr import EvalMode
@@ -53,11 +53,13 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 HISTORY_LENGTH = 100
-_PATIENCE = 1.0
-"""Seconds, after which a thread that waits for its turn asks whether a UDF waits for it."""
+_DEADLOCK_CHECK_SECONDS = 1.0
+"""Seconds. A thread that has waited this long for the lock checks whether a running UDF is waiting for it."""
 
 
 class Engine:
+    """Runs a session's actions, one at a time, and keeps their history."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.history: deque[QueryContext] = deque(maxlen=HISTORY_LENGTH)
@@ -73,7 +75,7 @@ class Engine:
         self._lock = threading.RLock()
         self._stopped = False
         self._watchers: list[tuple[Plan, Callable[[], object]]] = []
-        self._done_with: list[Stored] = []
+        self._tables_to_drop: list[Stored] = []
 
     def _run(
         self, plan: Plan, deliver: Callable[[Stages], T], *, dry: bool = False, writes_files: bool = False
@@ -87,19 +89,20 @@ class Engine:
             return pipeline.run(plan, deliver), query
 
     def collect(self, plan: Plan) -> pa.Table:
+        """Run `plan`, and return its rows in storage form."""
         return self._run(plan, self._backend.collect)[0]
 
     def pages(self, plan: Plan) -> Iterator[pa.Table]:
-        """Run now, and give the rows a piece at a time. Other actions may come between two pieces."""
+        """Run `plan` now, and yield its rows a piece at a time. Other actions may come between two pieces."""
         table = self._run(plan, self._backend.store)[0]
-        pages = self._in_turns(self._backend.pages(table))
+        pages = self._under_lock(self._backend.pages(table))
         # The garbage collector may call this in the middle of a query, so the next action drops the table.
-        weakref.finalize(pages, self._done_with.append, table)
+        weakref.finalize(pages, self._tables_to_drop.append, table)
         return pages
 
-    def _in_turns(self, pages: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    def _under_lock(self, pages: Iterator[pa.Table]) -> Iterator[pa.Table]:
         while True:
-            # No turn is taken, as an RDD reads its pages from inside the user's function.
+            # Not `_locked`, as an RDD reads its pages from inside the user's function.
             with self._lock:
                 self._check_running()
                 page = next(pages, None)
@@ -108,7 +111,7 @@ class Engine:
             yield page
 
     def watch(self, plan: Plan, call: Callable[[], object]) -> None:
-        """Call once, just before the first action whose plan holds `plan`."""
+        """Have `call` called once, just before the first action whose plan holds `plan`."""
         with self._locked():
             self._watchers.append((plan, call))
 
@@ -121,6 +124,7 @@ class Engine:
                 call()
 
     def write(self, plan: Plan, target: Target) -> None:
+        """Run `plan`, and write its rows to files."""
         self._run(plan, partial(self._backend.write, target=target), writes_files=True)
 
     def explain(self, plan: Plan) -> tuple[str, QueryContext]:
@@ -130,6 +134,7 @@ class Engine:
     def describe(
         self, format: str, paths: Sequence[str], schema: StructType | None, options: Mapping[str, str]
     ) -> Scan:
+        """List the files of some paths, find or check their schema, and return their scan."""
         with self._locked(), self._backend.action():
             started = time.perf_counter()
             scan = self._backend.describe(format, paths, schema, options, self.eval_mode)
@@ -141,14 +146,17 @@ class Engine:
         return PathRead(self.describe(format, paths, schema, options), paths, options).scan()
 
     def freeze(self, checkpoint: Checkpoint) -> Plan:
+        """Compute a checkpoint now, and return the plan that reads its table."""
         self._run(Limit(checkpoint, 0), lambda stages: None)
         return self._cache.checkpoints[checkpoint]
 
     @property
     def shared_snapshots(self) -> SharedSnapshots:
+        """The cached frames that this session has in common with those of `newSession()`."""
         return self._cache.snapshots.shared
 
     def share_snapshots_of(self, sibling: Engine) -> None:
+        """Let a write or a refresh in either session renew the cached frames of both."""
         self._cache.snapshots.shared = sibling.shared_snapshots
 
     @property
@@ -157,16 +165,19 @@ class Engine:
         return [snapshot.frame for snapshot in self.shared_snapshots.all()]
 
     def hint(self, plan: Plan, level: object) -> None:
+        """Cache a frame from its next action on. `level` is only reported back."""
         with self._locked():
             self._cache.snapshots.add(plan, level)
 
     def hint_on(self, plan: Plan) -> object:
+        """The storage level that a frame was cached with, or None."""
         with self._locked(even_if_stopped=True):
             self._cache.snapshots.catch_up()
             snapshot = self._cache.snapshots.of(plan)
-            return snapshot and snapshot.level
+            return snapshot.level if snapshot else None
 
     def drop_hints(self, plans: Iterable[Plan]) -> None:
+        """Stop caching these frames, and free their rows."""
         with self._locked():
             self.shared_snapshots.drop(plans)
             self._cache.snapshots.catch_up()
@@ -183,11 +194,13 @@ class Engine:
             yield list(self._cache.memory.entries)
 
     def clear_cache(self) -> None:
+        """Empty the automatic cache, in memory and on disk."""
         with self._locked():
             self._cache.use_folder(self.settings.folder(CACHE_DIR))
             self._cache.clear()
 
     def close(self) -> None:
+        """Stop the session. Its records can still be read."""
         with self._locked(even_if_stopped=True):
             if not self._stopped:
                 self._stopped = True
@@ -200,6 +213,7 @@ class Engine:
 
     @property
     def _budget(self) -> int:
+        """The most bytes that the automatic cache may hold."""
         given = self.settings.get(MAX_BYTES)
         return self._default_budget if given is None else size_in_bytes(given)
 
@@ -216,15 +230,16 @@ class Engine:
     def _translation_policy(self, plan: Plan, dry: bool) -> TranslationPolicy:
         if (setting := self.settings.choice(TRANSLATE)) != "auto":
             return BySetting(setting)
-        return Payoff(plan, self._udf_costs, self._cache, dry=dry)
+        return CostBasedPolicy(plan, self._udf_costs, self._cache, dry=dry)
 
     @contextmanager
     def _recording(self, plan: Plan, *, dry: bool) -> Iterator[tuple[QueryContext, QueryCache]]:
+        """Take the lock for one action, and add the action to the history when it ends, even if it fails."""
         settings, log = self.settings, self.settings.folder(EVENT_LOG)
         with self._locked(), self._backend.action(profiled=log is not None) as usage:
             started, failure = time.perf_counter(), None
-            while self._done_with:
-                self._backend.drop(self._done_with.pop().name)
+            while self._tables_to_drop:
+                self._backend.drop(self._tables_to_drop.pop().name)
             cache = QueryCache(self._cache, self._cache_settings(dry))
             query = QueryContext(plan, usage, cache.matches, cache.near_misses)
             try:
@@ -244,8 +259,9 @@ class Engine:
 
     @contextmanager
     def _locked(self, *, even_if_stopped: bool = False) -> Iterator[None]:
+        """Hold the session's lock. A UDF that asks for it gets an error, as it would wait for its own query."""
         is_udf = inside_user_code()
-        while not is_udf and not self._lock.acquire(timeout=_PATIENCE):
+        while not is_udf and not self._lock.acquire(timeout=_DEADLOCK_CHECK_SECONDS):
             is_udf = is_awaited_by_user_code()
         if is_udf:
             raise PySparkRuntimeError(

@@ -1,4 +1,4 @@
-"""A read of paths, which a refresh lists again."""
+"""The file index of a read of paths, which a refresh lists again."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ Describe = Callable[[str, Sequence[str], StructType | None, Mapping[str, str]], 
 
 
 class PathRead(FileIndex):
+    """The paths and options of one `spark.read`, with the files that they were last found to have."""
+
     def __init__(self, scan: Scan, paths: Sequence[str], options: Mapping[str, str]) -> None:
         super().__init__()
         self.latest = self._first = scan
@@ -31,7 +33,7 @@ class PathRead(FileIndex):
 
     @cached_property
     def roots(self) -> list[str]:
-        """As in Spark, a glob stands for what it matched at first."""
+        """The files and folders to list. As in Spark, a glob stands for what it matched at first."""
         files = [file.path for file in file_source_of(self._first).files]
         return [root for path in self._paths for root in listing.matched(path, files)]
 
@@ -41,7 +43,7 @@ class PathRead(FileIndex):
         return hashlib.sha256(ascii((sorted(self.roots), sorted(self._options.items()))).encode()).hexdigest()
 
     def list_again(self, describe: Describe) -> None:
-        """A failure is kept for the next action on the frame: the write that asks for this has succeeded."""
+        """List the files again. A failure is raised by the frame's next action, not by the write that asked for this."""
         try:
             self.latest, self._failure = self._listed(describe), None
         except PySparkException as failure:
@@ -53,7 +55,7 @@ class PathRead(FileIndex):
         return self.latest
 
     def _listed(self, describe: Describe) -> Plan:
-        """The columns stay as they were. A root that has gone has no files."""
+        """Scan the files that are there now, with the first read's columns. A root that is gone has no files."""
         first = self._first
         fields = [*first.schema, *first.partitions]
         schema = StructType({field.name.lower(): field for field in fields}.values())
@@ -72,7 +74,7 @@ class PathRead(FileIndex):
 
 
 def exists(describe: Describe, path: str, options: Mapping[str, str]) -> bool:
-    """Asks the back end, which may reach file systems that this process cannot."""
+    """Whether a path exists. It asks the back end, which may reach file systems that this process cannot."""
     try:
         describe("text", [path], None, {**options, "recursivefilelookup": "true"})
     except AnalysisException as error:

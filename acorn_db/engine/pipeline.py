@@ -101,6 +101,7 @@ class LoweringExecutor:
         self.capabilities = backend.capabilities
 
     def run(self, plan: Plan, deliver: Callable[[Stages], T]) -> T:
+        """Lower `plan` and hand it to `deliver`. If an optional stage fails, do so again without such stages."""
         cuts = OPTIONAL_CUTS
         while True:
             try:

@@ -64,6 +64,8 @@ class EvalMode(Record):
 
 
 class Expr(Node):
+    """A typed expression. Its attributes are computed once, when it is made."""
+
     type: DataType
     nullable: bool
     children: tuple[Expr, ...]
@@ -128,6 +130,8 @@ TRUE, FALSE, UNKNOWN = Literal(True, BOOLEAN), Literal(False, BOOLEAN), Literal(
 
 
 class CastMode(enum.Enum):
+    """What a cast does with a value that does not fit."""
+
     TOTAL = "cannot fail"
     ANSI = "raises on a bad value"
     TRY = "gives NULL for a bad value"
@@ -162,13 +166,18 @@ class Cast(Expr):
 
 
 class Predicate(Expr):
+    """An expression of the type BOOLEAN."""
+
     def infer(self) -> dict[str, Any]:
         return {"type": BOOLEAN, "nullable": self._any_nullable()}
 
 
 @node
 class Compare(Predicate):
-    """`op` is one of `= != < <= > >= <=>`. Both sides have one type. NaN equals NaN and is above all else."""
+    """A comparison of two values of one type. `op` is one of `= != < <= > >= <=>`.
+
+    NaN equals NaN, and is above all else.
+    """
 
     op: str
     left: Expr
@@ -180,14 +189,14 @@ class Compare(Predicate):
 
 @node
 class And(Predicate):
-    """A term runs only on rows where none before it was FALSE."""
+    """A conjunction. A term runs only on rows where none before it was FALSE."""
 
     terms: tuple[Expr, ...]
 
 
 @node
 class Or(Predicate):
-    """A term runs only on rows where none before it was TRUE."""
+    """A disjunction. A term runs only on rows where none before it was TRUE."""
 
     terms: tuple[Expr, ...]
 
@@ -207,7 +216,7 @@ class IsNull(Predicate):
 
 @node
 class In(Predicate):
-    """There is at least one option, and all have the child's type."""
+    """Whether the child equals one of `options`. There is at least one, and all have the child's type."""
 
     child: Expr
     options: tuple[Expr, ...]
@@ -215,6 +224,8 @@ class In(Predicate):
 
 @node
 class Case(Expr):
+    """The value beside the first condition that is TRUE, or else `default`."""
+
     conditions: tuple[Expr, ...]
     values: tuple[Expr, ...]
     default: Expr
@@ -225,6 +236,8 @@ class Case(Expr):
 
 @node
 class GetField(Expr):
+    """A struct's field, by its position."""
+
     child: Expr
     index: int
 
@@ -285,6 +298,8 @@ class Variable(Expr):
 
 @node
 class Lambda(Expr):
+    """A function that is an argument of a higher-order function."""
+
     parameters: tuple[Variable, ...]
     body: Expr
 
@@ -326,6 +341,8 @@ class AggregateCall(Expr):
 
 @node
 class SortKey(Expr):
+    """A value to sort by, with its direction."""
+
     child: Expr
     ascending: bool
     nulls_first: bool
@@ -403,7 +420,7 @@ class Subquery(Expr):
 
     @property
     def is_one_value(self) -> bool:
-        """The same for every row."""
+        """Whether it is a scalar that is the same for every row."""
         return self.kind is SubqueryKind.SCALAR and not self.args
 
     def infer(self) -> dict[str, Any]:
@@ -473,6 +490,7 @@ def substitute(roots: Iterable[Expr], columns: Sequence[Expr] | Mapping[int, Exp
 
 
 def columns_read(exprs: Iterable[Expr]) -> int:
+    """A mask of the columns that `exprs` read."""
     mask = 0
     for expr in exprs:
         mask |= expr.columns
@@ -480,6 +498,7 @@ def columns_read(exprs: Iterable[Expr]) -> int:
 
 
 def traits_of(exprs: Iterable[Expr]) -> int:
+    """The traits that any of `exprs` has."""
     traits = 0
     for expr in exprs:
         traits |= expr.traits
@@ -494,6 +513,7 @@ def positions(mask: int) -> list[int]:
 
 
 def conjuncts(predicate: Expr) -> tuple[Expr, ...]:
+    """The terms of a predicate's ANDs, without those that are TRUE."""
     found = postorder([predicate], lambda expr: expr.terms if isinstance(expr, And) else ())
     return tuple(expr for expr in found if not isinstance(expr, And) and expr is not TRUE)
 

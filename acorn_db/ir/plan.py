@@ -31,6 +31,8 @@ from acorn_db.ir.walk import postorder
 
 
 class Plan(Node):
+    """An operator with all that is below it. Its attributes are computed once, when it is made."""
+
     columns: tuple[Ref, ...]
     inputs: tuple[Plan, ...]
     expressions: tuple[Expr, ...]
@@ -70,6 +72,7 @@ class Plan(Node):
         return self.mapped(Plan, change).with_subqueries(change)
 
     def with_subqueries(self, change: Callable[[Plan], Plan]) -> Plan:
+        """This operator with `change` applied to the plan of each of its subqueries."""
         if len(self.children) == len(self.inputs):
             return self
 
@@ -108,6 +111,7 @@ def columns_for(exprs: Iterable[Expr], start: int = 0) -> tuple[Ref, ...]:
 
 
 def columns_of(schema: StructType) -> tuple[Ref, ...]:
+    """References to the fields of a schema."""
     return tuple(ref(index, field.dataType, field.nullable) for index, field in enumerate(schema.fields))
 
 
@@ -191,6 +195,8 @@ class Values(_Declared):
 
 @node
 class Range(Plan):
+    """One column of the integers from `start` up to `stop`."""
+
     start: int
     stop: int
     step: int
@@ -331,6 +337,8 @@ class Generate(Plan):
 
 @node
 class Sort(Plan):
+    """The child's rows in the order of `keys`."""
+
     child: Plan
     keys: tuple[SortKey, ...]
 
@@ -340,6 +348,8 @@ class Sort(Plan):
 
 @node
 class Limit(Plan):
+    """At most `count` of the child's rows, after skipping `offset`. With no count, all the rest."""
+
     child: Plan
     count: int | None
     offset: int = 0
@@ -414,6 +424,7 @@ ONE_ROW = Select((Range(0, 1, 1),), (), ())
 
 
 def project(child: Plan, outputs: Iterable[Expr]) -> Plan:
+    """The plan that computes `outputs` from each row of `child`."""
     outputs = tuple(outputs)
     return child if outputs == child.columns else Select((child,), (), outputs)
 
@@ -424,11 +435,15 @@ def in_own_order(plan: Plan) -> Plan:
 
 
 def keep_rows(child: Plan, predicate: Expr) -> Plan:
+    """The rows of `child` for which `predicate` is TRUE."""
     return Select((child,), conjuncts(predicate), child.columns)
 
 
 def before_subqueries(plan: Select) -> tuple[Select, tuple[Expr, ...]]:
-    """The rows that Spark joins to a subquery's, and the predicates that it applies after. One value needs no join."""
+    """Split a `Select` into the rows that Spark joins to its subqueries, and the predicates that it applies after.
+
+    A subquery that is one value for all rows needs no join.
+    """
 
     def is_later(predicate: Expr) -> bool:
         needs_join = any(not subquery.is_one_value for subquery in subqueries_in([predicate]))
@@ -448,6 +463,7 @@ def spans(inputs: Sequence[Plan]) -> list[tuple[int, int]]:
 
 
 def right_join(left: Plan, right: Plan, conditions: Sequence[Expr]) -> Plan:
+    """A right outer join, as a left one the other way round with its columns put back in order."""
     width, swapped = len(right.columns), joined_columns((right, left))
     mirror = Join(JoinKind.LEFT, right, left, substitute(conditions, swapped[width:] + swapped[:width]))
     return project(mirror, mirror.columns[width:] + mirror.columns[:width])
@@ -486,7 +502,7 @@ def replace_operators(root: Plan, replace: Callable[[Plan], Plan | None]) -> Pla
 
 
 def is_tiny(plan: Plan) -> bool:
-    """Whether it only does a few steps over a few local rows, so that fixed costs are all that it has."""
+    """Whether the plan is a few steps over a few local rows, so that fixed costs are all that it has."""
     if plan.scans or plan.traits & Trait.PYTHON or plan.height > 12:
         return False
     leaves = [operator for operator in operators(plan) if not operator.inputs]

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 from acorn_db.datatypes.classes import DataType
-from acorn_db.ir.expr import Expr, Trait, rewrite, subexpressions, traits_of
+from acorn_db.ir.expr import Expr, Trait, rewrite, subexpressions
 from acorn_db.ir.node import Node, Payload, node
-from acorn_db.ir.plan import Plan, operators
+from acorn_db.ir.plan import Plan, operators, transform_up
 
 Language: TypeAlias = Literal["duckdb", "spark"]
 """Whose SQL some text is."""
@@ -18,6 +18,8 @@ Language: TypeAlias = Literal["duckdb", "spark"]
 
 @dataclass(frozen=True)
 class Location:
+    """A line of a user's source file."""
+
     file: str
     line: int
 
@@ -135,11 +137,12 @@ class TranslatedCall(Expr):
 
 
 def calls_in(exprs: Iterable[Expr]) -> list[UdfCall | TranslatedCall]:
-    """Each call after those in its arguments."""
+    """The calls of UDFs in `exprs`, each after those in its arguments."""
     return [expr for expr in subexpressions(exprs, Trait.UDF) if isinstance(expr, UdfCall | TranslatedCall)]
 
 
 def udf_calls(plan: Plan) -> list[UdfCall | TranslatedCall]:
+    """Every call of a UDF in a plan."""
     return calls_in(expr for operator in operators(plan, Trait.UDF) for expr in operator.expressions)
 
 
@@ -149,13 +152,12 @@ def has_untranslated(calls: Iterable[UdfCall | TranslatedCall]) -> bool:
 
 
 def with_udf_calls(plan: Plan, change: Callable[[UdfCall | TranslatedCall], Expr]) -> Plan:
-    done: dict[Plan, Plan] = {}
-    for operator in operators(plan, Trait.UDF):
-        changed = operator.with_children(lambda child: done.get(child, child))
-        if traits_of(changed.expressions) & Trait.UDF:
-            calls: dict[Expr, Expr] = {}
-            for call in calls_in(changed.expressions):
-                calls[call] = change(call.replace(args=rewrite(call.args, calls.get)))
-            changed = changed.with_expressions(rewrite(changed.expressions, calls.get))
-        done[operator] = changed
-    return done.get(plan, plan)
+    """`plan` with `change` applied to each call of a UDF, innermost first."""
+
+    def with_changed_calls(operator: Plan) -> Plan:
+        calls: dict[Expr, Expr] = {}
+        for call in calls_in(operator.expressions):
+            calls[call] = change(call.replace(args=rewrite(call.args, calls.get)))
+        return operator.with_expressions(rewrite(operator.expressions, calls.get)) if calls else operator
+
+    return transform_up(plan, with_changed_calls, Trait.UDF)

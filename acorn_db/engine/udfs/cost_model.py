@@ -1,4 +1,4 @@
-"""Whether translating a function pays: what `translate=auto` decides, and why."""
+"""The policy of `translate=auto`: it translates a function when that is expected to save time."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ SECONDS_PER_PROOF, SECONDS_PER_INSTRUCTION = 0.008, 0.0001
 SECONDS_PER_BATCH = 0.0005
 """What a call to Python costs however few its rows are."""
 MOST_IN_PYTHON = 0.8
-"""If a guard turns away a larger share of the rows, testing it costs more than the others save."""
+"""If a larger share of the rows fails a guard, testing it costs more than the others save."""
 SAMPLE_ROWS = 2_048
 WORTH_A_SAMPLE = 0.05
 MAX_FUNCTIONS = 1_000
@@ -36,12 +36,14 @@ MAX_FUNCTIONS = 1_000
 
 @dataclass
 class _Measured:
+    """The rows that a function has had in Python, and the time that they took."""
+
     rows: int = 0
     seconds: float = 0.0
 
 
 class UdfCostHistory:
-    """What a session has seen of its functions."""
+    """What a session has measured of its functions."""
 
     def __init__(self) -> None:
         self.in_python: BoundedDict[Hashable, _Measured] = BoundedDict(MAX_FUNCTIONS)
@@ -49,9 +51,10 @@ class UdfCostHistory:
         self.spent: BoundedDict[str, float] = BoundedDict(MAX_FUNCTIONS)
         """Seconds, by the code and what it captured, which is what one proof covers."""
         self.translated: weakref.WeakKeyDictionary[Udf, str] = weakref.WeakKeyDictionary()
-        self.turned_away: weakref.WeakKeyDictionary[Udf, float] = weakref.WeakKeyDictionary()
+        self.share_outside_guard: weakref.WeakKeyDictionary[Udf, float] = weakref.WeakKeyDictionary()
 
     def learn(self, usage: Usage) -> None:
+        """Add the measurements of one action."""
         for udf, rows in usage.python_rows.items():
             if not isinstance(udf, Udf):
                 continue
@@ -60,31 +63,31 @@ class UdfCostHistory:
             measured.seconds += (seconds := max(usage.python_seconds[udf] - SECONDS_PER_BATCH, 0))
             self.spent[udf.function.key] = self.spent.get(udf.function.key, 0) + seconds
             if (native := usage.native_rows.get(udf)) is not None and rows + native >= SAMPLE_ROWS:
-                self.turned_away[udf] = rows / (rows + native)
+                self.share_outside_guard[udf] = rows / (rows + native)
 
 
-class Payoff:
-    """Decides for the functions of one plan."""
+class CostBasedPolicy:
+    """Weighs the cost of a proof against the time in Python, for the functions of one plan."""
 
-    def __init__(self, plan: Plan, experience: UdfCostHistory, cache: CacheManager, *, dry: bool) -> None:
+    def __init__(self, plan: Plan, udf_costs: UdfCostHistory, cache: CacheManager, *, dry: bool) -> None:
         self._plan = plan
-        self._udf_costs = experience
+        self._udf_costs = udf_costs
         self._executor = cache.executor
         self._memory = cache.memory
         self._disk = cache.disk
         self._dry = dry
 
-    def before_proof(self, use: CallSite) -> tuple[bool, str]:
-        udf, experience = use.udf, self._udf_costs
-        if udf in experience.translated:
-            return True, experience.translated[udf]
-        rows, seconds = self._in_python(use)
+    def before_proof(self, call_site: CallSite) -> tuple[bool, str]:
+        udf, udf_costs = call_site.udf, self._udf_costs
+        if udf in udf_costs.translated:
+            return True, udf_costs.translated[udf]
+        rows, seconds = self._in_python(call_site)
         seconds += self._executor.capabilities.seconds_to_reach_python * (udf in self._sites)
-        size = size_of(udf, [argument.type for argument in use.arguments])
+        size = size_of(udf, [argument.type for argument in call_site.arguments])
         proof = SECONDS_PER_PROOF + SECONDS_PER_INSTRUCTION * size.instructions
         proof += 0 if "z3" in sys.modules else SECONDS_TO_LOAD
         # Many small runs add up to a proof too.
-        spent = experience.spent.get(udf.function.key, 0)
+        spent = udf_costs.spent.get(udf.function.key, 0)
         costs = f"about {rows:,.0f} rows take {_ms(seconds)} in Python, and a proof {_ms(proof)}"
         if seconds > proof and self._already_paid(udf) > seconds / 2:
             return False, "the cache holds its results"
@@ -96,35 +99,40 @@ class Payoff:
             reason = f"as SQL it may match an entry that took {_ms(reuse)}, and a proof takes {_ms(proof)}"
         else:
             return False, costs
-        experience.translated[udf] = reason
+        udf_costs.translated[udf] = reason
         return True, reason
 
-    def objection(self, use: CallSite, call: TranslatedCall, has_blockers: bool) -> str | None:
+    def objection(self, call_site: CallSite, call: TranslatedCall, has_blockers: bool) -> str | None:
         """Why a proved translation should not run after all."""
-        shares = self._udf_costs.turned_away
-        # Outside the guard of a function with a twin, a row only raises.
+        shares = self._udf_costs.share_outside_guard
+        # Outside the guard of a function with a match form, a row can only raise.
         if call.sql.guard is None or call.match_form:
             return None
-        # Where reaching Python is dear in itself, a guard costs little beside it, and a sample would be one more job.
+        # Where reaching Python is costly in itself, a guard costs little beside it, and a sample would be one more job.
         if self._executor.capabilities.seconds_to_reach_python:
             return None
         # Other guards fail on odd values only, and the first run shows if those are the rule.
-        if has_blockers and use.udf not in shares and not self._dry and self._in_python(use)[1] > WORTH_A_SAMPLE:
-            shares[use.udf] = self._sampled_share(call)
-        if shares.get(use.udf, 0) <= MOST_IN_PYTHON:
+        if (
+            has_blockers
+            and call_site.udf not in shares
+            and not self._dry
+            and self._in_python(call_site)[1] > WORTH_A_SAMPLE
+        ):
+            shares[call_site.udf] = self._sampled_share(call)
+        if shares.get(call_site.udf, 0) <= MOST_IN_PYTHON:
             return None
-        return f"{shares[use.udf]:.0%} of its rows fail the guard, and would run in Python anyway"
+        return f"{shares[call_site.udf]:.0%} of its rows fail the guard, and would run in Python anyway"
 
-    def _in_python(self, use: CallSite) -> tuple[float, float]:
-        """Rows and seconds."""
-        rows = sum(self._rows[operator] for operator, _ in self._sites.get(use.udf, ()))
-        measured = self._udf_costs.in_python.get(use.udf.identity, _Measured())
+    def _in_python(self, call_site: CallSite) -> tuple[float, float]:
+        """The rows that a call site is expected to meet, and the seconds that Python would take for them."""
+        rows = sum(self._rows[operator] for operator, _ in self._sites.get(call_site.udf, ()))
+        measured = self._udf_costs.in_python.get(call_site.udf.identity, _Measured())
         if measured.rows and measured.seconds > SECONDS_PER_BATCH:
             return rows, rows * measured.seconds / measured.rows
-        return rows, rows * size_of(use.udf, [argument.type for argument in use.arguments]).seconds
+        return rows, rows * size_of(call_site.udf, [argument.type for argument in call_site.arguments]).seconds
 
     def _already_paid(self, udf: Udf) -> float:
-        """What the dearest entry took that ran the function in Python, over some of the same rows."""
+        """The seconds of the costliest entry that ran the function in Python over some of the same rows."""
         leaves = {leaf for operator, _ in self._sites[udf] for leaf in operators(operator) if not leaf.inputs}
         parts = set(parts_of(leaf for leaf in leaves if isinstance(leaf, Scan)))
 
@@ -136,7 +144,7 @@ class Payoff:
         return max([on_disk, *(entry.seconds for entry in self._memory.entries if has_paid(entry.plan))])
 
     def _within_reach(self, udf: Udf) -> float:
-        """The most that an entry over the same files, made without Python, could save."""
+        """The most seconds that an entry over the same sources, made without Python, could save."""
         scans = {scan for operator, _ in self._sites.get(udf, ()) for scan in operator.scans}
         if scans.isdisjoint(self._memory.scans):
             return 0
@@ -144,7 +152,7 @@ class Payoff:
         return max((entry.seconds for entry in near), default=0)
 
     def _sampled_share(self, call: TranslatedCall) -> float:
-        """The guard alone runs on the first rows, if they are cheap to get. The function is never called."""
+        """The share of the first rows that fail the guard, or 0 if those rows are costly to get. It calls no UDF."""
         for operator, site in self._sites.get(call.udf, ()):
             source = operator.inputs[0]
             is_cheap = len(operator.inputs) == 1 and source.height <= 2 and not source.traits
@@ -157,7 +165,7 @@ class Payoff:
 
     @cached_property
     def _as_it_runs(self) -> Plan:
-        """A call whose column is unused is gone from it, and one under a limit comes after the limit."""
+        """The optimised plan, in which unused calls are gone and a call under a limit comes after it."""
         return pruned(canonical(self._plan))
 
     @cached_property
@@ -166,6 +174,7 @@ class Payoff:
 
     @cached_property
     def _sites(self) -> dict[Udf, list[tuple[Plan, UdfCall | TranslatedCall]]]:
+        """Each function's calls, with the operators that make them."""
         sites: dict[Udf, list[tuple[Plan, UdfCall | TranslatedCall]]] = {}
         for operator in operators(self._as_it_runs, Trait.UDF):
             for call in calls_in(operator.expressions):

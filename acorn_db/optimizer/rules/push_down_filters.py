@@ -51,6 +51,7 @@ def localised(exprs: Sequence[Expr], source: Plan, start: int) -> tuple[Expr, ..
 
 
 def filtered(source: Plan, predicates: Sequence[Expr]) -> Plan:
+    """The rows of `source` that pass `predicates`."""
     return Select((source,), tuple(predicates), source.columns) if predicates else source
 
 
@@ -80,7 +81,7 @@ def push_predicates(plan: Plan) -> Plan | None:
 
 
 def _entrance(source: Plan) -> tuple[int, Callable[[Sequence[Expr]], Plan]]:
-    """The columns of `source` on which it can take predicates in, and how."""
+    """A mask of the columns on which `source` can take in a predicate, and the function that pushes it in."""
 
     def first(count: int) -> int:
         return (1 << count) - 1
@@ -125,6 +126,7 @@ def _with_predicates(source: Select, on_outputs: Sequence[Expr]) -> Plan:
 
 
 def _exact(keys: Sequence[Expr]) -> int:
+    """A mask of the keys that are plain columns whose equal values cannot be told apart."""
     # A group may hold both 0.0 and -0.0, which a predicate such as a cast to text tells apart.
     return columns_read(key for key in keys if isinstance(key, Ref) and is_exact(key.type))
 
@@ -143,7 +145,7 @@ def partition_columns(window: Window) -> int:
 
 
 def compute_udfs_before_join(plan: Plan) -> Plan | None:
-    """A UDF in a join's condition that reads one input is called for each of its rows, and not for each pair."""
+    """Move a UDF that reads one input out of a join's condition, so that it runs once a row and not once a pair."""
     if not isinstance(plan, Select) or len(plan.inputs) < 2 or not traits_of(plan.predicates) & Trait.UDF:
         return None
     if traits_of(plan.predicates) & (Trait.IMMOVABLE | Trait.SUBQUERY | Trait.CORRELATED):
@@ -215,7 +217,7 @@ def _through_equalities(plan: Plan, conditions: Sequence[Expr], mask: int) -> li
 
 
 def narrow_outer_join(plan: Plan) -> Plan | None:
-    """A filter that rejects the padding of an outer join leaves an inner one."""
+    """Make an outer join inner, or a full one left, where a filter above it rejects the padded rows."""
     if not isinstance(plan, Select) or traits_of(plan.expressions) & Trait.IMMOVABLE:
         return None
     for position, (start, _) in enumerate(spans(plan.inputs)):
@@ -239,7 +241,7 @@ def narrow_outer_join(plan: Plan) -> Plan | None:
 
 
 def push_join_conditions(plan: Plan) -> Plan | None:
-    """A condition on the side whose unmatched rows are dropped is a filter on that side."""
+    """Turn a join's condition on the side whose unmatched rows are dropped into a filter on that side."""
     if not isinstance(plan, Join) or plan.kind is JoinKind.FULL:
         return None
     _, (start, mask) = spans(plan.inputs)
@@ -252,7 +254,7 @@ def push_join_conditions(plan: Plan) -> Plan | None:
 
 
 def drop_needless_sort(plan: Plan) -> Plan | None:
-    """An order that the next operator ignores. `first()` and `collect_list()` do not."""
+    """Drop a sort whose order the next operator ignores."""
     match plan:
         case Aggregate(measures=measures) if all(DEFINITIONS[measure.name].order_insensitive for measure in measures):
             pass
@@ -266,6 +268,7 @@ def drop_needless_sort(plan: Plan) -> Plan | None:
 
 
 def unsorted(plan: Plan) -> Plan:
+    """`plan` without the sort at its top, if it has one."""
     match plan:
         case Sort(child):
             return child
