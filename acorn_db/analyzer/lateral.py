@@ -23,12 +23,11 @@ from acorn_db.ir.expr import (
     Over,
     Parameter,
     RowPosition,
-    Subquery,
     SubqueryKind,
     positions,
     substitute,
 )
-from acorn_db.ir.plan import Aggregate, Generate, Select, Window, keep_rows, project
+from acorn_db.ir.plan import Aggregate, Generate, Select, Subquery, Window, keep_rows, project
 from acorn_db.parser.clauses import How
 
 

@@ -34,7 +34,6 @@ from acorn_db.ir.expr import (
     Over,
     Ref,
     SortKey,
-    Subquery,
     SubqueryKind,
     Trait,
     rewrite,
@@ -43,7 +42,7 @@ from acorn_db.ir.expr import (
 )
 from acorn_db.ir.node import node
 from acorn_db.ir.order import row_positions
-from acorn_db.ir.plan import Aggregate, Generate, Plan, Sort, keep_rows, project
+from acorn_db.ir.plan import Aggregate, Generate, Plan, Sort, Subquery, keep_rows, project
 from acorn_db.ir.walk import postorder
 
 

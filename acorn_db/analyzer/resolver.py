@@ -37,7 +37,6 @@ from acorn_db.ir.expr import (
     Literal,
     Ref,
     SortKey,
-    Subquery,
     SubqueryKind,
     Trait,
     Variable,
@@ -45,7 +44,7 @@ from acorn_db.ir.expr import (
     subexpressions,
     traits_of,
 )
-from acorn_db.ir.plan import project
+from acorn_db.ir.plan import Subquery, project
 from acorn_db.ir.udf import Udf
 from acorn_db.ir.walk import Step, each, run
 from acorn_db.jvm.regex import for_python

@@ -12,6 +12,7 @@ from typing import Protocol
 from acorn_db.errors import unsupported
 from acorn_db.ir import expr as e
 from acorn_db.ir.expr import Expr
+from acorn_db.ir.plan import Subquery
 from acorn_db.ir.walk import postorder
 
 _OPERATORS = {"!=": "<>", "<=>": "IS NOT DISTINCT FROM"}
@@ -24,7 +25,7 @@ class Nesting(Protocol):
     def parameter(self, index: int) -> str:
         """Return the SQL of a value that the enclosing query passes to this subquery."""
 
-    def subquery(self, query: e.Subquery, args: Sequence[str]) -> str:
+    def subquery(self, query: Subquery, args: Sequence[str]) -> str:
         """Return the SQL of a subquery, given that of the values passed to it."""
 
 
@@ -76,7 +77,7 @@ def standard_sql(expr: Expr, texts: Texts, around: Nesting) -> str:
             return f"(CASE {whens} ELSE {texts[default]} END)"
         case e.Parameter(index):
             return around.parameter(index)
-        case e.Subquery(kind, _, args, probes):
+        case Subquery(kind, _, args, probes):
             rows = around.subquery(expr, parts[: len(args)])
             if kind is e.SubqueryKind.IN:
                 return f"(({', '.join(texts[probe] for probe in probes)}) IN ({rows}))"

@@ -7,14 +7,11 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Final
+from typing import Any, Final
 
 from acorn_db.datatypes.classes import BINARY, BOOLEAN, LONG, STRING, TIMESTAMP, DataType, StructType, parts_within
 from acorn_db.ir.node import Node, Record, node
 from acorn_db.ir.walk import postorder
-
-if TYPE_CHECKING:
-    from acorn_db.ir.plan import Plan
 
 
 class Trait:
@@ -409,45 +406,12 @@ class SubqueryKind(enum.Enum):
     IN = "in"
 
 
-@node
-class Subquery(Expr):
-    """A plan used as a value. `args` fill its parameters; `probes` are what IN looks for in its rows."""
-
-    kind: SubqueryKind
-    plan: Plan
-    args: tuple[Expr, ...] = ()
-    probes: tuple[Expr, ...] = ()
-
-    @property
-    def is_one_value(self) -> bool:
-        """Whether it is a scalar that is the same for every row."""
-        return self.kind is SubqueryKind.SCALAR and not self.args
-
-    def infer(self) -> dict[str, Any]:
-        scalar = self.kind is SubqueryKind.SCALAR
-        inherited = self.plan.traits & (Trait.FALLIBLE | Trait.UNREPEATABLE | Trait.PYTHON | Trait.UDF)
-        inherited |= self.plan.traits & Trait.BYTE_TEXT
-        if self.plan.traits & (Trait.POSITIONAL | Trait.ORDER_DEPENDENT | Trait.NUMBERED):
-            inherited |= Trait.ORDER_DEPENDENT
-        may_meet_null = self.kind is SubqueryKind.IN and any(e.nullable for e in (*self.probes, *self.plan.columns))
-        return {
-            "type": self.plan.columns[0].type if scalar else BOOLEAN,
-            "nullable": scalar or may_meet_null,
-            "traits": self.traits | inherited | Trait.SUBQUERY | (Trait.FALLIBLE if scalar else 0),
-        }
-
-
 def subexpressions(roots: Iterable[Expr], having: int = 0) -> Iterator[Expr]:
     """Each distinct part of `roots`, children first; with `having`, only the parts with one of those traits."""
     if not having:
         return postorder(roots, lambda expr: expr.children)
     roots = [root for root in roots if root.traits & having]
     return postorder(roots, lambda expr: [c for c in expr.children if c.traits & having]) if roots else iter(())
-
-
-def subqueries_in(roots: Iterable[Expr]) -> list[Subquery]:
-    """The distinct subqueries of `roots`, without those inside their plans."""
-    return [part for part in subexpressions(roots, Trait.SUBQUERY) if isinstance(part, Subquery)]
 
 
 def with_arguments(roots: Iterable[Expr], args: Sequence[Expr]) -> tuple[Expr, ...]:

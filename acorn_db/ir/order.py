@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
-from acorn_db.ir.expr import Expr, RowPosition, SortKey, Subquery, Trait, subexpressions
+from acorn_db.ir.expr import Expr, RowPosition, SortKey, Trait, subexpressions
 from acorn_db.ir.plan import (
     Aggregate,
     Generate,
@@ -15,6 +15,7 @@ from acorn_db.ir.plan import (
     Plan,
     Select,
     Sort,
+    Subquery,
     Union,
     operators,
     spans,

@@ -10,19 +10,19 @@ from typing import Any, Protocol
 
 import pyarrow as pa
 
-from acorn_db.datatypes.classes import LONG, ArrayType, StructField, StructType
+from acorn_db.datatypes.classes import BOOLEAN, LONG, ArrayType, StructField, StructType
 from acorn_db.ir.expr import (
     AggregateCall,
     Expr,
     Over,
     Ref,
     SortKey,
-    Subquery,
+    SubqueryKind,
     Trait,
     conjuncts,
     ref,
     rewrite,
-    subqueries_in,
+    subexpressions,
     substitute,
     traits_of,
 )
@@ -528,3 +528,39 @@ def values_like(plan: Plan, rows: pa.Table) -> Values:
     """The rows that `plan` gave, as a plan."""
     schema = StructType([StructField(f"c{column.index}", column.type, column.nullable) for column in plan.columns])
     return Values(Payload(rows, uuid.uuid4().hex), schema, plan.ordered)
+
+
+@node
+class Subquery(Expr):
+    """A plan used as a value. `args` fill its parameters; `probes` are what IN looks for in its rows.
+
+    It is the only expression that holds a plan, so it is defined here, which keeps `expr.py` below this module.
+    """
+
+    kind: SubqueryKind
+    plan: Plan
+    args: tuple[Expr, ...] = ()
+    probes: tuple[Expr, ...] = ()
+
+    @property
+    def is_one_value(self) -> bool:
+        """Whether it is a scalar that is the same for every row."""
+        return self.kind is SubqueryKind.SCALAR and not self.args
+
+    def infer(self) -> dict[str, Any]:
+        scalar = self.kind is SubqueryKind.SCALAR
+        inherited = self.plan.traits & (Trait.FALLIBLE | Trait.UNREPEATABLE | Trait.PYTHON | Trait.UDF)
+        inherited |= self.plan.traits & Trait.BYTE_TEXT
+        if self.plan.traits & (Trait.POSITIONAL | Trait.ORDER_DEPENDENT | Trait.NUMBERED):
+            inherited |= Trait.ORDER_DEPENDENT
+        may_meet_null = self.kind is SubqueryKind.IN and any(e.nullable for e in (*self.probes, *self.plan.columns))
+        return {
+            "type": self.plan.columns[0].type if scalar else BOOLEAN,
+            "nullable": scalar or may_meet_null,
+            "traits": self.traits | inherited | Trait.SUBQUERY | (Trait.FALLIBLE if scalar else 0),
+        }
+
+
+def subqueries_in(roots: Iterable[Expr]) -> list[Subquery]:
+    """The distinct subqueries of `roots`, without those inside their plans."""
+    return [part for part in subexpressions(roots, Trait.SUBQUERY) if isinstance(part, Subquery)]

@@ -17,6 +17,7 @@ from acorn_db.functions.common.python_fallback import PartlyInPython
 from acorn_db.functions.registry import DEFINITIONS, InPython
 from acorn_db.ir import expr as e
 from acorn_db.ir.expr import Expr, Trait
+from acorn_db.ir.plan import Subquery
 from acorn_db.ir.udf import TranslatedCall, UdfCall
 from acorn_db.sqlgen.duckdb import fill, holes, literal
 
@@ -72,7 +73,7 @@ def _sql(expr: Expr, texts: Mapping[Expr, str], around: Surroundings) -> str:
             return _aggregate_call(expr, texts)
         case e.SortKey(child, ascending, nulls_first):
             return order_label(order_key(parts[0], child.type), ascending, nulls_first)
-        case e.Subquery(e.SubqueryKind.IN, _, args, probes) if args and len(probes) > 1:
+        case Subquery(e.SubqueryKind.IN, _, args, probes) if args and len(probes) > 1:
             return _row_in_subquery(parts[len(args) :], around.subquery(expr, parts[: len(args)]), expr.nullable)
         case UdfCall() | TranslatedCall():
             return f"{around.python_udf(expr)}({', '.join(parts) or 0})"

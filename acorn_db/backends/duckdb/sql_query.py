@@ -11,8 +11,9 @@ from acorn_db.backends.sql_query import QueryWriter, Rows
 from acorn_db.datatypes import classes as t
 from acorn_db.functions.registry import InPython
 from acorn_db.ir import plan as p
-from acorn_db.ir.expr import Expr, Subquery, Trait
+from acorn_db.ir.expr import Expr, Trait
 from acorn_db.ir.order import is_streaming, read_in_order, row_positions, streaming_into
+from acorn_db.ir.plan import Subquery
 from acorn_db.ir.udf import TranslatedCall, UdfCall
 from acorn_db.sqlgen.duckdb import fill, type_name
 

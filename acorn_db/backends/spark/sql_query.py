@@ -10,7 +10,8 @@ from acorn_db.backends.spark.sql_expressions import expressions_sql
 from acorn_db.backends.sql_query import QueryWriter, Rows
 from acorn_db.datatypes import classes as t
 from acorn_db.ir import plan as p
-from acorn_db.ir.expr import Call, Expr, Literal, RowPosition, Subquery, Trait, subexpressions
+from acorn_db.ir.expr import Call, Expr, Literal, RowPosition, Trait, subexpressions
+from acorn_db.ir.plan import Subquery
 from acorn_db.ir.udf import TranslatedCall, UdfCall
 from acorn_db.ir.walk import postorder
 from acorn_db.sqlgen.duckdb import fill

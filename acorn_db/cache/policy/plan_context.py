@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from acorn_db.cache.matching.lookup import Order
-from acorn_db.ir.expr import Trait, subqueries_in, traits_of
+from acorn_db.ir.expr import Trait, traits_of
 from acorn_db.ir.order import read_in_order, streaming_into
-from acorn_db.ir.plan import Aggregate, Limit, Plan, Select, Sort, Window, operators
+from acorn_db.ir.plan import Aggregate, Limit, Plan, Select, Sort, Window, operators, subqueries_in
 from acorn_db.ir.walk import postorder
 
 

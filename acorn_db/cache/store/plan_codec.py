@@ -39,7 +39,7 @@ _NODES: dict[str, type[Node]] = {
         *(p.Range, p.Select, p.Join, p.Aggregate, p.Window, p.Generate, p.Sort, p.Limit, p.Union, p.SetOperation),
         p.Numbered,
         *(e.Ref, e.Literal, e.Cast, e.Compare, e.And, e.Or, e.Not, e.IsNull, e.In, e.Case, e.GetField, e.Call),
-        *(e.Variable, e.Lambda, e.RowPosition, e.AggregateCall, e.SortKey, e.Over, e.Parameter, e.Subquery),
+        *(e.Variable, e.Lambda, e.RowPosition, e.AggregateCall, e.SortKey, e.Over, e.Parameter, p.Subquery),
     )
 }
 _ENUMS: dict[str, type[enum.Enum]] = {cls.__name__: cls for cls in (e.CastMode, e.Nulls, e.SubqueryKind, p.JoinKind)}

@@ -9,25 +9,18 @@ from __future__ import annotations
 
 from acorn_db.functions.registry import DEFINITIONS, EmptyResult
 from acorn_db.ir import expr as e
-from acorn_db.ir.expr import (
-    Expr,
-    Trait,
-    columns_read,
-    rewrite,
-    subqueries_in,
-    substitute,
-    traits_of,
-    with_arguments,
-)
+from acorn_db.ir.expr import Expr, Trait, columns_read, rewrite, substitute, traits_of, with_arguments
 from acorn_db.ir.plan import (
     Aggregate,
     Join,
     JoinKind,
     Plan,
     Select,
+    Subquery,
     before_subqueries,
     joined_columns,
     spans,
+    subqueries_in,
     transform_up,
 )
 
@@ -58,7 +51,7 @@ def _with_one_join(plan: Plan) -> Plan | None:
     return None
 
 
-def _joined(rows: Select, subquery: e.Subquery) -> tuple[Join, Expr] | None:
+def _joined(rows: Select, subquery: Subquery) -> tuple[Join, Expr] | None:
     """A left join of `rows` to the groups that they ask for, and the subquery's value over that join."""
     match subquery.plan:
         case Select((Aggregate(Select() as source, (), measures, ()),), (), (value,)):

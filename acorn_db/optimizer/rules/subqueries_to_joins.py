@@ -2,18 +2,8 @@
 
 from __future__ import annotations
 
-from acorn_db.ir.expr import (
-    Compare,
-    Expr,
-    Not,
-    Subquery,
-    SubqueryKind,
-    Trait,
-    rewrite,
-    traits_of,
-    with_arguments,
-)
-from acorn_db.ir.plan import Join, JoinKind, Plan, Select, before_subqueries, joined_columns
+from acorn_db.ir.expr import Compare, Expr, Not, SubqueryKind, Trait, rewrite, traits_of, with_arguments
+from acorn_db.ir.plan import Join, JoinKind, Plan, Select, Subquery, before_subqueries, joined_columns
 from acorn_db.optimizer.rules.push_down_filters import is_exact
 
 _RISKS = Trait.FALLIBLE | Trait.UDF | Trait.IMMOVABLE | Trait.SUBQUERY | Trait.CORRELATED
