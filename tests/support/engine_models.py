@@ -4,6 +4,7 @@ import itertools
 import math
 import operator
 from decimal import Decimal
+from unittest import mock
 
 import pytest
 
@@ -74,7 +75,9 @@ def assert_admits(prover, facts):
     """Z3 finds one reading of the model in which all `facts` hold. They are keyed by the rows that they are about."""
     pin_arithmetic(prover)
     enc.define_substrings(prover)
-    together = prover.satisfiable(smt.all_(*facts.values()), "Is the engine a model?")
+    # All rows at once can take more work than the verifier allows one question. The prover's deadline still holds.
+    with mock.patch.object(smt, "RESOURCE_LIMIT", 100 * smt.RESOURCE_LIMIT):
+        together = prover.satisfiable(smt.all_(*facts.values()), "Is the engine a model?")
     if together is not smt.SolverResult.SAT:
         wrong = [row for row, fact in facts.items() if prover.satisfiable(fact, "") is smt.SolverResult.UNSAT]
         assert not wrong, f"the model rules out {wrong[:5]}"
