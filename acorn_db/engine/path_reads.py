@@ -43,7 +43,7 @@ class PathRead(FileIndex):
         return hashlib.sha256(ascii((sorted(self.roots), sorted(self._options.items()))).encode()).hexdigest()
 
     def list_again(self, describe: Describe) -> None:
-        """List the files again. A failure is raised by the frame's next action, not by the write that asked for this."""
+        """List the files again. A failure is raised by the frame's next action, not by the write that caused it."""
         try:
             self.latest, self._failure = self._listed(describe), None
         except PySparkException as failure:

@@ -21,7 +21,7 @@ from acorn_db.ir.stages import OPTIONAL_CUTS, Cut, StageFailed, Stages
 from acorn_db.optimizer.canonicalize import canonical
 from acorn_db.optimizer.physical.decorrelate import decorrelated
 from acorn_db.optimizer.physical.numbering import LARGE_ROWS
-from acorn_db.optimizer.physical.prune_partitions import with_fewer_files
+from acorn_db.optimizer.physical.prune_partitions import prune_partitions
 from acorn_db.optimizer.physical.stages import split_into_stages
 from acorn_db.optimizer.row_order import Storable, for_storing, with_fixed_order
 from acorn_db.optimizer.rules.byte_text import with_exact_bytes, with_text_as_bytes
@@ -88,7 +88,7 @@ def lower(plan: Plan, backend: Backend, cuts: Collection[Cut] = OPTIONAL_CUTS) -
     def is_large(rows: Plan) -> bool:
         return sum(leaf_rows(leaf) for leaf in operators(rows) if isinstance(leaf, Scan | Stored)) > LARGE_ROWS
 
-    plan = with_fewer_files(plan, backend.evaluate)
+    plan = prune_partitions(plan, backend.evaluate)
     plan = decorrelated(plan)
     return split_into_stages(plan, backend.capabilities.statement_limits, cuts, is_large)
 

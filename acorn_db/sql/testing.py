@@ -121,7 +121,7 @@ def _as_text(column: Any) -> Any:
 
 
 def _paired(got: Sequence[Row], wanted: Sequence[Row]) -> list[tuple[Any, Any]]:
-    """Rows side by side in the order of their text. If one side is longer, a row without a twin stands alone."""
+    """Rows side by side in the order of their text. If one side is longer, a row without a match stands alone."""
     left, right = sorted(got, key=str), sorted(wanted, key=str)
     if len(left) == len(right):
         return list(zip(left, right, strict=True))

@@ -18,7 +18,7 @@ class Broadcast(Generic[T]):
 
     def __init__(self, pickled: bytes, *, _for_udfs: bool = False) -> None:
         self._pickled: bytes | None = pickled
-        self._twin = self if _for_udfs else Broadcast[T](pickled, _for_udfs=True)
+        self._udf_copy = self if _for_udfs else Broadcast[T](pickled, _for_udfs=True)
 
     @cached_property
     def value(self) -> T:
@@ -30,12 +30,12 @@ class Broadcast(Generic[T]):
 
     def destroy(self, blocking: bool = False) -> None:
         """Let go of the value. No new UDF can read it."""
-        self._pickled, self._twin = None, self
+        self._pickled, self._udf_copy = None, self
 
     @property
     def _copy_for_udfs(self) -> Broadcast[T]:
         self._contents()
-        return self._twin
+        return self._udf_copy
 
     def _contents(self) -> bytes:
         if self._pickled is None:
