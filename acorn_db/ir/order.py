@@ -30,6 +30,11 @@ def is_streaming(operator: Plan) -> bool:
     return isinstance(operator, Limit | Generate | Union | MapBatches | Numbered)
 
 
+def is_grand_total(operator: Plan) -> bool:
+    """Whether an operator is an aggregate without keys, whose one row is in every order."""
+    return isinstance(operator, Aggregate) and not operator.keys and not operator.sets
+
+
 def streaming_into(roots: Iterable[Plan]) -> set[Plan]:
     """`roots`, and each operator whose order of rows carries through to one of them."""
     return set(postorder(roots, lambda operator: operator.inputs if is_streaming(operator) else ()))

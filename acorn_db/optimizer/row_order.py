@@ -44,7 +44,7 @@ from acorn_db.ir.expr import (
     substitute,
     traits_of,
 )
-from acorn_db.ir.order import joins_a_subquery, row_positions
+from acorn_db.ir.order import is_grand_total, joins_a_subquery, row_positions
 from acorn_db.ir.plan import (
     Aggregate,
     Generate,
@@ -255,7 +255,7 @@ def _is_in_stored_order(plan: Plan) -> bool:
 def _has_one_row(plan: Plan) -> bool:
     if isinstance(plan, Limit):
         return plan.count is not None and plan.count <= 1
-    return isinstance(plan, Aggregate) and not plan.keys and not plan.sets
+    return is_grand_total(plan)
 
 
 def _unsorted(plan: Plan) -> Plan:

@@ -308,13 +308,11 @@ def test_hit(open_shop, name):
     ],
 )
 @pytest.mark.parametrize("native_first", [True, False])
-def test_a_projected_udf_matches_its_twin(open_shop, native, function, returns, native_first):
+def test_a_projected_udf_matches_the_same_expression(open_shop, native, function, returns, native_first):
     spark = open_shop("always")
-    spark.udf.register("twin", function, returns)
-    first, second = (
-        [row[0] for row in spark.sql(f"SELECT {value} FROM people").collect()]
-        for value in (native, "twin(age)")[:: 1 if native_first else -1]
-    )
+    spark.udf.register("as_udf", function, returns)
+    values = [native, "as_udf(age)"] if native_first else ["as_udf(age)", native]
+    first, second = ([row[0] for row in spark.sql(f"SELECT {value} FROM people").collect()] for value in values)
     assert first == second
     assert spark.acorn.last_query.files_read == []
 
@@ -343,6 +341,15 @@ def test_a_filter_on_a_python_key_calls_it_once_a_row(open_shop, admission):
     assert spark.acorn.last_query.python_rows == len(names)
     assert groups.filter("key = 2").collect() == [(2, list(map(bucket, names)).count(2))]
     assert spark.acorn.last_query.python_rows == (len(names) if admission == "never" else 0)
+
+
+def test_the_first_row_of_a_total_reads_only_the_new_files(session, tmp_path):
+    spark, path = session(admission="always"), str(tmp_path / "events")
+    spark.range(3).write.parquet(path)
+    assert spark.read.parquet(path).agg(F.sum("id")).first() == (3,)
+    spark.range(10, 11).write.parquet(path, mode="append")
+    assert spark.read.parquet(path).agg(F.sum("id")).first() == (13,)
+    assert [hit.kind for hit in spark.acorn.last_query.cache_hits] == ["file sets"]
 
 
 @pytest.mark.parametrize("name", TRAPS)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from acorn_db.cache.matching.lookup import Order
 from acorn_db.ir.expr import Trait, traits_of
-from acorn_db.ir.order import read_in_order, streaming_into
+from acorn_db.ir.order import is_grand_total, read_in_order, streaming_into
 from acorn_db.ir.plan import Aggregate, Limit, Plan, Select, Sort, Window, operators, subqueries_in
 from acorn_db.ir.walk import postorder
 
@@ -22,6 +22,8 @@ class PlanContext:
 
     def order_of(self, operator: Plan) -> Order:
         """The order in which the rows of `operator` must come."""
+        if is_grand_total(operator):
+            return Order.ANY
         if operator.ordered or operator in self._read_in_order:
             return Order.EXACT
         return self._root_order if operator in self._streaming_into_root else Order.ANY
