@@ -60,7 +60,7 @@ class Sample:
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class TableRef:
     """Something to select from: a table's name, a table function, VALUES, a query, or joins in brackets."""
 
     content: tuple[str, ...] | s.Apply | Rows | exp.Expr | Sources
@@ -73,7 +73,7 @@ class Source:
 class Joined:
     """A join of `source` to all that comes before it in the FROM clause."""
 
-    source: Source
+    source: TableRef
     how: How = How.INNER
     on: s.Syntax | None = None
     using: tuple[str, ...] = ()
@@ -120,7 +120,7 @@ Step: TypeAlias = Joined | LateralView | PivotClause | UnpivotClause
 class Sources:
     """A FROM clause, read from left to right. A comma has the same precedence as JOIN."""
 
-    first: Source
+    first: TableRef
     steps: tuple[Step, ...]
 
 
@@ -229,7 +229,7 @@ class Clauses(Operators):
                 return step
         return None
 
-    def _source(self) -> Source:
+    def _source(self) -> TableRef:
         """Parse one item of a FROM clause, with its sample and its alias."""
         content: tuple[str, ...] | s.Apply | Rows | exp.Expr | Sources
         if self.peek() == "VALUES" and self.at_query() and self.peek(1) not in _AFTER_TABLE:
@@ -246,7 +246,7 @@ class Clauses(Operators):
             content = self._sources()
             self.expect(")")
         sample = self._sample() if self.accept("TABLESAMPLE") else None
-        return Source(content, *self._table_alias(), sample)
+        return TableRef(content, *self._table_alias(), sample)
 
     def _sample(self) -> Sample:
         if self.peek() != "(":
@@ -402,7 +402,7 @@ class Clauses(Operators):
 
     def _parse_select_query(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
         if self.accept("TABLE"):
-            source = Source(self.dotted_name())
+            source = TableRef(self.dotted_name())
         elif self.peek() == "VALUES":
             source = self._source()
         else:

@@ -32,8 +32,8 @@ from acorn_db.parser.queries import (
     PivotClause,
     Rows,
     Sample,
-    Source,
     Sources,
+    TableRef,
     UnpivotClause,
     Whole,
     ordinal,
@@ -65,7 +65,7 @@ def parse_query(text: str) -> exp.Expr:
 
 def analyse_query(context: Context, query: object) -> Relation:
     """The relation of a parsed query, such as the one that an `unresolved.Query` holds."""
-    if isinstance(query, Source):
+    if isinstance(query, TableRef):
         return _source(context, query)
     assert isinstance(query, exp.Expr)
     args = _parts(query)
@@ -241,7 +241,7 @@ def _sources(context: Context, sources: Sources) -> Relation:
                 result = _aliased(pivot.pivoted(context, result, step), step.alias)
             case UnpivotClause():
                 result = _aliased(pivot.unpivoted(context, result, step), step.alias)
-            case Joined(Source(s.Apply() as generator, alias, columns), How.INNER, None, (), False, True) if (
+            case Joined(TableRef(s.Apply() as generator, alias, columns), How.INNER, None, (), False, True) if (
                 generator.name.lower() not in context.table_functions
             ):
                 result = table_functions.generated(context, result, generator, alias, columns)
@@ -263,7 +263,7 @@ def _joined(context: Context, left: Relation, right: Relation, join: Joined) -> 
     return join_on(context, left, right, join.how, join.on)
 
 
-def _source(context: Context, source: Source) -> Relation:
+def _source(context: Context, source: TableRef) -> Relation:
     """Analyse one item of a FROM clause, with its column names, sample and alias."""
     alias = source.alias
     match source.content:
