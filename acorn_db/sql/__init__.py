@@ -1,4 +1,4 @@
-"""The PySpark-shaped API: it mirrors `pyspark.sql`."""
+"""The public API, which mirrors `pyspark.sql`."""
 
 from acorn_db.datatypes.row import Row
 from acorn_db.functions.column import Column

@@ -16,7 +16,7 @@ _collectors: list[list[Engine]] = []
 
 @contextmanager
 def collecting_engines() -> Iterator[list[Engine]]:
-    """A list that receives the engine of each session made inside, and keeps it after the session stops."""
+    """Yield a list that receives the engine of each session made in the block, and keeps it after `stop`."""
     _collectors.append([])
     try:
         yield _collectors[-1]
@@ -26,21 +26,26 @@ def collecting_engines() -> Iterator[list[Engine]]:
 
 @dataclass(frozen=True)
 class CacheEntry:
+    """One cached result, as `spark.acorn.cache.entries()` describes it."""
+
     name: str
     plan: str
     rows: int
     bytes: int
     seconds: float
-    """What it took to compute."""
+    """The time that computing the result took."""
     hits: int
     files: list[str]
 
 
 class CacheControl:
+    """`spark.acorn.cache`: lists and clears the cached results."""
+
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
     def entries(self) -> list[CacheEntry]:
+        """Describe each cached result."""
         return [
             CacheEntry(
                 entry.name,
@@ -55,10 +60,13 @@ class CacheControl:
         ]
 
     def clear(self) -> None:
+        """Empty the cache."""
         self._engine.clear_cache()
 
 
 class Acorn:
+    """`spark.acorn`: the session's cache, query history and report."""
+
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self.cache = CacheControl(engine)
@@ -76,7 +84,7 @@ class Acorn:
         return [query.record for query in list(self._engine.history)]
 
     def report(self, path: str | os.PathLike[str]) -> None:
-        """Write what became of the session's UDFs and queries, as a `.html` page or as `.json`. Works after `stop`."""
+        """Write a report on the session's UDFs and queries, as a `.html` page or as `.json`. Works after `stop`."""
         from acorn_db.reports.report import destination, write_report
 
         write_report([self._engine], destination(path))

@@ -1,4 +1,4 @@
-"""Which session `getOrCreate()` returns."""
+"""Tracks the running sessions, to decide which one `getOrCreate()` returns."""
 
 from __future__ import annotations
 

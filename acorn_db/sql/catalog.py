@@ -22,11 +22,15 @@ if TYPE_CHECKING:
 
 
 class CatalogMetadata(NamedTuple):
+    """A catalog, as `listCatalogs` describes it."""
+
     name: str
     description: str | None
 
 
 class Database(NamedTuple):
+    """A database, as `listDatabases` describes it."""
+
     name: str
     catalog: str | None
     description: str | None
@@ -34,6 +38,8 @@ class Database(NamedTuple):
 
 
 class Table(NamedTuple):
+    """A table or a view, as `listTables` describes it."""
+
     name: str
     catalog: str | None
     namespace: list[str] | None
@@ -47,6 +53,8 @@ class Table(NamedTuple):
 
 
 class Column(NamedTuple):
+    """A column, as `listColumns` describes it."""
+
     name: str
     description: str | None
     dataType: str
@@ -57,6 +65,8 @@ class Column(NamedTuple):
 
 
 class Function(NamedTuple):
+    """A function, as `listFunctions` describes it."""
+
     name: str
     catalog: str | None
     namespace: list[str] | None
@@ -66,17 +76,24 @@ class Function(NamedTuple):
 
 
 class TablePartition(NamedTuple):
+    """A partition, as `listPartitions` describes it."""
+
     partition: str
 
 
 class Catalog:
-    """With Hive support it lasts in the warehouse folder. Without, it ends with the session, and only files stay."""
+    """`spark.catalog`: lists and changes the session's databases, tables, views and functions.
+
+    With Hive support the catalog persists in the warehouse folder. Without it, the catalog ends with the session,
+    and only the tables' files remain.
+    """
 
     def __init__(self, session: SparkSession) -> None:
         self._session = session
         self._catalog = session._catalog
 
     def _show(self, subject: str, tableName: str) -> list[Row]:
+        """Run a SHOW command, such as SHOW PARTITIONS, on a table and return its rows."""
         return self._session._frame(self._session._run_command(c.Show(subject, parse_name(tableName)))).collect()
 
     def _find(self, name: str, database: str | None = None) -> ResolvedName:
@@ -123,13 +140,13 @@ class Catalog:
 
     def listTables(self, dbName: str | None = None, pattern: str | None = None) -> list[Table]:
         """The tables and views of a database, then the temporary views."""
-        return list(map(_described, self._catalog.members(parse_name(dbName) if dbName else (), pattern)))
+        return list(map(_table_description, self._catalog.members(parse_name(dbName) if dbName else (), pattern)))
 
     def listViews(self, dbName: str | None = None, pattern: str | None = None) -> list[Table]:
         return [found for found in self.listTables(dbName, pattern) if found.tableType in ("VIEW", "TEMPORARY")]
 
     def getTable(self, tableName: str) -> Table:
-        return _described(self._find(tableName))._replace(name=parse_name(tableName)[-1])
+        return _table_description(self._find(tableName))._replace(name=parse_name(tableName)[-1])
 
     def tableExists(self, tableName: str, dbName: str | None = None) -> bool:
         return self._find(tableName, dbName).entry is not None
@@ -147,7 +164,7 @@ class Catalog:
         return [TablePartition(*row) for row in self._show("PARTITIONS", tableName)]
 
     def getTableProperties(self, tableName: str) -> dict[str, str]:
-        """As SHOW TBLPROPERTIES gives them, with secrets hidden."""
+        """Return the properties as SHOW TBLPROPERTIES lists them, with secrets redacted."""
         return dict(self._show("TBLPROPERTIES", tableName))
 
     def getCreateTableString(self, tableName: str, asSerde: bool = False) -> str:
@@ -164,7 +181,7 @@ class Catalog:
         description: str | None = None,
         **options: str,
     ) -> DataFrame:
-        """With a `path` the table is external, and takes the schema of the files there unless one is given."""
+        """Create a table. With a `path` it is external, and takes its schema from the files unless one is given."""
         if not isinstance(schema, StructType | None):
             raise PySparkTypeError(f"`schema` must be a StructType, not {type(schema).__name__}.", "NOT_EXPECTED_TYPE")
         layout = c.Layout(source, self._session.read._take(options)._options, path, comment=description or None)
@@ -182,20 +199,21 @@ class Catalog:
         return self.createTable(tableName, path, source, schema, **options)
 
     def dropTable(self, tableName: str, ifExists: bool = False, purge: bool = False) -> None:
-        """The files of a managed table go with it, and those of an external one stay."""
+        """Drop a table. A managed table's files are deleted, and an external table's are kept."""
         self._session._run_command(c.Drop(parse_name(tableName), is_view=False, if_exists=ifExists))
 
     def dropView(self, viewName: str, ifExists: bool = False) -> None:
         self._session._run_command(c.Drop(parse_name(viewName), is_view=True, if_exists=ifExists))
 
     def dropTempView(self, viewName: str) -> bool:
-        """Whether there was such a view. Frames that were built on it keep working."""
-        return self._dropped(self._catalog.temporary((viewName,)))
+        """Drop a temporary view, and return whether it existed. Frames that were built on it keep working."""
+        return self._drop_temporary(self._catalog.temporary((viewName,)))
 
     def dropGlobalTempView(self, viewName: str) -> bool:
-        return self._dropped(self._catalog.temporary((viewName,), is_global=True))
+        return self._drop_temporary(self._catalog.temporary((viewName,), is_global=True))
 
-    def _dropped(self, resolved: ResolvedName) -> bool:
+    def _drop_temporary(self, resolved: ResolvedName) -> bool:
+        """Remove a temporary view from the catalog, and return whether it existed."""
         self._catalog.put(resolved, None)
         return resolved.entry is not None
 
@@ -203,19 +221,19 @@ class Catalog:
         self._session._run_command(c.Truncate(parse_name(tableName)))
 
     def recoverPartitions(self, tableName: str) -> None:
-        """Take in the partition folders that were not written through the table."""
+        """Register the partition folders that were not written through the table."""
         self._session._run_command(c.RecoverPartitions(parse_name(tableName)))
 
     def analyzeTable(self, tableName: str, noScan: bool = False) -> None:
-        """No statistics are kept: DuckDB reads those in the files."""
+        """Accept the request but store no statistics, as DuckDB reads those in the files."""
         self._session._run_command(c.Analyze(parse_name(tableName)))
 
     def refreshTable(self, tableName: str) -> None:
-        """List the files of a table or a view again, and renew the cached frames that are built on it."""
+        """List the files of a table or a view again, and refresh the cached frames that are built on it."""
         self._session._run_command(c.Refresh(parse_name(tableName)))
 
     def refreshByPath(self, path: str) -> None:
-        """Renew the cached frames and tables that read from at or below `path`."""
+        """Refresh the cached frames and tables that read files at or below `path`."""
         self._session._run_command(c.RefreshPath(path))
 
     # Functions
@@ -247,7 +265,7 @@ class Catalog:
         return self._session.table(tableName).is_cached
 
     def clearCache(self) -> None:
-        """Forget every `cache()` and `persist()`."""
+        """Undo every `cache()` and `persist()`."""
         self._session._run_command(c.Uncache())
 
     def _create_view(self, name: str, relation: Relation, *, replace: bool, is_global: bool = False) -> None:
@@ -261,7 +279,7 @@ class Catalog:
         self._catalog.put_view(resolved, entries.View(relation, relation.schema), replace=replace)
 
 
-def _described(resolved: ResolvedName) -> Table:
+def _table_description(resolved: ResolvedName) -> Table:
     catalog, namespace = None if resolved.temporary else CATALOG, [resolved.database] if resolved.database else []
     return Table(resolved.name, catalog, namespace, resolved.existing().comment, resolved.kind, resolved.temporary)
 

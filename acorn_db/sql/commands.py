@@ -39,7 +39,7 @@ class CommandRunner:
         self._first_options = first_options
 
     def run(self, context: Context, command: c.Command) -> Relation:
-        """Run `command` now, and return its result. That of a command without one has no columns and no rows."""
+        """Run `command` now, and return its result, which has no columns and no rows if the command has no output."""
         answer = self._answer(context, command)
         if answer is None:
             return _NO_RESULT
@@ -48,6 +48,7 @@ class CommandRunner:
         return Relation.of(values_of(table, schema), schema)
 
     def _answer(self, context: Context, command: c.Command) -> Answer | None:
+        """Run `command`, and return the schema and rows of its output, or None if it has none."""
         match command:
             case c.Explain(query):
                 sql, record = self._engine.explain(context.analyse(context, query).plan)

@@ -1,4 +1,4 @@
-"""`spark.conf`."""
+"""`spark.conf`: reads and changes a running session's settings."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from acorn_db.errors import AnalysisException, PySparkTypeError, SparkNoSuchElem
 
 NO_DEFAULT: Any = object()
 STATIC = ("spark.sql.catalogImplementation", "spark.sql.warehouse.dir")
-"""They choose the catalog, so only a builder sets them."""
+"""The settings that only a builder can set, because they choose the catalog."""
 
 _OFTEN_READ = """
     adaptive.coalescePartitions.enabled=true adaptive.enabled=true adaptive.localShuffleReader.enabled=true
@@ -26,7 +26,7 @@ _OFTEN_READ = """
     sources.partitionColumnTypeInference.enabled=true sources.partitionOverwriteMode=STATIC transposeMaxValues=500
 """
 _SPARK_DEFAULTS = dict(f"spark.sql.{setting}".split("=") for setting in _OFTEN_READ.split())
-"""For programs that log a setting, or save it to restore it later."""
+"""Spark's defaults for commonly read settings, for programs that log one or save it to restore it later."""
 
 
 class RuntimeConfig:
@@ -53,6 +53,7 @@ class RuntimeConfig:
         return value
 
     def _value(self, key: str) -> str | None:
+        """Return the setting's value, falling back on Spark's default if it is a commonly read one."""
         value = self._settings.get(key)
         return _SPARK_DEFAULTS.get(key) if value is None else value
 

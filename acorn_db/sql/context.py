@@ -1,4 +1,4 @@
-"""`SQLContext` and `HiveContext`: the names by which older programs reach a session."""
+"""`SQLContext` and `HiveContext`: the entry points that older programs use in place of a session."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class SQLContext:
+    """Delegates each method to a `SparkSession`."""
+
     def __init__(self, sparkContext: SparkContext | SparkSession, sparkSession: SparkSession | None = None) -> None:
         # Many programs pass a session for the context, and Spark lets them.
         self._sc = sparkContext._sc
@@ -88,7 +90,7 @@ class SQLContext:
 
 
 class HiveContext(SQLContext):
-    """Turns Hive support on, unless the session has used its catalog already."""
+    """An `SQLContext` that turns Hive support on, unless the session has already used its catalog."""
 
     def __init__(self, sparkContext: SparkContext | SparkSession, sparkSession: SparkSession | None = None) -> None:
         super().__init__(sparkContext, sparkSession)

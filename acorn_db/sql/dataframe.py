@@ -1,4 +1,4 @@
-"""`DataFrame`: each step is analysed at once, and nothing runs until an action."""
+"""`DataFrame`: each transformation is analysed immediately, and nothing runs until an action."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ class DataFrame(Persistence):
 
     @property
     def columns(self) -> list[str]:
-        """As in PySpark, these follow the user's changes to `schema`."""
+        """The column names. As in PySpark, they reflect the user's changes to `schema`."""
         return self.schema.names if "schema" in self.__dict__ else self._relation.names
 
     @property
@@ -81,10 +81,13 @@ class DataFrame(Persistence):
 
     def __repr__(self) -> str:
         # A notebook asks for both forms. Once it has shown the table, the text need not run the query again.
-        return (None if self._shown_as_html else self._preview(show_text)) or f"DataFrame{self._outline}"
+        if not self._shown_as_html and (preview := self._preview(show_text)):
+            return preview
+        return f"DataFrame{self._outline}"
 
     @property
     def _outline(self) -> str:
+        """The column names and types, as `repr` shows them."""
         return f"[{', '.join(f'{name}: {kind}' for name, kind in self.dtypes)}]"
 
     def __dir__(self) -> list[str]:
@@ -114,6 +117,7 @@ class DataFrame(Persistence):
         raise PySparkTypeError(f"A frame cannot be indexed by a {type(item).__name__}.", "NOT_EXPECTED_TYPE")
 
     def _column(self, name: s.Name | s.Star) -> Column:
+        """Resolve a name to a Column that is bound to this frame."""
         if isinstance(name, s.Star):
             return self._column(s.Name((*name.target, "*"))) if name.target else Column(s.Star(origin=self._relation))
         scope = Scope(self._relation)
@@ -130,6 +134,7 @@ class DataFrame(Persistence):
         return self._enclosed_by or self.sparkSession._context
 
     def _next(self, relation: Relation) -> DataFrame:
+        """Return a frame of `relation` in the same session."""
         return DataFrame(relation, self.sparkSession)
 
     # Columns
@@ -156,7 +161,7 @@ class DataFrame(Persistence):
         return self._next(steps.with_columns(self._context, self._relation, columns))
 
     def withColumnRenamed(self, existing: str, new: str) -> DataFrame:
-        """An unknown name changes nothing."""
+        """Rename a column. An unknown name changes nothing."""
         return self.withColumnsRenamed({existing: new})
 
     def withColumnsRenamed(self, colsMap: Mapping[str, str]) -> DataFrame:
@@ -177,7 +182,7 @@ class DataFrame(Persistence):
         return self._next(self._relation.renamed(cols))
 
     def drop(self, *cols: ColumnOrName) -> DataFrame:
-        """A string drops every column of that name; a Column drops that one. Unknown ones change nothing."""
+        """Drop columns: every one of that name for a string, or just that one for a Column. Ignore unknown ones."""
         relation = self._relation
         dropped = {at for name in cols if isinstance(name, str) for at in relation.positions_of(name)}
         identities = {self._identity(as_column(column)) for column in cols if not isinstance(column, str)}
@@ -185,13 +190,14 @@ class DataFrame(Persistence):
         return self._next(relation.keeping(kept))
 
     def _identity(self, column: s.Syntax) -> int | None:
+        """Return the identity of the top-level column that `column` refers to, or None if it is not one."""
         attributes = self._relation.attributes
         if isinstance(column, s.Name) and (found := match_name(attributes, column.parts, range(len(attributes)))):
             return attributes[found[0]].identity if found[1] == len(column.parts) else None
         return column.identity if isinstance(column, s.Bound) else None
 
     def alias(self, alias: str) -> DataFrame:
-        """Name the frame, so that `col("alias.column")` tells it from others in a join."""
+        """Name the frame, so that `col("alias.column")` distinguishes it from others in a join."""
         return self._next(self._relation.aliased(alias))
 
     def transform(self, func: Callable[..., DataFrame], *args: Any, **kwargs: Any) -> DataFrame:
@@ -247,7 +253,7 @@ class DataFrame(Persistence):
         return map_functions.map_in_arrow(self, func, schema)
 
     def foreach(self, f: Callable[[Row], object]) -> None:
-        """Call a copy of `f` on each row, for its effects outside the program."""
+        """Call a copy of `f` on each row, for its side effects outside the program."""
         self.rdd.foreach(f)
 
     def foreachPartition(self, f: Callable[[Iterator[Row]], object]) -> None:
@@ -255,13 +261,14 @@ class DataFrame(Persistence):
         self.rdd.foreachPartition(f)
 
     def toJSON(self, use_unicode: bool = True) -> RDD[Any] | DataFrame:
-        """Each row as JSON text: in an RDD, unless a setting asks for a frame."""
+        """Return each row as JSON text, in an RDD unless a setting asks for a frame."""
         texts = self.select(call("to_json", call("struct", "*")).alias("value"))
         if self.sparkSession._engine.settings.enabled("spark.sql.pyspark.toJSON.returnDataFrame"):
             return texts
         return texts.rdd.map(lambda row: row[0] if use_unicode else row[0].encode())
 
     def _on_rows(self, function: Callable[[Row], object], returns: t.DataType, convention: Convention) -> UdfCall:
+        """Build a UDF call that passes each whole row to `function` as a `Row`."""
         udf = captured(function, returns, convention, row_fields=tuple(self._relation.names))
         return UdfCall(udf, self._relation.plan.columns)
 
@@ -290,7 +297,7 @@ class DataFrame(Persistence):
 
     @may_read_outer
     def sort(self, *cols: Any, ascending: bool | list[bool] = True) -> DataFrame:
-        """An int is a column's position from 1, and descends if negative."""
+        """Sort the rows. An int key is a column's position from 1, and sorts descending if it is negative."""
         if not cols:
             raise PySparkValueError("Give at least one column to sort by.", "CANNOT_BE_EMPTY")
         if not isinstance(ascending, int | list):
@@ -371,7 +378,7 @@ class DataFrame(Persistence):
     groupby = groupBy
 
     def rollup(self, *cols: Any) -> GroupedData:
-        """Group by all the columns, then by each shorter start of the list."""
+        """Group by all the columns, then by each shorter prefix of the list."""
         return self._grouped(cols, "Rollup")
 
     def cube(self, *cols: Any) -> GroupedData:
@@ -389,6 +396,7 @@ class DataFrame(Persistence):
         return GroupedData(self, self._keys(cols), kind)
 
     def _keys(self, cols: tuple[Any, ...]) -> tuple[s.Syntax, ...]:
+        """Convert grouping arguments to expressions. An int is a column's position from 1."""
         keys = spread(cols)
         if any(isinstance(key, int) and key < 1 for key in keys):
             raise PySparkIndexError("Columns count from 1 here.", "INDEX_NOT_POSITIVE")
@@ -409,7 +417,11 @@ class DataFrame(Persistence):
     ) -> DataFrame:
         """Join on a condition, keeping both sides' columns, or on names, keeping each of those once."""
         sides, kind = (self._relation, _relation_of(other)), How.named(how or "inner")
-        terms: list[Any] = on if isinstance(on, list) else [] if on is None else [on]
+        terms: list[Any] = []
+        if isinstance(on, list):
+            terms = on
+        elif on is not None:
+            terms = [on]
         if on is not None and not terms:
             raise IndexError("The list of columns to join on is empty. Use crossJoin() for every pair of rows.")
         if terms and isinstance(terms[0], str):
@@ -428,6 +440,7 @@ class DataFrame(Persistence):
 
     @may_read_outer
     def _analysed(self, analyse: Callable[[Context], Relation]) -> DataFrame:
+        """Return a frame of the relation that `analyse` builds, deferred if that reads an outer column."""
         return self._next(analyse(self._context))
 
     lateralJoin = subqueries.lateral_join
@@ -462,20 +475,20 @@ class DataFrame(Persistence):
     def _set_operation(self, other: DataFrame, **kind: bool) -> DataFrame:
         return self._next(set_operations.set_operation(self._context, self._relation, _relation_of(other), **kind))
 
-    # Advice about partitions
+    # Partitioning and hints
 
     _most_files: int | None = None
-    """From a last step that names a number of partitions. DuckDB always writes one file to a folder."""
+    """The most files to write, if the last step named a number of partitions. DuckDB always writes one to a folder."""
 
     def repartition(self, numPartitions: int | ColumnOrName, *cols: ColumnOrName) -> DataFrame:
-        """The same rows: DuckDB spreads work over the cores by itself."""
+        """Return the same rows, as DuckDB parallelises work across the cores by itself."""
         if isinstance(numPartitions, int) and numPartitions < 1:
             raise IllegalArgumentException(f"There must be at least one partition, not {numPartitions}.")
         keys = spread(cols) if isinstance(numPartitions, int) else (*spread((numPartitions,)), *cols)
         resolver = Resolver(self._context, Scope(self._relation, reach_dropped=True))
         for key in as_columns(keys):
             resolver.expanded(key.child if isinstance(key, s.Order) else key)
-        # A step of its own, so that caching this frame does not cache the one that it was made from.
+        # Add a separate operator, so that caching this frame does not cache the one that it was made from.
         plan = self._relation.plan
         same = self._next(self._relation.then(Select((plan,), (), plan.columns) if plan.scans else plan))
         same._most_files = numPartitions if isinstance(numPartitions, int) else None
@@ -498,7 +511,7 @@ class DataFrame(Persistence):
         return self.repartition(numPartitions)
 
     def hint(self, name: str, *parameters: Any) -> DataFrame:
-        """The same rows: DuckDB chooses its own join strategy."""
+        """Return the same rows and ignore the hint, as DuckDB chooses its own join strategy."""
         return self._next(self._relation.then(self._relation.plan))
 
     # Views
@@ -512,7 +525,7 @@ class DataFrame(Persistence):
     registerTempTable = createOrReplaceTempView
 
     def createGlobalTempView(self, name: str) -> None:
-        """A view called `global_temp.name`, which `newSession()` sees too."""
+        """Create the view `global_temp.name`, which sessions from `newSession()` see too."""
         self.sparkSession.catalog._create_view(name, self._relation, replace=False, is_global=True)
 
     def createOrReplaceGlobalTempView(self, name: str) -> None:

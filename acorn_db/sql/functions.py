@@ -1,4 +1,4 @@
-"""Column functions: it mirrors `pyspark.sql.functions`."""
+"""The column functions of `pyspark.sql.functions`."""
 
 # ruff: noqa: F401
 from acorn_db.functions.aggregate.approximate import approx_count_distinct, approx_percentile, percentile_approx
@@ -561,8 +561,17 @@ from acorn_db.sql.udtf import (
 # Under pytest, rewritten assertions add names such as `@py_builtins`.
 __all__ = [name for name in dir() if name[0].isalpha()]
 
-_IN_PASSING = ("ArrayType", "ByteType", "Column", "DataType", "MapType", "NumericType", "StringType", "StructType")
-"""What PySpark's module imports for itself, and programs take from it, as in the annotation `F.Column`."""
+_INCIDENTAL_EXPORTS = (
+    "ArrayType",
+    "ByteType",
+    "Column",
+    "DataType",
+    "MapType",
+    "NumericType",
+    "StringType",
+    "StructType",
+)
+"""Names that PySpark's module imports for its own use and that programs rely on, as in the annotation `F.Column`."""
 
 
 def __getattr__(name: str) -> object:
@@ -570,6 +579,6 @@ def __getattr__(name: str) -> object:
     from acorn_db.sql import types
     from acorn_db.sql.unsupported import lacking_function
 
-    if name in _IN_PASSING:
+    if name in _INCIDENTAL_EXPORTS:
         return Column if name == "Column" else getattr(types, name)
     raise lacking_function(name, __all__)

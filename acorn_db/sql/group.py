@@ -27,11 +27,13 @@ if TYPE_CHECKING:
     from acorn_db.sql.dataframe import DataFrame
     from acorn_db.sql.udf import UserDefinedFunction
 
-_SPELLINGS = {"mean": "avg", "average": "avg", "std": "stddev", "size": "count"}
+_FUNCTION_ALIASES = {"mean": "avg", "average": "avg", "std": "stddev", "size": "count"}
 _MAX_PIVOT_VALUES = "spark.sql.pivotMaxValues"
 
 
 class GroupedData:
+    """A frame with grouping keys, as `groupBy`, `rollup`, `cube` and `groupingSets` return it."""
+
     def __init__(
         self,
         frame: DataFrame,
@@ -51,10 +53,10 @@ class GroupedData:
         return f"GroupedData[grouping expressions: [{keys}], value: {columns}, type: {self._kind}]"
 
     def agg(self, *exprs: Column | Mapping[str, str]) -> DataFrame:
-        """The keys, then each aggregate. A dict maps columns to the names of functions, and loses its order."""
+        """Return the keys, then each aggregate. A dict maps columns to function names; its order is not kept."""
         if len(exprs) == 1 and isinstance(exprs[0], Mapping):
             functions = as_scala_map(dict(exprs[0]))
-            exprs = tuple(call(_SPELLINGS.get(f.lower(), f), self._frame[name]) for name, f in functions.items())
+            exprs = tuple(call(_FUNCTION_ALIASES.get(f.lower(), f), self._frame[name]) for name, f in functions.items())
         elif not exprs or not all(isinstance(expr, Column) for expr in exprs):
             raise AssertionError("agg() takes one or more Columns, or one dict.")
         return self._aggregate(as_columns(exprs))
@@ -63,18 +65,18 @@ class GroupedData:
         return self.agg(call("count", s.Value(1)).alias("count"))
 
     def sum(self, *cols: str) -> DataFrame:
-        return self._of_numbers("sum", cols)
+        return self._aggregate_numeric("sum", cols)
 
     def avg(self, *cols: str) -> DataFrame:
-        return self._of_numbers("avg", cols)
+        return self._aggregate_numeric("avg", cols)
 
     mean = avg
 
     def min(self, *cols: str) -> DataFrame:
-        return self._of_numbers("min", cols)
+        return self._aggregate_numeric("min", cols)
 
     def max(self, *cols: str) -> DataFrame:
-        return self._of_numbers("max", cols)
+        return self._aggregate_numeric("max", cols)
 
     def pivot(self, pivot_col: str, values: Sequence[Any] | None = None) -> GroupedData:
         """Give each value of a column its own aggregates. Without `values`, a query finds them now."""
@@ -84,10 +86,11 @@ class GroupedData:
                 "REPEATED_CLAUSE" if self._pivot else "UNSUPPORTED_FEATURE.PIVOT_AFTER_GROUP_BY",
             )
         column = self._frame[pivot_col] if isinstance(pivot_col, str) else pivot_col
-        headings = self._values_in(column) if values is None else list(map(as_value, values))
+        headings = self._pivot_values(column) if values is None else list(map(as_value, values))
         return GroupedData(self._frame, self._keys, "Pivot", Pivot(as_column(column), headings))
 
-    def _values_in(self, column: Column) -> list[s.Syntax]:
+    def _pivot_values(self, column: Column) -> list[s.Syntax]:
+        """Run a query for the distinct values of the pivot column, and return them sorted."""
         limit = int(self._frame.sparkSession.conf.get(_MAX_PIVOT_VALUES, None) or 10_000)
         values = self._frame.select(column.alias("value"))
         data_type = values.schema[0].dataType
@@ -117,8 +120,8 @@ class GroupedData:
         """`applyInPandas` for a pandas UDF of the type GROUPED_MAP."""
         return map_functions.apply_to_groups(self._frame, self._grouping.keys or (), udf)
 
-    def _of_numbers(self, function: str, names: Sequence[str]) -> DataFrame:
-        """`function` of the named columns, or of all the numeric ones."""
+    def _aggregate_numeric(self, function: str, names: Sequence[str]) -> DataFrame:
+        """Aggregate the named columns, or else all the numeric ones, with `function`."""
         relation = self._frame._relation
         resolver = Resolver(self._frame._context, Scope(relation))
         columns = []
@@ -153,6 +156,7 @@ class GroupedData:
 
     @property
     def _grouping(self) -> Grouping:
+        """The grouping keys and, for a rollup, a cube or grouping sets, the key positions in each set."""
         count = len(self._keys)
         if self._kind == "Rollup":
             return Grouping(self._keys, [range(length) for length in range(count, -1, -1)])
@@ -169,11 +173,13 @@ class GroupedData:
 
 
 def _operands(item: s.Syntax) -> Sequence[s.Syntax]:
-    return item.args if isinstance(item, s.Apply) else [item.child] if isinstance(item, s.Alias | s.CastTo) else ()
+    if isinstance(item, s.Apply):
+        return item.args
+    return [item.child] if isinstance(item, s.Alias | s.CastTo) else ()
 
 
 def _as_output(item: s.Syntax) -> s.Syntax:
-    """Here a cast of `df.x` is named after the whole cast, though a cast of `col("x")` is still `x`."""
+    """Name a cast of `df.x` after the whole cast, as Spark does in an aggregation. A cast of `col("x")` stays `x`."""
     inner = item
     while isinstance(inner, s.CastTo):
         inner = inner.child
@@ -181,5 +187,8 @@ def _as_output(item: s.Syntax) -> s.Syntax:
 
 
 def ordinal(key: s.Syntax) -> s.Ordinal | None:
-    """As a key to group or sort by, `lit(2)` means the second column, just as a bare 2 does in SQL."""
+    """Return the column position that a grouping or sort key stands for, or None.
+
+    `lit(2)` means the second column, just as a bare 2 does in SQL.
+    """
     return s.Ordinal(key.value) if isinstance(key, s.Value) and type(key.value) is int else None

@@ -1,4 +1,4 @@
-"""`Observation`: aggregates of the rows that pass a step, taken when an action first runs it."""
+"""`Observation`: aggregates over the rows at one point of a query, computed when an action first runs it."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class Observation:
-    """Give it to `df.observe()`, run an action on the result, and read `get`."""
+    """Collects metrics of a frame. Pass it to `df.observe()`, run an action on the result, and read `get`."""
 
     def __init__(self, name: str | None = None) -> None:
         if not isinstance(name, str | None):
@@ -25,10 +25,11 @@ class Observation:
 
     @property
     def get(self) -> dict[str, Any]:
-        """Each aggregate by its name. If no action has run yet they are computed now, where Spark would wait."""
+        """The metrics by name. If no action has run yet they are computed now, whereas Spark would wait."""
         return dict(self._measure())
 
     def _measure(self) -> dict[str, Any]:
+        """Return the metrics, computing them on the first call."""
         if self._metrics is None:
             raise PySparkAssertionError("Pass the observation to df.observe() first.", "NO_OBSERVE_BEFORE_GET")
         if self._values is None:
@@ -37,7 +38,10 @@ class Observation:
 
 
 def observe(df: DataFrame, observation: Observation | str, *exprs: Column) -> DataFrame:
-    """The same rows. A bare name in place of an `Observation` is for query listeners, of which there are none."""
+    """Attach the aggregates `exprs` to `observation`, and return the same rows.
+
+    A name in place of an `Observation` has no effect: it is meant for query listeners, and there are none.
+    """
     if not exprs:
         raise PySparkValueError("Give at least one aggregate to observe.", "CANNOT_BE_EMPTY")
     if not isinstance(observation, Observation | str) or not all(isinstance(expr, Column) for expr in exprs):

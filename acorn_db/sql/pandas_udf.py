@@ -1,4 +1,4 @@
-"""`pandas_udf` and `arrow_udf`: users' functions of whole columns as column functions and aggregates."""
+"""`pandas_udf` and `arrow_udf`: vectorised Python functions as column functions and aggregates."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def pandas_udf(
     returnType: DataType | str | int | None = None,
     functionType: int | None = None,
 ) -> Any:
-    """Make a column function or an aggregate of a function of Series. Given only the types, it is a decorator.
+    """Turn a function of Series into a column function or an aggregate. Given only the types, it is a decorator.
 
     The form is `functionType`, or else what the type hints say, or else Series to Series.
     """
@@ -53,7 +53,7 @@ def arrow_udf(
     returnType: DataType | str | int | None = None,
     functionType: int | None = None,
 ) -> Any:
-    """As `pandas_udf`, for a function of Arrow arrays."""
+    """Like `pandas_udf`, for a function of Arrow arrays."""
     return _vectorised(f, returnType, functionType, in_arrow=True)
 
 
@@ -64,6 +64,7 @@ def _vectorised(
     *,
     in_arrow: bool,
 ) -> Any:
+    """Implement `pandas_udf` and `arrow_udf`: return a UDF or, if there is no function yet, a decorator."""
     forms = {number: form for form, number in (ARROW_EVAL_TYPES if in_arrow else EVAL_TYPES).items() if not form.by_row}
     if isinstance(returnType, int):
         returnType, functionType = None, returnType if functionType is None else functionType
@@ -82,13 +83,19 @@ def _vectorised(
             "Use arrow_udf() for a function of Arrow arrays, and pandas_udf() for one of Series.",
             "UNSUPPORTED_SIGNATURE",
         )
-    convention = forms[functionType] if functionType else hinted_convention(f) or Convention.SERIES
+    if functionType:
+        convention = forms[functionType]
+    elif hinted := hinted_convention(f):
+        convention = hinted
+    else:
+        convention = Convention.SERIES
     returns = as_type(returnType)
-    _check(f, returns, convention)
+    _check_signature(f, returns, convention)
     return UserDefinedFunction(f, returns, _convention=convention, _in_arrow=in_arrow)
 
 
-def _check(function: Callable[..., Any], returns: DataType, convention: Convention) -> None:
+def _check_signature(function: Callable[..., Any], returns: DataType, convention: Convention) -> None:
+    """Raise an error unless the function's parameters and return type suit `convention`."""
     parameters = inspect.getfullargspec(function)
     if convention is Convention.FRAMES:
         if len(parameters.args) not in (1, 2):

@@ -1,4 +1,4 @@
-"""The translator and the verifier, for use without a session."""
+"""`translate` and `verify`: the UDF translator and the verifier, for use without a session."""
 
 from __future__ import annotations
 
@@ -27,36 +27,37 @@ def translate(
     """Translate `fn`, for arguments of the types `inputs` that may be NULL, and try to prove the result."""
     if engine not in get_args(Language):
         raise IllegalArgumentException(f"There is no engine {engine!r}. It can be duckdb or spark.")
-    use = _use(fn, inputs, returns)
-    return translation_of(use, Outcome(attempt(use.udf, use.arguments, (), engine), "it was asked for"))
+    site = _call_site(fn, inputs, returns)
+    return translation_of(site, Outcome(attempt(site.udf, site.arguments, (), engine), "it was asked for"))
 
 
 def verify(
     fn: Callable[..., Any], spark_sql: str, inputs: Sequence[DataType | str], returns: DataType | str
 ) -> Verification:
-    """Prove or refute that `spark_sql`, an expression over `fn`'s parameters, is `fn` wherever that returns.
+    """Prove or refute that `spark_sql`, an expression over `fn`'s parameters, equals `fn` wherever `fn` returns.
 
     The arguments have the types `inputs` and may be NULL. The SQL is cast to `returns`, and read with the active
     session's settings, or else Spark's defaults.
     """
     if not isinstance(spark_sql, str):
         raise PySparkTypeError(f"`spark_sql` must be a str, not {type(spark_sql).__name__}.", "NOT_EXPECTED_TYPE")
-    use = _use(fn, inputs, returns)
+    site = _call_site(fn, inputs, returns)
     # Some builtins have no signature.
     with suppress(ValueError):
-        signature = inspect.signature(use.udf.function.value)
+        signature = inspect.signature(site.udf.function.value)
         try:
             signature.bind(*inputs)
         except TypeError as error:
             raise PySparkTypeError(
-                f"`inputs` must have a type for each argument of {use.udf.name}{signature}, and has {len(inputs)}.",
+                f"`inputs` must have a type for each argument of {site.udf.name}{signature}, and has {len(inputs)}.",
                 "WRONG_NUM_ARGS",
             ) from error
     session = active_session.session()
-    return verification(use.udf, use.arguments, spark_sql, session._engine.eval_mode if session else EvalMode())
+    return verification(site.udf, site.arguments, spark_sql, session._engine.eval_mode if session else EvalMode())
 
 
-def _use(fn: Callable[..., Any], inputs: Sequence[DataType | str], returns: DataType | str) -> CallSite:
+def _call_site(fn: Callable[..., Any], inputs: Sequence[DataType | str], returns: DataType | str) -> CallSite:
+    """Capture `fn`, and describe a call of it on nullable arguments of the types `inputs`."""
     if isinstance(inputs, str | DataType) or not callable(fn):
         raise PySparkTypeError('Give a function, and a list of types such as ["string", "int"].', "NOT_EXPECTED_TYPE")
     if isinstance(fn, UserDefinedFunction):

@@ -37,7 +37,7 @@ _MODES = {mode.value: mode for mode in Mode} | {"errorifexists": Mode.ERROR, "de
 
 
 class _Configured:
-    """The format and the options, which readers and writers collect alike."""
+    """The base of the reader and the writer, which holds the format and the options."""
 
     def __init__(self, session: SparkSession) -> None:
         self._session = session
@@ -62,7 +62,7 @@ class _Configured:
         return self
 
     def _take(self, arguments: Mapping[str, Any], *others: str) -> Self:
-        """Set an option for each argument of a method that was given, apart from `others`."""
+        """Set an option for each of a method's `arguments` that is not None, except those named in `others`."""
         return self.options(**{k: v for k, v in arguments.items() if v is not None and k not in ("self", *others)})
 
     def _chosen_format(self) -> str:
@@ -82,7 +82,7 @@ class _Configured:
 
 
 class DataFrameReader(_Configured):
-    """Makes frames from files. The files are listed at once, and read by each action."""
+    """Reads files as DataFrames. The files are listed immediately, and read by each action."""
 
     def __init__(self, session: SparkSession) -> None:
         super().__init__(session)
@@ -211,16 +211,17 @@ class DataFrameReader(_Configured):
         self._take(locals(), "path", "schema")
         if not hasattr(path, "collect"):
             return self.load(path, "json", schema)
-        # A record may span lines.
+        # A record may span lines, so a random string separates the records.
         return self._from_memory(texts_of(path), uuid.uuid4().hex, "json", schema)
 
     def _from_memory(
-        self, records: Iterable[str], ending: str, format: str, schema: StructType | str | None
+        self, records: Iterable[str], separator: str, format: str, schema: StructType | str | None
     ) -> DataFrame:
+        """Parse in-memory records by writing them to a temporary file, and checkpoint the rows before it is deleted."""
         with tempfile.TemporaryDirectory(prefix="acorn-db-") as folder:
             with open(path := os.path.join(folder, f"rows.{format}"), "w", encoding="utf-8", newline="") as file:
-                file.writelines(record + ending for record in records)
-            scan = self._scan(path, format, schema, {"lineSep": ending, "multiLine": False, "encoding": "UTF-8"})
+                file.writelines(record + separator for record in records)
+            scan = self._scan(path, format, schema, {"lineSep": separator, "multiLine": False, "encoding": "UTF-8"})
             # Spark parses the whole of such a record, whichever columns are used.
             return self._frame_of(scan.replace(validated_columns=None)).localCheckpoint()
 
@@ -262,7 +263,7 @@ class DataFrameWriter(_Configured):
         self._cluster_by: tuple[str, ...] = ()
 
     def mode(self, saveMode: str | None) -> Self:
-        """Say what to do if the path exists: `error`, `ignore`, `append` or `overwrite`."""
+        """Set what happens if the path exists: `error`, `ignore`, `append` or `overwrite`."""
         if saveMode is not None:
             if saveMode.lower() not in _MODES:
                 raise AnalysisException(
@@ -362,19 +363,19 @@ class DataFrameWriter(_Configured):
         self._take({"compression": compression}).save(path, "orc", mode, partitionBy)
 
     def bucketBy(self, numBuckets: int, col: Names, *cols: str) -> Self:
-        """Noted in the table's description. The files are not split, which no result depends on."""
+        """Record the buckets in the table's metadata. The files are not split, as no result depends on that."""
         if not isinstance(numBuckets, int):
             raise PySparkTypeError("`numBuckets` must be an int.", "NOT_EXPECTED_TYPE")
         self._buckets = Buckets(numBuckets, (*_as_list(col), *cols))
         return self
 
     def sortBy(self, col: Names, *cols: str) -> Self:
-        """Noted with the buckets."""
+        """Record the buckets' sort columns in the table's metadata."""
         self._sort_by = (*_as_list(col), *cols)
         return self
 
     def clusterBy(self, *cols: Names) -> Self:
-        """Noted in the table's description."""
+        """Record the clustering columns in the table's metadata."""
         self._cluster_by = tuple(name for names in cols for name in _as_list(names))
         return self
 

@@ -1,4 +1,4 @@
-"""`SparkSession`: where frames start."""
+"""`SparkSession`, the entry point of the API, and its builder."""
 
 from __future__ import annotations
 
@@ -49,7 +49,12 @@ class Builder:
     def config(
         self, key: str | None = None, value: Any = None, conf: Any = None, *, map: Mapping[str, Any] | None = None
     ) -> Self:
-        self._options |= dict(conf.getAll()) if conf is not None else map if map is not None else {str(key): value}
+        if conf is not None:
+            self._options |= dict(conf.getAll())
+        elif map is not None:
+            self._options |= map
+        else:
+            self._options[str(key)] = value
         return self
 
     def master(self, master: str) -> Self:
@@ -65,7 +70,7 @@ class Builder:
         return self.config("spark.remote", url)
 
     def getOrCreate(self) -> SparkSession:
-        """The running session, with these settings added, or else a new one."""
+        """Return the running session, with these settings applied to it, or else start a new one."""
         with active_session.lock:
             session = active_session.session()
             if session is None:
@@ -81,11 +86,15 @@ class Builder:
 
 
 class _FreshBuilder:
+    """The descriptor for `SparkSession.builder`, which returns a new builder on each access."""
+
     def __get__(self, instance: object, owner: type) -> Builder:
         return Builder()
 
 
-class _Running:
+class _ActiveSession:
+    """A descriptor that returns the active session, or None."""
+
     def __get__(self, instance: object, owner: type) -> SparkSession | None:
         return active_session.session()
 
@@ -96,9 +105,9 @@ class SparkSession:
     Builder: ClassVar = Builder
     builder = _FreshBuilder()
     version = SPARK_VERSION
-    _instantiatedSession = _activeSession = _Running()
+    _instantiatedSession = _activeSession = _ActiveSession()
     _launch_options: ClassVar[dict[str, object]] = {}
-    """From `acorn-db run --conf`. As with spark-submit, the script's own settings win."""
+    """The settings from `acorn-db run --conf`. As with spark-submit, the script's own settings override them."""
 
     def __new__(cls, sparkContext: SparkContext | None = None, **_: object) -> SparkSession:
         return super().__new__(cls) if sparkContext is None else sparkContext._session
@@ -136,7 +145,10 @@ class SparkSession:
         return session
 
     def newSession(self) -> SparkSession:
-        """A session with this one's tables and first settings. Its temporary views, functions and cache are its own."""
+        """Return a session with this one's tables and initial settings.
+
+        It has its own temporary views, functions and cache.
+        """
         session = SparkSession(_options=self._first_options)
         session._catalog.shared = self._catalog.shared
         session._engine.share_snapshots_of(self._engine)
@@ -167,7 +179,7 @@ class SparkSession:
         return DataFrameReader(self)
 
     def range(self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None) -> DataFrame:
-        """One column, `id`, that counts as Python's `range` does."""
+        """Return a frame with one column, `id`, that counts as Python's `range` does."""
         if step == 0:
             raise IllegalArgumentException("The step of a range cannot be 0.")
         bounds = (0, int(start)) if end is None else (int(start), int(end))
@@ -180,7 +192,7 @@ class SparkSession:
         samplingRatio: float | None = None,
         verifySchema: bool = True,
     ) -> DataFrame:
-        """A frame of local rows, an RDD, a pandas frame, a numpy array or an Arrow table."""
+        """Build a frame from local rows, an RDD, a pandas frame, a NumPy array or an Arrow table."""
         if isinstance(data, DataFrame):
             raise PySparkTypeError("`data` is a DataFrame already.", "INVALID_TYPE")
         if isinstance(data, RDD):
@@ -195,7 +207,10 @@ class SparkSession:
         return self._frame(self._catalog.relation(parse_name(tableName)))
 
     def sql(self, sqlQuery: str, args: Mapping[str, Any] | Sequence[Any] | None = None, **kwargs: Any) -> DataFrame:
-        """A query or a command. `args` fill `:name` or `?`; keywords fill `{name}` with frames, columns or values."""
+        """Analyse a query, or run a command.
+
+        `args` fill the markers `:name` or `?`. Keyword arguments fill `{name}` with frames, columns or values.
+        """
         context = self._context
         if kwargs:
             sqlQuery, context = formatted(sqlQuery, kwargs, context)
@@ -212,6 +227,7 @@ class SparkSession:
 
     @property
     def _context(self) -> Context:
+        """A new analyzer context, with the session's current settings, tables and functions."""
         return Context(
             self._engine.eval_mode,
             self._catalog.relation,

@@ -18,7 +18,7 @@ from acorn_db.sql.dataframe import DataFrame
 
 
 def formatted(text: str, fields: Mapping[str, Any], context: Context) -> tuple[str, Context]:
-    """The text, and a context in which each frame among the fields is a view."""
+    """Return the text with its fields filled, and a context in which each frame among the fields is a view."""
     formatter = _Formatter()
     text = formatter.vformat(text, (), fields)
     views = {(name,): relation for relation, name in formatter.views.items()}
@@ -30,6 +30,8 @@ def formatted(text: str, fields: Mapping[str, Any], context: Context) -> tuple[s
 
 
 class _Formatter(string.Formatter):
+    """Formats values as SQL text, and gives each frame a view name."""
+
     def __init__(self) -> None:
         self.views: dict[Relation, str] = {}
 

@@ -1,4 +1,4 @@
-"""`${name}` in SQL text, which stands for a setting. Spark replaces it even inside quotes."""
+"""Substitutes settings for `${name}` references in SQL text. As in Spark, this applies even inside quotes."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from acorn_db.engine.settings import Settings
 from acorn_db.errors import IllegalArgumentException, unsupported
 
 _REFERENCE = re.compile(r"\$\{(?:(\w+?):)?(\S+?)\}")
-_OF_SETTINGS = (None, "spark", "sparkconf", "hivevar", "hiveconf")
+_SETTING_PREFIXES = (None, "spark", "sparkconf", "hivevar", "hiveconf")
 
 
 def substituted(text: str, settings: Settings, within: tuple[str, ...] = ()) -> str:
-    """`within` holds the references whose values are being expanded."""
+    """Return `text` with its references expanded. `within` holds those being expanded, to detect a cycle."""
 
     def value(found: re.Match[str]) -> str:
         source, name = found.groups()
@@ -21,7 +21,7 @@ def substituted(text: str, settings: Settings, within: tuple[str, ...] = ()) -> 
             raise IllegalArgumentException(f"The value of {found[0]} refers to itself.")
         if source == "system":
             raise unsupported(f"the Java property {found[0]}", "Use a setting, or a parameter of sql().")
-        if source in _OF_SETTINGS:
+        if source in _SETTING_PREFIXES:
             given: str | None = _setting(name, settings)
         else:
             given = os.environ.get(name) if source == "env" else None
@@ -31,7 +31,10 @@ def substituted(text: str, settings: Settings, within: tuple[str, ...] = ()) -> 
 
 
 def _setting(name: str, settings: Settings) -> str:
-    """An unknown name stands for nothing. Spark does not fall back on the default of one that it knows."""
+    """Return the value of a setting, or an empty string for an unknown name.
+
+    A known setting that has not been set is an error, as Spark does not fall back on its default.
+    """
     value = settings.get(name)
     if value is not None and name not in settings.given():
         raise IllegalArgumentException(f"${{{name}}} names a setting that has not been set.", "INVALID_CONF_VALUE")

@@ -34,22 +34,22 @@ def assertSchemaEqual(
         fields = sorted(schema, key=lambda field: field.name) if ignoreColumnOrder else schema.fields
         if ignoreColumnName:
             fields = [t.StructField("", field.dataType, field.nullable) for field in fields]
-        return _outline(t.StructType(fields)) if ignoreNullable else [field.jsonValue() for field in fields]
+        return _type_key(t.StructType(fields)) if ignoreNullable else [field.jsonValue() for field in fields]
 
     if comparable(actual) != comparable(expected):
         lines = difflib.ndiff([repr(field) for field in actual], [repr(field) for field in expected])
         raise _failure("DIFFERENT_SCHEMA", "Schemas do not match.", [line.rstrip() for line in lines])
 
 
-def _outline(kind: t.DataType) -> object:
-    """A type without its nullability and metadata, and without the parameters of any type but a decimal."""
+def _type_key(kind: t.DataType) -> object:
+    """Return a comparison key for a type, without nullability, metadata or any type parameters but a decimal's."""
     match kind:
         case t.StructType(fields):
-            return [(field.name, _outline(field.dataType)) for field in fields]
+            return [(field.name, _type_key(field.dataType)) for field in fields]
         case t.ArrayType(element):
-            return "array", _outline(element)
+            return "array", _type_key(element)
         case t.MapType(key, value):
-            return "map", _outline(key), _outline(value)
+            return "map", _type_key(key), _type_key(value)
     return kind if isinstance(kind, t.DecimalType) else type(kind)
 
 
@@ -97,6 +97,7 @@ def assertDataFrameEqual(
 
 
 def _prepared(side: object, any_order: bool, any_names: bool, any_types: bool) -> DataFrame | list[Row]:
+    """Check one side of a comparison, and normalise its column order, names and types where those are ignored."""
     if "pandas" in sys.modules and isinstance(side, sys.modules["pandas"].DataFrame):
         raise unsupported("pandas frames in assertDataFrameEqual", "Use pandas.testing.assert_frame_equal.")
     if isinstance(side, list) and not (any_order or any_names or any_types):
@@ -115,13 +116,13 @@ def _prepared(side: object, any_order: bool, any_names: bool, any_types: bool) -
 
 
 def _as_text(column: Any) -> Any:
-    """Whole numbers lose their `.0`, so that a double can equal an int."""
+    """Cast a column to a string. Whole numbers lose their `.0`, so that a double can equal an int."""
     whole = column.cast("int")
     return when(column.cast("float") == whole, whole.cast("string")).otherwise(column.cast("string"))
 
 
 def _paired(got: Sequence[Row], wanted: Sequence[Row]) -> list[tuple[Any, Any]]:
-    """Rows side by side in the order of their text. If one side is longer, a row without a match stands alone."""
+    """Pair the rows, sorted by their text. If one side is longer, a row without a match is paired with None."""
     left, right = sorted(got, key=str), sorted(wanted, key=str)
     if len(left) == len(right):
         return list(zip(left, right, strict=True))
@@ -130,7 +131,10 @@ def _paired(got: Sequence[Row], wanted: Sequence[Row]) -> list[tuple[Any, Any]]:
 
 
 def _close(got: Any, wanted: Any, rtol: float, atol: float) -> bool:
-    """Spark's verdict, which is lenient twice: NaN is near every float, and a longer Row's last fields are ignored."""
+    """Whether two values are equal within the tolerances.
+
+    As in Spark, NaN is close to every float, and the extra fields of a longer Row are ignored.
+    """
     match got, wanted:
         case Row(), Row():
             return all(_close(a, b, rtol, atol) for a, b in zip(got, wanted, strict=False))

@@ -1,4 +1,4 @@
-"""`spark.tvf`: generators as frames."""
+"""`spark.tvf`: generator functions, such as `explode`, that return DataFrames."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class TableValuedFunction:
-    """Each method gives the rows of the function of its name. In a lateral join, arguments may be outer columns."""
+    """Each method returns the rows of the function of that name. In a lateral join, it may take outer columns."""
 
     def __init__(self, sparkSession: SparkSession) -> None:
         self._session = sparkSession

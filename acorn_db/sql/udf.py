@@ -1,4 +1,4 @@
-"""Users' Python functions as column functions."""
+"""`udf()` and `spark.udf`: users' Python functions as column functions."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ EVAL_TYPES = {
     Convention.SERIES_ITERATOR: 204,
     Convention.GROUP_ITERATOR: 217,
 }
-"""PySpark's number for each way of calling a function."""
+"""PySpark's `evalType` for each calling convention."""
 ARROW_EVAL_TYPES = {
     Convention.SERIES: 250,
     Convention.SERIES_ITERATOR: 251,
@@ -47,7 +47,7 @@ def captured(
     name: str | None = None,
     row_fields: tuple[str, ...] | None = None,
 ) -> Udf:
-    """`function` with all that it reads, as they are now."""
+    """Return a `Udf` with a snapshot of `function` and of the current values of everything that it reads."""
     copy = capture(function)
     payload = Payload(copy.function, copy.key)
     return Udf(
@@ -65,7 +65,7 @@ def captured(
 
 
 class UserDefinedFunction:
-    """What `udf()` returns. Its function is copied when it is first applied to columns."""
+    """A Python UDF, as `udf()` returns it. Its function is captured when it is first applied to columns."""
 
     def __init__(
         self,
@@ -96,7 +96,7 @@ class UserDefinedFunction:
         return Column(s.ApplyUdf(self._captured(), as_columns([*args, *kwargs.values()]), tuple(kwargs)))
 
     def asNondeterministic(self) -> UserDefinedFunction:
-        """Say that the function may give different results for the same arguments."""
+        """Declare that the function may return different results for the same arguments."""
         self.deterministic, self._copy = False, None
         return self
 
@@ -117,7 +117,7 @@ def udf(
     *,
     useArrow: bool | None = None,
 ) -> Any:
-    """Make a column function of a Python function. It also works as a decorator, bare or with the type."""
+    """Turn a Python function into a column function. It also works as a decorator, with or without the type."""
     if f is None or isinstance(f, DataType | str):
         return functools.partial(udf, returnType=returnType if f is None else f, useArrow=useArrow)
     if useArrow is None:
@@ -129,7 +129,7 @@ def udf(
 
 
 class UDFRegistration:
-    """`spark.udf`."""
+    """`spark.udf`: registers UDFs for use in SQL text."""
 
     def __init__(self, session: SparkSession) -> None:
         self._udfs = session._udfs
@@ -137,7 +137,7 @@ class UDFRegistration:
     def register(
         self, name: str, f: Callable[..., Any], returnType: DataType | str | None = None
     ) -> UserDefinedFunction:
-        """Make `f` callable from SQL text. A plain function follows the pickle rules, and a UDF its own."""
+        """Make `f` callable from SQL text. A plain function uses the pickle convention, and a UDF keeps its own."""
         if not isinstance(f, UserDefinedFunction):
             named = UserDefinedFunction(f, STRING if returnType is None else returnType, name)
         elif f._convention is Convention.FRAMES:

@@ -1,4 +1,4 @@
-"""Users' classes as table functions. A call is a UDF that gives an array of rows, which is then spread."""
+"""Python table functions (UDTFs). A call becomes a UDF that returns an array of rows, which is then exploded."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class AnalyzeArgument:
-    """What `analyze` learns of one argument. `value` is None unless that is a literal."""
+    """One argument, as it is described to `analyze`. `value` is None unless the argument is a literal."""
 
     dataType: t.DataType
     value: Any
@@ -38,18 +38,18 @@ class AnalyzeArgument:
 
 @dataclass
 class AnalyzeResult:
-    """What `analyze` returns. A subclass may carry more, for the class's constructor."""
+    """The result of `analyze`. A subclass may add fields, which the table function's constructor can read."""
 
     schema: t.StructType
 
 
 class SkipRestOfInputTableException(Exception):
-    """Raised by `eval` to pass over the remaining rows of a partition."""
+    """Raised by `eval` to skip the remaining rows of a partition."""
 
 
 @dataclass(frozen=True)
 class TableArg:
-    """A frame as an argument. Each partition goes through an instance of its own, and is held in memory."""
+    """A frame as a table function's argument. Each partition is held in memory, and gets its own instance."""
 
     _frame: DataFrame
     _keys: tuple[ColumnOrName, ...] = ()
@@ -84,7 +84,11 @@ _ROWS = "rows of the partition"
 def _runner(
     make: Callable[[], Any], width: int, no_text: Sequence[int], table: int | None, keywords: Sequence[str]
 ) -> Callable[..., Any]:
-    """A UDF's results may be text for the columns `no_text`, but a table function's may not."""
+    """Return the UDF body that runs one instance of a table function and collects its rows.
+
+    `no_text` lists the columns in which a string is an error, although a plain UDF could return one there.
+    `table` is the position of the table argument, if there is one.
+    """
 
     def checked(results: Iterable[Any] | None) -> Iterable[Any]:
         for row in results or ():
@@ -115,7 +119,8 @@ def _runner(
     return run
 
 
-def _described(arg: Expr, is_table: bool) -> AnalyzeArgument:
+def _analyze_argument(arg: Expr, is_table: bool) -> AnalyzeArgument:
+    """Describe one argument for the table function's `analyze` method."""
     if is_table and isinstance(arg.type, t.ArrayType):
         return AnalyzeArgument(arg.type.elementType, None, True, False)
     is_constant = not arg.columns and not arg.traits & (Trait.CORRELATED | Trait.NONDETERMINISTIC)
@@ -127,7 +132,7 @@ def _described(arg: Expr, is_table: bool) -> AnalyzeArgument:
 
 
 class UserDefinedTableFunction:
-    """What `udtf()` returns."""
+    """A Python table function, as `udtf()` returns it."""
 
     def __init__(
         self, func: type, returnType: t.StructType | str | None, name: str | None = None, *, _arrow: bool = True
@@ -148,7 +153,7 @@ class UserDefinedTableFunction:
         self._name = name or func.__name__
 
     def asDeterministic(self) -> Self:
-        """Say that the same arguments always give the same rows."""
+        """Declare that the same arguments always give the same rows."""
         self.deterministic = True
         return self
 
@@ -170,11 +175,13 @@ class UserDefinedTableFunction:
         )
 
     def _in_sql(self, context: Context, args: Sequence[s.Syntax]) -> Relation:
+        """Analyse a call in the FROM clause of SQL text."""
         return self._rows(context, ONE, *by_keyword(args), None)
 
     def _rows(
         self, context: Context, source: Relation, args: Sequence[s.Syntax], keywords: tuple[str, ...], table: int | None
     ) -> Relation:
+        """Analyse a call on each row of `source`. `table` is the position of the table argument, if any."""
         typed = [Resolver(context, Scope(source)).one(arg).expr for arg in args]
         has_state = hasattr(self.func, "terminate") or self.func.__init__ is not object.__init__
         if has_state and any(arg.traits & Trait.CORRELATED for arg in typed):
@@ -183,7 +190,10 @@ class UserDefinedTableFunction:
             )
         schema, make = self.returnType, self.func
         if schema is None:
-            described, split = [_described(arg, at == table) for at, arg in enumerate(typed)], len(args) - len(keywords)
+            described, split = (
+                [_analyze_argument(arg, at == table) for at, arg in enumerate(typed)],
+                len(args) - len(keywords),
+            )
             result = self.func.analyze(*described[:split], **dict(zip(keywords, described[split:], strict=True)))
             takes_result = getattr(getattr(make.__init__, "__code__", None), "co_argcount", 1) > 1
             schema, make = as_type(result.schema), functools.partial(make, result) if takes_result else make
@@ -198,14 +208,14 @@ class UserDefinedTableFunction:
 
 
 def udtf(cls: type | None = None, *, returnType: t.StructType | str | None = None, useArrow: bool | None = None) -> Any:
-    """Make a table function of a class whose method `eval` yields rows. It also works as a decorator."""
+    """Turn a class whose method `eval` yields rows into a table function. It also works as a decorator."""
     if cls is None:
         return functools.partial(udtf, returnType=returnType, useArrow=useArrow)
     return UserDefinedTableFunction(cls, returnType, _arrow=useArrow is not False)
 
 
 class UDTFRegistration:
-    """`spark.udtf`."""
+    """`spark.udtf`: registers table functions for use in SQL text."""
 
     def __init__(self) -> None:
         self._functions: dict[str, Callable[[Context, Sequence[s.Syntax]], Relation]] = {}

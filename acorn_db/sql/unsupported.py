@@ -1,4 +1,4 @@
-"""Tells a part of PySpark that Acorn DB lacks from a slip of the pen."""
+"""Errors for missing attributes, which distinguish unsupported parts of PySpark from misspelt names."""
 
 from __future__ import annotations
 
@@ -35,10 +35,11 @@ OF_THE_JVM = ("_gateway", "_jconf", "_jdf", "_jrdd", "_jsparkSession", "_jvm")
 
 
 class _Lacking(PySparkNotImplementedError, PySparkAttributeError):
-    """Also an AttributeError, so that `hasattr` tells the truth."""
+    """The error for an unsupported member. It is also an AttributeError, so that `hasattr` returns False."""
 
 
 def lacking(owner: object, name: str, also_valid: Iterable[str] = ()) -> PySparkAttributeError:
+    """Return the error for an attribute that `owner` lacks. `also_valid` holds more names to suggest."""
     kind = type(owner).__name__
     if name in OF_THE_JVM:
         return lacking_jvm(f"{kind}.{name}")
@@ -49,14 +50,17 @@ def lacking(owner: object, name: str, also_valid: Iterable[str] = ()) -> PySpark
 
 
 def lacking_jvm(name: str) -> PySparkAttributeError:
+    """Return the error for a member that needs a JVM."""
     return _Lacking(unsupported(name, "It runs without a JVM.").args[0], "NOT_IMPLEMENTED")
 
 
 def lacking_function(name: str, valid: Iterable[str]) -> AttributeError:
+    """Return the error for a name that `functions` lacks. `valid` holds the names to suggest."""
     if name in LACKING_IN_PYTHON:
         return _Lacking(unsupported(f"the function {name}").args[0], "NOT_IMPLEMENTED")
     return AttributeError(f"There is no function `{name}`.{_hint(name, valid)}")
 
 
 def _hint(name: str, valid: Iterable[str]) -> str:
+    """Suggest the valid name that is closest to `name`, or return an empty string if none is close."""
     return "".join(f" Did you mean `{near}`?" for near in difflib.get_close_matches(name, valid, n=1))

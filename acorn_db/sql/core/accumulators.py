@@ -1,4 +1,4 @@
-"""`Accumulator`: a total that users' functions add to, and only the program itself reads."""
+"""`Accumulator`: a total that tasks add to, and only the driver program reads."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ T = TypeVar("T")
 
 
 class AccumulatorParam(Generic[T]):
-    """How values of some type add up."""
+    """Defines how an accumulator adds values of some type."""
 
     def zero(self, value: T) -> T:
-        """The value that adds nothing, in the shape of `value`."""
+        """Return the identity of the addition, in the shape of `value`."""
         raise NotImplementedError
 
     def addInPlace(self, value1: T, value2: T) -> T:
-        """The total of the two. It may reuse the first."""
+        """Return the sum of the two values. It may modify and return the first."""
         raise NotImplementedError
 
 
@@ -38,7 +38,10 @@ class AddingAccumulatorParam(AccumulatorParam[Any]):
 
 
 class _Adder(Generic[T]):
-    """What a function gets for an accumulator. As its value cannot be read, the function is never cached."""
+    """The write-only view of an accumulator that a task gets.
+
+    As its value cannot be read, a function that uses it is never cached.
+    """
 
     _shared_with_udfs = True
     _only_in_this_process = "accumulators"
@@ -57,10 +60,12 @@ class _Adder(Generic[T]):
         tasks.add(self, term)
 
     def plus(self, so_far: list[T], term: T) -> list[T]:
+        """Add `term` to a partial total, which is a list of one value, or empty if nothing has been added."""
         total = so_far[0] if so_far else self.accum_param.zero(self._shape)
         return [self.accum_param.addInPlace(total, term)]
 
     def settle(self, term: T) -> None:
+        """Add a task's total to the amount that the driver has not read yet."""
         with self._lock:
             self._added = self.plus(self._added, term)
 
@@ -69,13 +74,14 @@ class _Adder(Generic[T]):
         return self
 
     def _take(self) -> list[T]:
+        """Return the amount that has been added since the last call, and reset it."""
         with self._lock:
             added, self._added = self._added, []
             return added
 
 
 class Accumulator(Generic[T]):
-    """What `sparkContext.accumulator()` returns."""
+    """The driver's side of an accumulator, as `sparkContext.accumulator()` returns it."""
 
     _shared_with_udfs = True
 

@@ -1,4 +1,4 @@
-"""`Broadcast`: a value frozen once, and shared by every UDF that reads it."""
+"""`Broadcast`: a value that is pickled once, and shared by every UDF that reads it."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class Broadcast(Generic[T]):
-    """What `sparkContext.broadcast()` returns. UDFs never see a later change, even one made through `value`."""
+    """A broadcast variable. UDFs never see a later change to the value, even one made through `value`."""
 
     _shared_with_udfs = True
 
@@ -29,7 +29,7 @@ class Broadcast(Generic[T]):
         """Does nothing: there are no executors to free."""
 
     def destroy(self, blocking: bool = False) -> None:
-        """Let go of the value. No new UDF can read it."""
+        """Release the value. No new UDF can read it."""
         self._pickled, self._udf_copy = None, self
 
     @property
@@ -44,6 +44,7 @@ class Broadcast(Generic[T]):
 
 
 def frozen(value: Any) -> Broadcast[Any]:
+    """Return a broadcast variable that holds a pickled copy of `value`."""
     try:
         return Broadcast(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
     except (AttributeError, TypeError) as error:

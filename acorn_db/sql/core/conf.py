@@ -9,6 +9,8 @@ from acorn_db.engine.redaction import SECRETS, redacted
 
 
 class SparkConf:
+    """Settings as strings, to pass to a session builder or a `SparkContext`."""
+
     def __init__(self, loadDefaults: bool = True) -> None:
         self._values: dict[str, str] = {}
 

@@ -1,4 +1,4 @@
-"""`SparkContext`: the little of it that DataFrame programs use."""
+"""`SparkContext`: the subset that DataFrame programs use."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class HadoopConfiguration:
 
 
 class JavaContext:
-    """`sc._jsc`, for the one thing that programs commonly ask of it: a place for their S3 settings."""
+    """A stand-in for `sc._jsc`. It has only `hadoopConfiguration()`, where programs commonly put S3 settings."""
 
     def __init__(self, session: SparkSession) -> None:
         self._session = session
@@ -60,8 +60,8 @@ class JavaContext:
         raise lacking_jvm(f"_jsc.{name}")
 
 
-class _Running:
-    """A class attribute of PySpark's that libraries and fixtures read to learn whether Spark is up."""
+class _ActiveContext:
+    """A descriptor that returns the active context, or None. Libraries and fixtures read it to see if Spark is up."""
 
     def __get__(self, instance: object, owner: type) -> SparkContext | None:
         session = active_session.session()
@@ -69,11 +69,11 @@ class _Running:
 
 
 class SparkContext:
-    """Another face of one session: making a context starts the session, and stopping either stops both."""
+    """The context of one session. Creating a context starts the session, and stopping either stops both."""
 
     pythonVer = f"{sys.version_info.major}.{sys.version_info.minor}"
     uiWebUrl = None
-    _active_spark_context = _Running()
+    _active_spark_context = _ActiveContext()
 
     def __init__(self, master: str | None = None, appName: str | None = None, *, conf: SparkConf | None = None) -> None:
         from acorn_db.sql.session import Builder
@@ -87,6 +87,7 @@ class SparkContext:
 
     @classmethod
     def _of(cls, session: SparkSession) -> Self:
+        """Return a context for an existing session."""
         context = cls.__new__(cls)
         context._attach(session)
         return context
@@ -171,7 +172,7 @@ class SparkContext:
         return os.environ.get("SPARK_USER") or getpass.getuser()
 
     def setLocalProperty(self, key: str, value: str | None) -> None:
-        """Only remembered: there is no scheduler or UI to read it."""
+        """Store the property. It has no effect, as there is no scheduler or UI to read it."""
         self._properties[key] = value
 
     def getLocalProperty(self, key: str) -> str | None:
@@ -185,22 +186,22 @@ class SparkContext:
         self.setJobDescription(description)
 
     def broadcast(self, value: T) -> Broadcast[T]:
-        """Freeze a copy of `value`, which UDFs then share."""
+        """Return a broadcast variable with a copy of `value`, which UDFs then share."""
         return frozen(value)
 
     def accumulator(self, value: T, accum_param: AccumulatorParam[T] | None = None) -> Accumulator[T]:
-        """A total that starts at `value`. Anything but a number needs `accum_param`."""
+        """Return an accumulator that starts at `value`. Anything but a number needs `accum_param`."""
         return Accumulator(value, accum_param)
 
     def setCheckpointDir(self, dirName: str) -> None:
-        """Accepted: a checkpoint is a table of the session, and needs no folder."""
+        """Store the path without using it: a checkpoint is a table of the session, and needs no folder."""
         self._checkpoint_folder = dirName
 
     def getCheckpointDir(self) -> str | None:
         return self._checkpoint_folder
 
     def setLogLevel(self, logLevel: str) -> None:
-        """Only checks the name: there is no JVM whose log it could set."""
+        """Check the level's name and do nothing else, as there is no JVM log to configure."""
         if logLevel.upper() not in _LOG_LEVELS:
             raise IllegalArgumentException(f"There is no log level {logLevel}. It can be {', '.join(_LOG_LEVELS)}.")
 

@@ -19,6 +19,7 @@ _ARCHIVES = (".zip", ".egg", ".jar")
 
 @functools.cache
 def _folder() -> tempfile.TemporaryDirectory[str]:
+    """Return the process's temporary folder for added files, creating it on the first call."""
     return tempfile.TemporaryDirectory(prefix="acorn-db-files-")
 
 
@@ -35,7 +36,10 @@ class SparkFiles:
 
 
 def add_file(path: str, added: set[Path], *, recursive: bool) -> Path:
-    """`added` has what the context has added so far. As in Spark, the first file of a name stays."""
+    """Copy a file or a folder to the `SparkFiles` folder, and return the copy's path.
+
+    `added` holds the paths that the context has added so far. As in Spark, the first file of a name is kept.
+    """
     if "://" in path and not path.lower().startswith("file:"):
         raise unsupported(f"adding a file from {path.partition(':')[0]}://", "Download it first.")
     source = Path(local_path(path))
@@ -56,8 +60,9 @@ def add_file(path: str, added: set[Path], *, recursive: bool) -> Path:
 
 
 def add_python_file(path: str, added: set[Path]) -> None:
+    """Add a module or an archive of modules, and put it on `sys.path`."""
     copy = add_file(path, added, recursive=False)
-    home = str(copy if copy.suffix.lower() in _ARCHIVES else copy.parent)
-    if home not in sys.path:
-        sys.path.insert(1, home)
+    path_entry = str(copy if copy.suffix.lower() in _ARCHIVES else copy.parent)
+    if path_entry not in sys.path:
+        sys.path.insert(1, path_entry)
     importlib.invalidate_caches()

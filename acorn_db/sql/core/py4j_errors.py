@@ -2,12 +2,12 @@
 
 
 class Py4JError(Exception):
-    pass
+    """A stand-in for the base class of Py4J's errors."""
 
 
 class Py4JJavaError(Py4JError):
-    pass
+    """A stand-in for an exception from the JVM."""
 
 
 class Py4JNetworkError(Py4JError):
-    pass
+    """A stand-in for a failed connection to the JVM."""

@@ -1,4 +1,4 @@
-"""What `import pyspark` gives under `activate()`."""
+"""The names of the top-level `pyspark` module, which `import pyspark` returns after `activate()`."""
 
 from acorn_db.datatypes.row import Row
 from acorn_db.functions.core.session import SPARK_VERSION

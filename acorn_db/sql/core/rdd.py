@@ -46,12 +46,12 @@ Binary: TypeAlias = Callable[[Any, Any], Any]
 _ROWS_TO_INFER_FROM = 100
 
 
-def _itself(value: T) -> T:
+def _identity(value: T) -> T:
     return value
 
 
 class ResultIterable(Generic[T]):
-    """The values of one key. As in Spark, it has a length and no indexes."""
+    """The values of one key. As in Spark, it has a length but cannot be indexed."""
 
     def __init__(self, data: Sequence[T]) -> None:
         self.data = data
@@ -117,7 +117,7 @@ class RDD(Generic[T]):
         return self.flatMap(lambda pair: ((pair[0], value) for value in f(pair[1])))
 
     def zipWithIndex(self) -> RDD[tuple[T, int]]:
-        """Pair each element with its position. With several partitions, this counts them at once."""
+        """Pair each element with its position. With several partitions, this runs a job now to count them."""
         starts = [0, *itertools.accumulate(self._each(_length) if self.getNumPartitions() > 1 else ())]
         return self.mapPartitionsWithIndex(lambda at, elements: zip(elements, itertools.count(starts[at])))
 
@@ -139,12 +139,12 @@ class RDD(Generic[T]):
         """Pair the elements by position. The two sides must have partitions of the same lengths."""
         if self.getNumPartitions() != other.getNumPartitions():
             raise ValueError("Can only zip with RDD which has the same number of partitions")
-        places = [(at, at) for at in range(self.getNumPartitions())]
-        return RDD(paired(self._partitions, other._partitions, places, _side_by_side), self.context)
+        index_pairs = [(at, at) for at in range(self.getNumPartitions())]
+        return RDD(paired(self._partitions, other._partitions, index_pairs, _zip_strictly), self.context)
 
     def cartesian(self, other: RDD[U]) -> RDD[tuple[T, U]]:
-        places = list(itertools.product(range(self.getNumPartitions()), range(other.getNumPartitions())))
-        return RDD(paired(self._partitions, other._partitions, places, _each_with_each), self.context)
+        index_pairs = list(itertools.product(range(self.getNumPartitions()), range(other.getNumPartitions())))
+        return RDD(paired(self._partitions, other._partitions, index_pairs, _cartesian_product), self.context)
 
     def repartition(self, numPartitions: int) -> RDD[T]:
         return self._shuffled(list, numPartitions)
@@ -178,7 +178,7 @@ class RDD(Generic[T]):
     # Shuffles
 
     def _shuffled(self, arrange: Callable[[Iterator[Any]], Sequence[Any]], count: int | None) -> RDD[Any]:
-        """All the elements pass through `arrange`, and what it gives is cut into `count` partitions."""
+        """Pass all the elements through `arrange`, and split its result into `count` partitions."""
         parts = partition_count(count, builtins.max(self.getNumPartitions(), 1))
 
         def shuffle(found: Iterator[list[Any]]) -> list[Sequence[Any]]:
@@ -190,10 +190,10 @@ class RDD(Generic[T]):
         self, createCombiner: Unary, mergeValue: Binary, mergeCombiners: Binary, numPartitions: int | None = None
     ) -> RDD[Any]:
         within = self.mapPartitions(lambda pairs: _combined(pairs, createCombiner, mergeValue))
-        return within._shuffled(lambda pairs: _combined(pairs, _itself, mergeCombiners), numPartitions)
+        return within._shuffled(lambda pairs: _combined(pairs, _identity, mergeCombiners), numPartitions)
 
     def reduceByKey(self, func: Binary, numPartitions: int | None = None) -> RDD[Any]:
-        return self.combineByKey(_itself, func, func, numPartitions)
+        return self.combineByKey(_identity, func, func, numPartitions)
 
     def aggregateByKey(
         self, zeroValue: Any, seqFunc: Binary, combFunc: Binary, numPartitions: int | None = None
@@ -219,7 +219,7 @@ class RDD(Generic[T]):
         return self._shuffled(lambda elements: sorted(elements, key=keyfunc, reverse=not ascending), numPartitions)
 
     def sortByKey(
-        self, ascending: bool | None = True, numPartitions: int | None = None, keyfunc: Unary = _itself
+        self, ascending: bool | None = True, numPartitions: int | None = None, keyfunc: Unary = _identity
     ) -> RDD[T]:
         return self.sortBy(lambda pair: keyfunc(pair[0]), bool(ascending), numPartitions)
 
@@ -243,6 +243,7 @@ class RDD(Generic[T]):
         return self._joined(other, numPartitions, [None], [None])
 
     def _joined(self, other: RDD[Any], count: int | None, no_left: list[None], no_right: list[None]) -> RDD[Any]:
+        """Join by key. `no_left` and `no_right` replace a side without values: `[None]` pads it, `[]` drops the key."""
         groups = self.cogroup(other, count)
         return groups.flatMapValues(lambda sides: itertools.product(sides[0] or no_left, sides[1] or no_right))
 
@@ -250,14 +251,15 @@ class RDD(Generic[T]):
         return self.cogroup(other, numPartitions).flatMapValues(lambda sides: () if sides[1] else sides[0])
 
     def subtract(self, other: RDD[T], numPartitions: int | None = None) -> RDD[T]:
-        return self.keyBy(_itself).subtractByKey(other.keyBy(_itself), numPartitions).values()
+        return self.keyBy(_identity).subtractByKey(other.keyBy(_identity), numPartitions).values()
 
     def intersection(self, other: RDD[T]) -> RDD[T]:
-        return self.keyBy(_itself).cogroup(other.keyBy(_itself)).filter(lambda pair: all(pair[1])).keys()
+        return self.keyBy(_identity).cogroup(other.keyBy(_identity)).filter(lambda pair: all(pair[1])).keys()
 
     # Actions
 
     def _each(self, task: Callable[[Iterator[T]], U]) -> Iterator[U]:
+        """Yield the result of `task` on each partition."""
         return self._partitions.each(self._runner, task)
 
     def toLocalIterator(self, prefetchPartitions: bool = False) -> Iterator[T]:
@@ -282,25 +284,25 @@ class RDD(Generic[T]):
         return not self.take(1)
 
     def top(self, num: int, key: Unary | None = None) -> list[T]:
-        best = self.mapPartitions(lambda elements: heapq.nlargest(num, elements, key or _itself))
-        return heapq.nlargest(num, best.collect(), key or _itself)
+        best = self.mapPartitions(lambda elements: heapq.nlargest(num, elements, key or _identity))
+        return heapq.nlargest(num, best.collect(), key or _identity)
 
     def takeOrdered(self, num: int, key: Unary | None = None) -> list[T]:
         if num < 0:
             raise ValueError(f"Cannot take {num} elements.")
-        best = self.mapPartitions(lambda elements: heapq.nsmallest(num, elements, key or _itself))
-        return heapq.nsmallest(num, best.collect(), key or _itself)
+        best = self.mapPartitions(lambda elements: heapq.nsmallest(num, elements, key or _identity))
+        return heapq.nsmallest(num, best.collect(), key or _identity)
 
     def lookup(self: RDD[Any], key: object) -> list[Any]:
         return self.filter(lambda pair: pair[0] == key).values().collect()
 
     def foreach(self, f: Callable[[T], object]) -> None:
-        with _printing_as_a_worker():
+        with _stdout_to_stderr():
             self.map(f).count()
 
     def foreachPartition(self, f: Callable[[Iterator[T]], object]) -> None:
         # A generator function does its work only if it is run to its end.
-        with _printing_as_a_worker():
+        with _stdout_to_stderr():
             self.mapPartitions(lambda elements: done if isinstance(done := f(elements), Iterator) else ()).count()
 
     def count(self) -> int:
@@ -335,10 +337,10 @@ class RDD(Generic[T]):
         return total / count if count else 0.0
 
     def variance(self) -> float:
-        return self._spread(0)
+        return self._variance(0)
 
     def sampleVariance(self) -> float:
-        return self._spread(1)
+        return self._variance(1)
 
     def stdev(self) -> float:
         return math.sqrt(self.variance())
@@ -346,20 +348,20 @@ class RDD(Generic[T]):
     def sampleStdev(self) -> float:
         return math.sqrt(self.sampleVariance())
 
-    def _spread(self: RDD[Any], lost: int) -> float:
-        """In one pass, as the elements may differ on a second."""
+    def _variance(self: RDD[Any], ddof: int) -> float:
+        """Compute the variance with the divisor `count - ddof`. It takes one pass, as a second may see other values."""
         count, mean, squares = 0, 0.0, 0.0
         for count, value in enumerate(self.toLocalIterator(), 1):
             step = value - mean
             mean += step / count
             squares += step * (value - mean)
-        return squares / (count - lost) if count > lost else math.nan
+        return squares / (count - ddof) if count > ddof else math.nan
 
     def max(self, key: Unary | None = None) -> T:
-        return self.reduce(lambda a, b: builtins.max(a, b, key=key or _itself))
+        return self.reduce(lambda a, b: builtins.max(a, b, key=key or _identity))
 
     def min(self, key: Unary | None = None) -> T:
-        return self.reduce(lambda a, b: builtins.min(a, b, key=key or _itself))
+        return self.reduce(lambda a, b: builtins.min(a, b, key=key or _identity))
 
     def toDF(self, schema: DataType | str | Sequence[str] | None = None, sampleRatio: float | None = None) -> DataFrame:
         """A frame of the elements, which are computed now."""
@@ -367,25 +369,27 @@ class RDD(Generic[T]):
 
 
 def partition_count(given: int | None, default: int) -> int:
+    """Return `given`, which must be at least 1, or `default` if it is None."""
     if given is not None and given < 1:
         raise IllegalArgumentException(f"There must be at least one partition, not {given}.")
     return given or default
 
 
 def of_values(context: SparkContext, values: Iterable[T], count: int) -> RDD[T]:
+    """Return an RDD of a copy of `values`, in `count` partitions."""
     parts: Sequence[Sequence[Any]]
     parts = slices(values, count) if isinstance(values, range) else batched_slices(copied(list(values)), count)
     return RDD(Partitions(count, lambda at: Partition.of(copied(parts[at]))), context)
 
 
 def of_frame(frame: DataFrame) -> RDD[Row]:
-    """One partition, for which each action runs the frame's query."""
+    """Return an RDD of the frame's rows, in one partition. Each action runs the frame's query again."""
     in_order = frame._next(frame._relation.then(in_own_order(frame._relation.plan)))
     return RDD(Partitions(1, lambda _: Partition.of(in_order.toLocalIterator())), frame.sparkSession.sparkContext)
 
 
 def as_frame(rdd: RDD[Any], schema: DataType | str | Sequence[str] | None, *, sampled: bool, verify: bool) -> DataFrame:
-    """Unlike those of a list, the types of an RDD come from its first rows alone, unless a sample is asked for."""
+    """Convert an RDD to a frame. Unlike for a list, types are inferred from the first rows only, unless `sampled`."""
     session, rows = rdd.context._session, rdd.collect()
     if isinstance(schema, DataType | str):
         return session.createDataFrame(rows, schema, verifySchema=verify)
@@ -396,7 +400,7 @@ def as_frame(rdd: RDD[Any], schema: DataType | str | Sequence[str] | None, *, sa
 
 
 def _schema_of_first(rows: Sequence[Any]) -> StructType:
-    """The schema of the fewest rows that leave no type unknown."""
+    """Infer the schema from the fewest leading rows that leave no type unknown."""
     for count in range(1, min(len(rows), _ROWS_TO_INFER_FROM)):
         try:
             return infer_schema(rows[:count])
@@ -405,16 +409,16 @@ def _schema_of_first(rows: Sequence[Any]) -> StructType:
     return infer_schema(rows[:_ROWS_TO_INFER_FROM])
 
 
-def _printing_as_a_worker() -> contextlib.AbstractContextManager[object]:
-    """What Spark's workers print goes to standard error."""
+def _stdout_to_stderr() -> contextlib.AbstractContextManager[object]:
+    """Redirect standard output to standard error, where the output of Spark's workers goes."""
     return contextlib.redirect_stdout(sys.stderr)
 
 
-def _side_by_side(left: Iterable[T], right: Iterable[U]) -> Iterator[tuple[T, U]]:
+def _zip_strictly(left: Iterable[T], right: Iterable[U]) -> Iterator[tuple[T, U]]:
     yield from zip(left, right, strict=True)
 
 
-def _each_with_each(left: Iterable[T], right: Iterable[U]) -> Iterator[tuple[T, U]]:
+def _cartesian_product(left: Iterable[T], right: Iterable[U]) -> Iterator[tuple[T, U]]:
     # Copied, as a later step may change an element that is in several pairs.
     yield from map(copy.deepcopy, itertools.product(left, right))
 
@@ -424,6 +428,7 @@ def _length(elements: Iterable[object]) -> int:
 
 
 def _combined(pairs: Iterable[Any], start: Unary, merge: Binary) -> list[tuple[Any, Any]]:
+    """Combine the values of each key: `start` takes the first value, and `merge` adds each later one."""
     results: dict[Any, Any] = {}
     for key, value in pairs:
         results[key] = merge(results[key], value) if key in results else start(value)

@@ -18,11 +18,12 @@ _LONGEST_BATCH = 1024
 
 
 def slices(values: Sequence[T], count: int) -> list[Sequence[T]]:
+    """Split `values` into `count` consecutive slices of nearly equal length."""
     return [values[len(values) * at // count : len(values) * (at + 1) // count] for at in range(count)]
 
 
 def batched_slices(values: list[T], count: int) -> list[Sequence[T]]:
-    """As PySpark spreads a list: it cuts it into batches of one length, and slices the list of those."""
+    """Split a list as PySpark does: cut it into batches of one length, and divide those among `count` slices."""
     length = max(min(len(values) // count, _LONGEST_BATCH), 1)
     starts = range(0, len(values), length)
     return [values[run[0] : run[-1] + length] if run else [] for run in slices(starts, count)]
@@ -61,12 +62,12 @@ class Partitions:
     """The partitions of an RDD. They are computed each time they are read."""
 
     known_count: int | Callable[[], int]
-    """A function if files must be listed to find the count, which then waits until it is needed."""
+    """The number of partitions, or a function that finds it on demand if that takes a listing of files."""
     source: Callable[[int], Partition]
     """Gives a partition before `steps`. It may run a query, so it is called outside users' code."""
     steps: tuple[Step, ...] = ()
     needs: tuple[Kept, ...] = ()
-    """All that is kept upstream, earliest first. Filling it in that order spares long programs a deep stack."""
+    """The materialised partitions upstream, earliest first. Filling them in that order avoids deep recursion."""
 
     @property
     def count(self) -> int:
@@ -136,9 +137,9 @@ def paired(
 
 
 class Kept:
-    """Partitions that are computed once, as those of a shuffle or a cached RDD are.
+    """Materialised partitions, which are computed only once: those of a shuffle or of a cached RDD.
 
-    A shuffle gives `arrange`, a function from the partitions upstream to the new ones.
+    A shuffle passes `arrange`, a function from the upstream partitions to the new ones.
     """
 
     def __init__(

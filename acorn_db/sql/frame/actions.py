@@ -1,4 +1,4 @@
-"""The methods of a frame that run it."""
+"""The actions of `DataFrame`: the methods that run its query."""
 
 from __future__ import annotations
 
@@ -30,11 +30,13 @@ if TYPE_CHECKING:
     from acorn_db.analyzer.relation import Relation
     from acorn_db.sql.session import SparkSession
 
-_ROWS_AT_ONCE = 4096
-_EAGER = "spark.sql.repl.eagerEval"
+_BATCH_ROWS = 4096
+_EAGER_EVAL = "spark.sql.repl.eagerEval"
 
 
 class Actions:
+    """The base of `DataFrame`, which holds the relation and the session and runs the query."""
+
     _shown_as_html = False
 
     def __init__(self, relation: Relation, session: SparkSession) -> None:
@@ -43,20 +45,20 @@ class Actions:
 
     @cached_property
     def schema(self) -> StructType:
-        """The user's own copy: a change to it lasts, and changes nothing that the frame computes."""
+        """A copy of the schema. Changes to it persist on this frame, but do not affect what the frame computes."""
         return copy.deepcopy(self._relation.schema)
 
     def collect(self) -> list[Row]:
         return to_rows(self._for_python(), self._relation.schema)
 
     def toLocalIterator(self, prefetchPartitions: bool = False) -> Iterator[Row]:
-        """The rows, of which only a page is in Python's memory at a time."""
+        """Iterate over the rows, holding only one page of them in Python's memory at a time."""
         schema, pages = self._relation.schema, self.sparkSession._engine.pages(self._relation.plan)
-        # Arrow does not cut short a slice of a table without columns.
+        # The length is explicit, as Arrow does not clamp a slice of a table without columns.
         parts = (
-            page.slice(at, min(_ROWS_AT_ONCE, page.num_rows - at))
+            page.slice(at, min(_BATCH_ROWS, page.num_rows - at))
             for page in pages
-            for at in range(0, page.num_rows, _ROWS_AT_ONCE)
+            for at in range(0, page.num_rows, _BATCH_ROWS)
         )
         return (row for part in parts for row in to_rows(part.select(range(len(schema))), schema))
 
@@ -89,7 +91,7 @@ class Actions:
         return not self.sparkSession._engine.collect(one_at_most).num_rows
 
     def toArrow(self) -> pa.Table:
-        # Spark gives no rows without a column to hold them.
+        # Spark returns no rows for a frame without columns.
         return to_public(self._table(None if self._relation.attributes else 0), self._relation.schema, self._zone)
 
     def toPandas(self) -> pd.DataFrame:
@@ -105,15 +107,16 @@ class Actions:
         print(show_text(table, schema, n=n, truncate=width, vertical=vertical, zone=self._zone))
 
     def _repr_html_(self) -> str | None:
-        """The first rows, for a notebook, if the session asks for them."""
+        """Render the first rows for a notebook, if `spark.sql.repl.eagerEval.enabled` is set."""
         self._shown_as_html = True
         return self._preview(html_text)
 
     def _preview(self, render: Callable[..., str]) -> str | None:
+        """Render the first rows with `render`, or return None if eager evaluation is off."""
         settings = self.sparkSession._engine.settings
-        if not settings.enabled(f"{_EAGER}.enabled"):
+        if not settings.enabled(f"{_EAGER_EVAL}.enabled"):
             return None
-        n, width = (int(settings.get(f"{_EAGER}.{key}") or 20) for key in ("maxNumRows", "truncate"))
+        n, width = (int(settings.get(f"{_EAGER_EVAL}.{key}") or 20) for key in ("maxNumRows", "truncate"))
         return render(self._table(max(n, 0) + 1), self._relation.schema, n=n, truncate=width, zone=self._zone)
 
     def printSchema(self, level: int | None = None) -> None:
@@ -130,7 +133,7 @@ class Actions:
         return self.sparkSession._engine.eval_mode.zone
 
     def _for_python(self, limit: int | None = None) -> pa.Table:
-        """The rows for an action that gives maps as dicts, which show only the last value of a repeated key."""
+        """Collect the rows for an action that converts maps to dicts, where a repeated key keeps its last value."""
         plan = self._relation.plan
         if not isinstance(plan, Select) or not plan.traits & Trait.FALLIBLE:
             return self._table(limit)
@@ -138,5 +141,6 @@ class Actions:
         return Actions(replace(self._relation, plan=plan), self.sparkSession)._table(limit)
 
     def _table(self, limit: int | None = None) -> pa.Table:
+        """Run the query, with an optional limit, and return an Arrow table in storage form."""
         relation = self._relation if limit is None else steps.limit(self._relation, limit)
         return self.sparkSession._engine.collect(relation.plan)

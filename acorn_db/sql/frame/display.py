@@ -12,7 +12,7 @@ from acorn_db.datatypes.convert.python import to_internal
 from acorn_db.datatypes.printing import escape_controls
 from acorn_db.datatypes.value_printing import to_text
 
-_LEAST_WIDTH = 3
+_MIN_WIDTH = 3
 # The characters that Spark takes to fill two cells of a terminal.
 _WIDE = re.compile(
     "[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe10-\ufe19\ufe30-\ufe6f\uff00-\uff60\uffe0-\uffe6"
@@ -22,7 +22,7 @@ _HTML_ESCAPES = {code: f"&{name};" for code, name in codepoint2name.items()}
 
 
 def show_text(table: pa.Table, schema: StructType, *, n: int, truncate: int, vertical: bool = False, zone: str) -> str:
-    """The text that `show()` hands to `print`. A row beyond the first `n` tells that there are more."""
+    """Return the text that `show()` prints. If `table` has more than `n` rows, a footer says that some are hidden."""
     n = max(n, 0)
     header, rows = _cells(table, n, schema, truncate, zone)
     if vertical and not rows:
@@ -32,7 +32,7 @@ def show_text(table: pa.Table, schema: StructType, *, n: int, truncate: int, ver
 
 
 def html_text(table: pa.Table, schema: StructType, *, n: int, truncate: int, zone: str) -> str:
-    """The same table for a notebook."""
+    """Return the first `n` rows as an HTML table, for a notebook."""
 
     def line(cells: list[str], tag: str) -> str:
         joined = f"</{tag}><{tag}>".join(cell.translate(_HTML_ESCAPES) for cell in cells)
@@ -45,6 +45,7 @@ def html_text(table: pa.Table, schema: StructType, *, n: int, truncate: int, zon
 
 
 def _cells(table: pa.Table, n: int, schema: StructType, truncate: int, zone: str) -> tuple[list[str], list[list[str]]]:
+    """Return the header and the first `n` rows as escaped, truncated text."""
     rows: list[list[str]] = [[] for _ in range(min(n, table.num_rows))]
     for position, field in enumerate(schema):
         for row, value in zip(rows, to_internal(table.column(position)[:n], field.dataType), strict=True):
@@ -54,7 +55,7 @@ def _cells(table: pa.Table, n: int, schema: StructType, truncate: int, zone: str
 
 
 def _truncated(text: str, limit: int) -> str:
-    # Java counts UTF-16 code units, and prints half of a pair as a question mark.
+    # Java counts UTF-16 code units, and prints half of a surrogate pair as a question mark.
     units = text.encode("utf-16-le")
     if not 0 < limit < len(units) // 2:
         return text
@@ -63,6 +64,7 @@ def _truncated(text: str, limit: int) -> str:
 
 
 def _grid(header: list[str], rows: list[list[str]], *, align_right: bool) -> list[str]:
+    """Return the lines of the default layout, a table with borders."""
     widths = [_widest(list(column)) for column in zip(header, *rows, strict=True)]
 
     def line(cells: list[str]) -> str:
@@ -74,6 +76,7 @@ def _grid(header: list[str], rows: list[list[str]], *, align_right: bool) -> lis
 
 
 def _records(header: list[str], rows: list[list[str]]) -> list[str]:
+    """Return the lines of the vertical layout, which has one block for each row."""
     name_width = _widest(header)
     value_width = _widest([cell for row in rows for cell in row])
     lines = []
@@ -89,11 +92,12 @@ def _footer(table: pa.Table, n: int) -> str:
 
 
 def _width(text: str) -> int:
+    """Return the number of terminal cells that `text` fills."""
     return len(text) + len(_WIDE.findall(text))
 
 
 def _widest(cells: list[str]) -> int:
-    return max([_LEAST_WIDTH, *map(_width, cells)])
+    return max([_MIN_WIDTH, *map(_width, cells)])
 
 
 def _padded(text: str, width: int, align_right: bool = False) -> str:

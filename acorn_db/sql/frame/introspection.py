@@ -1,4 +1,4 @@
-"""What a frame can say about its own plan without running it."""
+"""The methods of `DataFrame` that inspect its plan without running it."""
 
 from __future__ import annotations
 
@@ -17,23 +17,26 @@ if TYPE_CHECKING:
 
 
 def same_semantics(df: DataFrame, other: DataFrame) -> bool:
-    """Whether the plans are the same but for names and spelling. False does not prove that the rows differ."""
+    """Whether the plans have the same canonical form, which ignores names and spelling.
+
+    False does not prove that the rows differ.
+    """
     if not isinstance(other, type(df)):
         raise PySparkTypeError(f"`other` must be a DataFrame, not {type(other).__name__}.", "NOT_EXPECTED_TYPE")
-    return _meaning(df) is _meaning(other)
+    return _canonical_plan(df) is _canonical_plan(other)
 
 
 def semantic_hash(df: DataFrame) -> int:
     """A 32-bit number that is equal for frames with the same semantics."""
-    return zlib.crc32(_meaning(df).digest.encode()) - 2**31
+    return zlib.crc32(_canonical_plan(df).digest.encode()) - 2**31
 
 
-def _meaning(df: DataFrame) -> Plan:
+def _canonical_plan(df: DataFrame) -> Plan:
     return canonical(with_latest_files(df._relation.plan))
 
 
 def is_local(df: DataFrame) -> bool:
-    """Whether the rows are at hand, so that `collect()` runs no query."""
+    """Whether the plan is just local data, so that `collect()` runs no query."""
     return isinstance(df._relation.plan, Values)
 
 

@@ -28,6 +28,8 @@ NOT_GIVEN: Any = object()
 
 
 class DataFrameNaFunctions:
+    """`df.na`. `DataFrame` has these methods too, as `dropna`, `fillna` and `replace`."""
+
     __module__ = "acorn_db.sql.dataframe"  # where users import it from
 
     def __init__(self, df: DataFrame) -> None:
@@ -38,17 +40,26 @@ class DataFrameNaFunctions:
         """Drop the rows that lack any or all of their values, or that have fewer than `thresh`."""
         if how not in ("any", "all"):
             raise PySparkValueError(f"`how` must be 'any' or 'all', not {how!r}.", "VALUE_NOT_ALLOWED")
-        present = [self._is_present(c) for c in (self._by_their_names() if subset is None else self._columns(subset))]
-        needed = thresh if thresh is not None else len(present) if how == "any" else 1
+        present = [self._is_present(c) for c in (self._all_by_name() if subset is None else self._columns(subset))]
+        if thresh is not None:
+            needed = thresh
+        elif how == "any":
+            needed = len(present)
+        else:
+            needed = 1
         if needed in (len(present), 1):
             enough = all_of(present) if needed == len(present) else any_of(present)
         else:
-            enough = Compare(">=", self._how_many(present), Literal(needed, t.INT))
+            enough = Compare(">=", self._count_true(present), Literal(needed, t.INT))
         relation = self.df._relation
         return self.df._next(relation.then(keep_rows(relation.plan, enough)))
 
     def fill(self, value: Scalar | Mapping[str, Scalar], subset: Subset = None) -> DataFrame:
-        """One value fills the columns of its own kind. A dict fills those that it names, whatever their types."""
+        """Fill missing values.
+
+        A single value fills only the columns of its own kind: numeric, string or boolean. A dict fills the columns
+        that it names, whatever their types.
+        """
         if isinstance(value, Mapping):
             fills = {self._top_level(column): _scalar(value[name]) for name in value for column in self._columns(name)}
         else:
@@ -63,6 +74,7 @@ class DataFrameNaFunctions:
         return self._changed(chosen, lambda column: self._replaced(column, pairs))
 
     def _columns(self, subset: Subset, *, exact_case: bool = False) -> Sequence[Expr]:
+        """Resolve the names in `subset`, or return every column if it is None."""
         if subset is None:
             return self.df._relation.plan.columns
         if not isinstance(subset, str | list | tuple):
@@ -74,12 +86,13 @@ class DataFrameNaFunctions:
         spelled = self.df._relation.names
         return [c.expr for c in found if not (exact_case and isinstance(c.expr, Ref) and c.name not in spelled)]
 
-    def _by_their_names(self) -> list[Expr]:
-        """Every column, unless two have one name."""
+    def _all_by_name(self) -> list[Expr]:
+        """Resolve every column by its name, which raises an error if two have the same name."""
         resolver = Resolver(self.df._context, Scope(self.df._relation))
         return [resolver.one(s.Name((name,))).expr for name in self.df._relation.names]
 
     def _top_level(self, column: Expr) -> Ref:
+        """Return `column`, or raise an error if it is a nested field."""
         if not isinstance(column, Ref):
             raise AnalysisException(
                 "The values of a nested field cannot be replaced. Use withField().",
@@ -88,6 +101,7 @@ class DataFrameNaFunctions:
         return column
 
     def _changed(self, columns: Iterable[Ref], change: Callable[[Ref], Expr]) -> DataFrame:
+        """Return the frame with each of `columns` replaced by `change` of it."""
         relation = self.df._relation
         attributes = list(relation.attributes)
         outputs: list[Expr] = list(relation.plan.columns)
@@ -98,12 +112,12 @@ class DataFrameNaFunctions:
     def _is_present(self, column: Expr) -> Expr:
         return Not(IsNull(self._nan_as_null(column)))
 
-    def _how_many(self, conditions: Sequence[Expr]) -> Expr:
-        """A balanced sum, which stays shallow however wide the frame is."""
+    def _count_true(self, conditions: Sequence[Expr]) -> Expr:
+        """Count the true conditions. The sum is a balanced tree, so it stays shallow however wide the frame is."""
         if len(conditions) < 2:
             return cast(any_of(conditions), t.INT, self._eval_mode)
         half = len(conditions) // 2
-        return apply("+", self._eval_mode, self._how_many(conditions[:half]), self._how_many(conditions[half:]))
+        return apply("+", self._eval_mode, self._count_true(conditions[:half]), self._count_true(conditions[half:]))
 
     def _nan_as_null(self, column: Expr) -> Expr:
         if column.type not in (t.FLOAT, t.DOUBLE):
@@ -127,12 +141,15 @@ def _scalar(value: object) -> Scalar:
 
 
 def _widened(value: Any) -> Any:
-    """Spark takes these numbers as doubles, which shows in a column's nullability."""
+    """Convert an int to a float. Spark treats these numbers as doubles, which affects a column's nullability."""
     return float(value) if type(value) is int else value
 
 
 def _kind(value: object) -> type[t.DataType]:
-    return t.BooleanType if isinstance(value, bool) else t.StringType if isinstance(value, str) else t.NumericType
+    """Return the class of column types that `value` applies to: boolean, string or numeric."""
+    if isinstance(value, bool):
+        return t.BooleanType
+    return t.StringType if isinstance(value, str) else t.NumericType
 
 
 def _of_kind(columns: Iterable[Expr], value: Scalar) -> list[Ref]:
@@ -140,6 +157,7 @@ def _of_kind(columns: Iterable[Expr], value: Scalar) -> list[Ref]:
 
 
 def _replacements(old: Any, new: Any) -> dict[Scalar, Scalar | None]:
+    """Check the arguments of `replace`, and return them as a dict from old values to new ones."""
     if not isinstance(old, Mapping):
         if new is NOT_GIVEN:
             raise PySparkTypeError("Give `value`, unless `to_replace` is a dict.", "ARGUMENT_REQUIRED")

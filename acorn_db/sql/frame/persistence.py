@@ -1,4 +1,4 @@
-"""`cache()` and its kin. None is needed for speed: the cache notices what a program comes back to."""
+"""`cache()`, `persist()` and checkpoints. None is needed for speed: the cache detects repeated work by itself."""
 
 from __future__ import annotations
 
@@ -12,8 +12,10 @@ from acorn_db.sql.frame.storage_level import StorageLevel
 
 
 class Persistence(Actions):
+    """The methods of `DataFrame` that store its rows."""
+
     def cache(self) -> Self:
-        """Keep the rows from the next action on, whatever becomes of their files, until a write or a refresh."""
+        """Store the rows at the next action, and keep them until a write or a refresh, even if their files change."""
         return self.persist()
 
     def persist(self, storageLevel: StorageLevel = StorageLevel.MEMORY_AND_DISK_DESER) -> Self:
@@ -34,7 +36,7 @@ class Persistence(Actions):
         return self.sparkSession._engine.hint_on(self._relation.plan) is not None
 
     def checkpoint(self, eager: bool = True) -> Self:
-        """Freeze the rows, now or at the next action. Unlike cached rows they are never renewed."""
+        """Materialise the rows, now or at the next action. Unlike cached rows, they are never refreshed."""
         frozen = Checkpoint(self._relation.plan, uuid.uuid4().hex)
         plan = self.sparkSession._engine.freeze(frozen) if eager else frozen
         return type(self)(Relation(plan, self._relation.attributes), self.sparkSession)

@@ -1,4 +1,4 @@
-"""Steps that change the shape of a frame: columns to rows, rows to columns, or columns to a schema."""
+"""Transformations that reshape a frame: columns to rows, rows to columns, or columns to fit a schema."""
 
 from __future__ import annotations
 
@@ -28,20 +28,22 @@ _MAX_TRANSPOSED = "spark.sql.transposeMaxValues"
 def unpivot(
     df: DataFrame, ids: Columns, values: Columns | None, variableColumnName: str, valueColumnName: str
 ) -> DataFrame:
-    """Give a row for each of `values`, or each column that is not among `ids`, with its name and its value."""
-    turned = None if values is None else as_columns(spread((values,)))
+    """Turn each column of `values` (by default, each that is not in `ids`) into a row with its name and value."""
+    value_columns = None if values is None else as_columns(spread((values,)))
     names = variableColumnName, valueColumnName
-    return df._next(unpivoting.unpivot(df._context, df._relation, as_columns(spread((ids,))), turned, names))
+    return df._next(unpivoting.unpivot(df._context, df._relation, as_columns(spread((ids,))), value_columns, names))
 
 
 def transpose(df: DataFrame, indexColumn: ColumnOrName | None = None) -> DataFrame:
-    """Swap rows and columns, now. The values of `indexColumn`, or of the first column, become the names."""
+    """Swap rows and columns, running a query now. The values of `indexColumn`, or of the first column, become names."""
     source = df._relation
     identity = (df if indexColumn is None else df.select(indexColumn))._relation.attributes[0].identity
-    at_index = [at for at, attribute in enumerate(source.attributes) if attribute.identity == identity]
-    if not at_index:
+    index_positions = [at for at, attribute in enumerate(source.attributes) if attribute.identity == identity]
+    if not index_positions:
         raise AnalysisException("The index must be one of the frame's columns.", "TRANSPOSE_INVALID_INDEX_COLUMN")
-    chosen = df._next(source.keeping([at_index[0], *(at for at in range(len(source.names)) if at not in at_index)]))
+    chosen = df._next(
+        source.keeping([index_positions[0], *(at for at in range(len(source.names)) if at not in index_positions)])
+    )
     index, *fields = chosen.schema
     if not isinstance(index.dataType, t.AtomicType):
         raise AnalysisException("The index must hold plain values.", "TRANSPOSE_INVALID_INDEX_COLUMN")
@@ -61,6 +63,7 @@ def transpose(df: DataFrame, indexColumn: ColumnOrName | None = None) -> DataFra
 
 
 def _lossless_type(types: Sequence[t.DataType], df: DataFrame) -> t.DataType:
+    """Return the common type of `types`. Raise an error if there is none, or if it would change a decimal type."""
     common = common_type(types, df._context.eval_mode, mix_text=False)
     decimals = {kind for kind in types if isinstance(kind, t.DecimalType)}
     if common is None or decimals - {common}:
@@ -97,12 +100,12 @@ def col_regex(df: DataFrame, colName: str) -> Column:
 
 
 def zip_with_index(df: DataFrame, indexColName: str = "index") -> DataFrame:
-    """Add a last column that counts the rows from 0."""
+    """Append a column that numbers the rows from 0."""
     rows = df._relation
     numbered = project(rows.plan, [*rows.plan.columns, RowPosition()])
     return df._next(rows.then(numbered, [*rows.attributes, Attribute(indexColName)]))
 
 
 def zip_columns(df: DataFrame, other: DataFrame) -> DataFrame:
-    """The columns of two frames side by side. Both must come from one frame, by steps that only compute columns."""
+    """Put two frames' columns side by side. Both must derive from one frame, by steps that only compute columns."""
     return df._next(set_operations.side_by_side(df._relation, other._relation))

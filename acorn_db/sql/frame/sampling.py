@@ -1,4 +1,4 @@
-"""Random choices of rows. With a seed they are the rows that Spark chooses from one partition."""
+"""Random sampling of rows. With a seed, the rows are those that Spark samples from a single partition."""
 
 from __future__ import annotations
 
@@ -25,7 +25,10 @@ if TYPE_CHECKING:
 def sample(
     df: DataFrame, withReplacement: float | bool | None = None, fraction: float | None = None, seed: int | None = None
 ) -> DataFrame:
-    """Take each row with the chance `fraction`, or that many times on average. `withReplacement` may be left out."""
+    """Keep each row with probability `fraction` or, with replacement, that many times on average.
+
+    `withReplacement` may be left out, in which case the other positional arguments move up by one.
+    """
     if isinstance(withReplacement, float):
         withReplacement, fraction, seed = False, withReplacement, seed if fraction is None else int(fraction)
     if not isinstance(withReplacement, bool | None) or not isinstance(fraction, float):
@@ -38,6 +41,7 @@ def sample(
 
 
 def _with_replacement(df: DataFrame, mean: float, seed: int) -> DataFrame:
+    """Repeat each row a number of times that is drawn from a Poisson distribution with this mean."""
     if mean >= MAX_MEAN:
         raise unsupported(f"a sample with a fraction of {MAX_MEAN} or more", "Take the union of smaller ones.")
     rows, eval_mode = df._relation.plan, df._context.eval_mode
@@ -48,7 +52,7 @@ def _with_replacement(df: DataFrame, mean: float, seed: int) -> DataFrame:
 
 
 def sample_by(df: DataFrame, col: ColumnOrName, fractions: Mapping[Any, float], seed: int | None = None) -> DataFrame:
-    """Take each row with the chance that `fractions` gives for its value of `col`, or else not at all."""
+    """Keep each row with the probability that `fractions` gives for its value of `col`, or 0 if it gives none."""
     if not isinstance(fractions, dict):
         raise PySparkTypeError(f"`fractions` must be a dict, not {type(fractions).__name__}.", "NOT_EXPECTED_TYPE")
     if not all(isinstance(key, float | int | str) for key in fractions):
@@ -56,17 +60,17 @@ def sample_by(df: DataFrame, col: ColumnOrName, fractions: Mapping[Any, float], 
     if not all(0 <= float(share) <= 1 for share in fractions.values()):
         raise IllegalArgumentException(f"Each fraction must be from 0 to 1, but they are {fractions}.")
     stratum = as_column(col)
-    chances = tuple((s.Apply("=", (stratum, as_value(key))), s.Value(float(f))) for key, f in fractions.items())
-    return df.filter(rand(seed) < (Column(s.When(chances, s.Value(0.0))) if chances else 0.0))
+    branches = tuple((s.Apply("=", (stratum, as_value(key))), s.Value(float(f))) for key, f in fractions.items())
+    return df.filter(rand(seed) < (Column(s.When(branches, s.Value(0.0))) if branches else 0.0))
 
 
 def random_split(df: DataFrame, weights: Sequence[float], seed: int | None = None) -> list[DataFrame]:
-    """Put each row in one of several frames, with chances in proportion to `weights`."""
+    """Assign each row to one of several frames, with probabilities proportional to `weights`."""
     if any(weight < 0 for weight in weights):
         raise PySparkValueError(f"A weight cannot be negative, but they are {weights}.", "VALUE_NOT_POSITIVE")
     if not (total := sum(weights)) > 0:
         raise IllegalArgumentException("At least one weight must be above 0.")
-    # Spark sorts each partition first, and a seed gives its rows only in that order.
+    # Spark sorts each partition first, and a seed selects the same rows as Spark only in that order.
     rows = df._relation.plan
     keys = tuple(SortKey(column, True, True) for column in rows.columns if not holds_map(column.type))
     in_order = df._next(df._relation.then(Sort(rows, keys))) if keys else df.checkpoint(eager=False)

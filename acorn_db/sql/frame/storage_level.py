@@ -8,7 +8,10 @@ from typing import ClassVar
 
 @dataclass(frozen=True)
 class StorageLevel:
-    """Accepted and reported. Every level is a DuckDB table, which spills to disk when memory is short."""
+    """A storage level, which is only recorded and reported.
+
+    At every level the rows are in a DuckDB table, which spills to disk when memory is short.
+    """
 
     useDisk: bool
     useMemory: bool
@@ -31,8 +34,15 @@ class StorageLevel:
         return f"StorageLevel({', '.join(map(str, vars(self).values()))})"
 
     def __str__(self) -> str:
-        places = "Disk " * self.useDisk + "Memory " * self.useMemory + "OffHeap " * self.useOffHeap
-        return f"{places}{'Deserialized' if self.deserialized else 'Serialized'} {self.replication}x Replicated"
+        words = []
+        if self.useDisk:
+            words.append("Disk")
+        if self.useMemory:
+            words.append("Memory")
+        if self.useOffHeap:
+            words.append("OffHeap")
+        words.append("Deserialized" if self.deserialized else "Serialized")
+        return f"{' '.join(words)} {self.replication}x Replicated"
 
 
 StorageLevel.NONE = StorageLevel(False, False, False, False)

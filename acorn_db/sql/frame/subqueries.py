@@ -1,4 +1,4 @@
-"""Frames as parts of other queries, whose columns they may read through `Column.outer()`."""
+"""Frames as subqueries, which may read the enclosing query's columns through `Column.outer()`."""
 
 from __future__ import annotations
 
@@ -20,23 +20,23 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 
-_STEPS = frozenset(
+_DEFERRABLE_METHODS = frozenset(
     """agg alias avg count crossJoin cube distinct drop dropDuplicates drop_duplicates dropna exceptAll fillna filter
     groupBy groupby hint intersect intersectAll join lateralJoin limit max mean min offset orderBy replace rollup
     select selectExpr sort subtract sum toDF union unionAll unionByName where withColumn withColumnRenamed withColumns
     withColumnsRenamed""".split()
 )
-_OF_GROUPS = ("avg", "count", "max", "mean", "min", "sum")
-_GROUPING = ("cube", "groupBy", "groupby", "rollup")
+_GROUPED_DATA_METHODS = ("avg", "count", "max", "mean", "min", "sum")
+_GROUPING_METHODS = ("cube", "groupBy", "groupby", "rollup")
 
 
 def scalar(df: DataFrame) -> Column:
-    """The frame's one value, or NULL if it has no row."""
+    """Return a scalar subquery: the frame's one value, or NULL if it has no row."""
     return Column(s.Query(SubqueryKind.SCALAR, df._relation))
 
 
 def exists(df: DataFrame) -> Column:
-    """Whether the frame has a row."""
+    """Return an EXISTS subquery, which is true if the frame has a row."""
     return Column(s.Query(SubqueryKind.EXISTS, df._relation))
 
 
@@ -80,7 +80,7 @@ def nearest_by_join(
 def may_read_outer(
     step: Callable[Concatenate[DataFrame, P], DataFrame],
 ) -> Callable[Concatenate[DataFrame, P], DataFrame]:
-    """Put off a step that reads a column of an enclosing query, until that query is known."""
+    """Decorate a frame method so that, if it reads an outer column, analysis waits for the enclosing query."""
 
     @functools.wraps(step)
     def now_or_later(df: DataFrame, /, *args: P.args, **kwargs: P.kwargs) -> DataFrame:
@@ -93,12 +93,15 @@ def may_read_outer(
 
 
 class _Correlated:
-    """Stands for a frame that cannot be analysed alone. It notes its steps, and takes them inside each outer query."""
+    """A correlated subquery, which cannot be analysed alone.
+
+    It records the methods that are called on it, and replays them inside each enclosing query.
+    """
 
     def __init__(
-        self, start: DataFrame, steps: tuple[tuple[str, tuple[Any, ...], dict[str, Any]], ...], why: AnalysisException
+        self, start: DataFrame, steps: tuple[tuple[str, tuple[Any, ...], dict[str, Any]], ...], cause: AnalysisException
     ) -> None:
-        self._start, self._steps, self._why = start, steps, why
+        self._start, self._steps, self._cause = start, steps, cause
         self._relation = Deferred(self._analyse)
 
     scalar = scalar
@@ -107,15 +110,18 @@ class _Correlated:
     def __getattr__(self, name: str) -> Callable[..., _Correlated]:
         if name.startswith("_"):
             raise AttributeError(name)
-        if name not in _STEPS or (name in _OF_GROUPS and self._steps[-1][0] not in _GROUPING):
+        if name not in _DEFERRABLE_METHODS or (
+            name in _GROUPED_DATA_METHODS and self._steps[-1][0] not in _GROUPING_METHODS
+        ):
             raise AnalysisException(
-                f"{self._why.args[0]} A frame that reads an outer column has no `{name}` of its own. "
+                f"{self._cause.args[0]} A frame that reads an outer column has no `{name}` of its own. "
                 "Use it through scalar(), exists(), isin() or lateralJoin().",
-                self._why.getCondition(),
+                self._cause.getCondition(),
             )
-        return lambda *args, **kwargs: _Correlated(self._start, (*self._steps, (name, args, kwargs)), self._why)
+        return lambda *args, **kwargs: _Correlated(self._start, (*self._steps, (name, args, kwargs)), self._cause)
 
     def _analyse(self, context: Context) -> Relation:
+        """Replay the recorded calls in the enclosing query's `context`."""
         result: Any = self._start
         for name, args, kwargs in self._steps:
             if isinstance(result, type(self._start)):

@@ -36,7 +36,10 @@ _Declared = DataType | list[str]
 def local_table(
     data: Any, schema: DataType | str | Sequence[str] | None, *, verify: bool, zone: str
 ) -> tuple[pa.Table, StructType]:
-    """The data in storage form, with columns `c0`, `c1`, ..., and its schema. Neither changes if the arguments do."""
+    """Convert `data` to a table in storage form, with columns `c0`, `c1`, ..., and return it with its schema.
+
+    Both are copies, so later changes to the arguments do not affect them.
+    """
     declared = _declared(schema)
     pandas = sys.modules.get("pandas")
     if pandas is not None and isinstance(data, pandas.DataFrame):
@@ -58,13 +61,14 @@ def local_table(
 
 
 def _declared(schema: DataType | str | Sequence[str] | None) -> _Declared:
+    """Normalise the `schema` argument to a type or a list of column names."""
     match schema:
         case None:
             return []
         case str():
-            return _own_copy(parse_type(schema))
+            return _copy_type(parse_type(schema))
         case DataType():
-            return _own_copy(schema)
+            return _copy_type(schema)
         case list() | tuple():
             return list(schema)
     raise errors.PySparkTypeError(
@@ -72,8 +76,8 @@ def _declared(schema: DataType | str | Sequence[str] | None) -> _Declared:
     )
 
 
-def _own_copy(t: DataType) -> DataType:
-    """A type that the caller cannot change in place any more."""
+def _copy_type(t: DataType) -> DataType:
+    """Deep-copy a type, so that the caller cannot change it in place. CHAR and VARCHAR are rejected."""
     match t:
         case T.CharType() | T.VarcharType():
             raise errors.AnalysisException(
@@ -81,17 +85,18 @@ def _own_copy(t: DataType) -> DataType:
                 "UNSUPPORTED_CHAR_OR_VARCHAR_AS_STRING",
             )
         case T.ArrayType(element, contains_null):
-            return T.ArrayType(_own_copy(element), contains_null)
+            return T.ArrayType(_copy_type(element), contains_null)
         case T.MapType(key, value, contains_null):
-            return T.MapType(_own_copy(key), _own_copy(value), contains_null)
+            return T.MapType(_copy_type(key), _copy_type(value), contains_null)
         case StructType(fields):
             return StructType(
-                StructField(f.name, _own_copy(f.dataType), f.nullable, copy.deepcopy(f.metadata)) for f in fields
+                StructField(f.name, _copy_type(f.dataType), f.nullable, copy.deepcopy(f.metadata)) for f in fields
             )
     return t
 
 
 def _renamed(schema: StructType, names: list[str]) -> StructType:
+    """Return `schema` with its first columns renamed to `names`."""
     if len(names) > len(schema):
         raise errors.PySparkIndexError(f"There are {len(names)} names for {len(schema)} columns.")
     names = names + schema.names[len(names) :]
@@ -147,7 +152,7 @@ def _arrow_schema(fields: pa.Schema) -> StructType:
 
 
 def _detached(array: pa.Array) -> pa.Array:
-    """A copy. Arrow shares the memory of NumPy arrays, to which their owner may still write."""
+    """Copy an array, as Arrow shares the memory of NumPy arrays and their owner may still write to them."""
     return pa.concat_arrays([array])
 
 
@@ -163,7 +168,7 @@ def _numpy_table(data: npt.NDArray[Any], declared: _Declared) -> pa.Table:
 
 
 def _from_pandas(frame: pd.DataFrame, declared: _Declared, verify: bool, zone: str) -> tuple[pa.Table, StructType]:
-    """Like Spark, convert whole columns with Arrow, and go row by row if that fails."""
+    """Convert a pandas frame as Spark does: by whole columns with Arrow, or row by row if that fails."""
     if declared == []:
         declared = [str(label) for label in frame.columns]
     columns = [column for _, column in frame.items()]
@@ -194,10 +199,11 @@ def _from_pandas_columns(
 
 
 def _python_values(column: pd.Series, kind: DataType | None, zone: str) -> list[Any]:
+    """Convert a pandas column to Python values, for the row-by-row path."""
     values: list[Any] = column.tolist()
     if column.dtype.kind not in "Mm":
         return values
-    # Only NumPy's own times give None for NaT. In text, that of any other column shows.
+    # NaT becomes None, except that a zoned timestamp or a timedelta that is read as a string becomes "NaT".
     is_numpy = column.dtype.kind == "M" and column.dt.tz is None
     missing = "NaT" if kind == T.STRING and not is_numpy else None
     present = column.notna().tolist()
@@ -208,5 +214,6 @@ def _python_values(column: pd.Series, kind: DataType | None, zone: str) -> list[
 
 
 def _instant(value: pd.Timestamp, zone: tzinfo | None) -> datetime:
+    """Convert a pandas timestamp to a datetime, placing a naive one in `zone`."""
     moment: datetime = value.to_pydatetime(warn=False)
     return moment if moment.tzinfo else moment.replace(tzinfo=zone)

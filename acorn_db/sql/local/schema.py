@@ -20,7 +20,7 @@ from acorn_db.datatypes.classes import ArrayType, DataType, MapType, StructField
 from acorn_db.datatypes.convert.python import field_columns
 from acorn_db.datatypes.variant import VariantVal
 
-_ATOMS: dict[type, DataType] = {
+_ATOMIC_TYPES: dict[type, DataType] = {
     bool: T.BOOLEAN,
     int: T.LONG,
     float: T.DOUBLE,
@@ -67,6 +67,7 @@ _ACCEPTED: dict[type, set[type]] = {
 
 
 def infer_schema(rows: Sequence[Any]) -> StructType:
+    """Infer the schema of `rows`, or raise PySpark's error if a type is unknown or the values conflict."""
     if not rows:
         raise errors.PySparkValueError("Can not infer schema from an empty dataset.", "CANNOT_INFER_EMPTY_SCHEMA")
     for kind, row in _examples(rows).items():
@@ -91,6 +92,7 @@ def _examples(values: Sequence[Any]) -> dict[type, Any]:
 
 
 def _is_record(value: Any) -> bool:
+    """Whether `value` can be a row or a struct."""
     return isinstance(value, tuple | list | dict) or hasattr(value, "__dict__")
 
 
@@ -103,6 +105,7 @@ def _struct_type(records: Sequence[Any]) -> StructType:
 
 
 def _by_field_names(records: Sequence[Any]) -> dict[tuple[str, ...], Sequence[Any]]:
+    """Group the records by their field names."""
     if set(map(type, records)) <= {tuple, list} and len(set(map(len, records))) == 1:
         return {_field_names(records[0]): records}
     groups: dict[tuple[str, ...], Any] = {}
@@ -119,19 +122,20 @@ def _field_names(record: Any) -> tuple[str, ...]:
 
 
 def _common_type(values: Sequence[Any], field: str) -> DataType:
-    outlines = [_outline(value, field) for value in _examples(values).values() if value is not None]
-    if not outlines:
+    """Infer the one type that holds all of `values`. `field` names the column in errors."""
+    shallow_types = [_shallow_type(value, field) for value in _examples(values).values() if value is not None]
+    if not shallow_types:
         return T.NULL
-    outline = reduce(lambda a, b: _merged(a, b, field), outlines)
-    if isinstance(outline, T.AtomicType):
-        return outline
+    shallow = reduce(lambda a, b: _merged(a, b, field), shallow_types)
+    if isinstance(shallow, T.AtomicType):
+        return shallow
     try:
-        return _nested_type(outline, values, field)
+        return _nested_type(shallow, values, field)
     except errors.PySparkTypeError as error:
         if error.getCondition() != "CANNOT_MERGE_TYPE":
             raise
         conflict = error
-    # PySpark names a conflict inside one value differently from one between values.
+    # PySpark raises one error for a conflict inside a value, and another for a conflict between values.
     if len(values) == 1:
         raise errors.PySparkTypeError(
             f"Unable to infer the type of the field `{field}`.", "CANNOT_INFER_TYPE_FOR_FIELD"
@@ -141,9 +145,10 @@ def _common_type(values: Sequence[Any], field: str) -> DataType:
     raise conflict
 
 
-def _nested_type(outline: DataType, values: Sequence[Any], field: str) -> DataType:
+def _nested_type(shallow: DataType, values: Sequence[Any], field: str) -> DataType:
+    """Complete a struct, map or array type by inferring the types of its parts from `values`."""
     present = [value for value in values if value is not None]
-    match outline:
+    match shallow:
         case StructType():
             return _struct_type(present)
         case MapType():
@@ -154,11 +159,11 @@ def _nested_type(outline: DataType, values: Sequence[Any], field: str) -> DataTy
     return ArrayType(_common_type(list(chain.from_iterable(present)), field))
 
 
-def _outline(value: Any, field: str) -> DataType:
-    """The type of a value, without looking at its parts."""
+def _shallow_type(value: Any, field: str) -> DataType:
+    """Return the type of a value without inspecting its elements or fields."""
     match value:
-        case _ if type(value) in _ATOMS:
-            return _ATOMS[type(value)]
+        case _ if type(value) in _ATOMIC_TYPES:
+            return _ATOMIC_TYPES[type(value)]
         case dict():
             return MapType(T.NULL, T.NULL)
         case list():
@@ -177,6 +182,7 @@ def _outline(value: Any, field: str) -> DataType:
 
 
 def _merged(a: DataType, b: DataType, field: str) -> DataType:
+    """Merge two shallow types. A string merges with any atomic type; other differences are errors."""
     if type(a) is type(b):
         return a
     if T.STRING in (a, b) and isinstance(a, T.AtomicType) and isinstance(b, T.AtomicType):
@@ -201,7 +207,9 @@ def verify_values(values: Sequence[Any], t: DataType, nullable: bool = True, whe
     """Raise PySpark's error unless each value is of type `t`. `where` names the place, and is empty for whole rows."""
     examples = _examples(values)
     if not nullable and (NoneType in examples or any(type(v) is Decimal and v.is_nan() for v in values)):
-        raise _refusal(errors.PySparkValueError, "FIELD_NOT_NULLABLE", where, "It is not nullable, but got None.")
+        raise _verification_error(
+            errors.PySparkValueError, "FIELD_NOT_NULLABLE", where, "It is not nullable, but got None."
+        )
     if NoneType in examples:
         del examples[NoneType]
         values = [value for value in values if value is not None]
@@ -210,7 +218,7 @@ def verify_values(values: Sequence[Any], t: DataType, nullable: bool = True, whe
     for kind, value in examples.items():
         if not (_is_record(value) if isinstance(t, StructType) else kind in _ACCEPTED.get(type(t), ())):
             problem = f"{t} can not accept object {value!r} in type {kind}."
-            raise _refusal(errors.PySparkTypeError, "FIELD_DATA_TYPE_UNACCEPTABLE", where, problem)
+            raise _verification_error(errors.PySparkTypeError, "FIELD_DATA_TYPE_UNACCEPTABLE", where, problem)
     match t:
         case T.IntegralType():
             _verify_range(values, t, where)
@@ -238,11 +246,12 @@ def _verify_records(records: Sequence[Any], t: StructType, where: str) -> None:
     except errors.IllegalArgumentException:
         length = next(len(r) for r in records if isinstance(r, tuple | list) and len(r) != len(t))
         problem = f"Length of object ({length}) does not match with length of fields ({len(t)})."
-        raise _refusal(errors.PySparkValueError, "FIELD_STRUCT_LENGTH_MISMATCH", where, problem) from None
+        raise _verification_error(errors.PySparkValueError, "FIELD_STRUCT_LENGTH_MISMATCH", where, problem) from None
     inside = f" in {where}" if where else ""
     for field, column in zip(t, columns, strict=True):
         verify_values(column, field.dataType, field.nullable, f"field {field.name}{inside}")
 
 
-def _refusal(kind: type[errors.PySparkException], condition: str, where: str, problem: str) -> Exception:
+def _verification_error(kind: type[errors.PySparkException], condition: str, where: str, problem: str) -> Exception:
+    """Build a verification error. If the place `where` is known, its condition gets the suffix `_WITH_NAME`."""
     return kind(f"{where}: {problem}", f"{condition}_WITH_NAME") if where else kind(problem, condition)

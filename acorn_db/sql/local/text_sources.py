@@ -1,4 +1,4 @@
-"""Records of CSV or JSON that a reader is given in an RDD or a frame, in place of a path."""
+"""CSV or JSON records that are passed to a reader in an RDD or a frame, in place of a path."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def _only_value(row: tuple[str | None]) -> str:
 
 
 def csv_lines(texts: Iterable[str], options: Options) -> Iterator[str]:
-    """Unlike in a file, every later line that equals the header is left out."""
+    """Yield the CSV lines, dropping every later line that equals the header. A file would keep those."""
     has_header, comment, header = options.flag("header"), options.get("comment"), None
     for text in texts:
         if "\n" in text:
