@@ -1,4 +1,4 @@
-"""Plans and expressions in words. A plan has no names, so a column is called after where it comes from."""
+"""Prints plans and expressions as text. Columns in a plan have no names, so each is named after its origin."""
 
 from __future__ import annotations
 
@@ -16,19 +16,23 @@ _LONGEST_EXPRESSION = 200
 _MOST_LINES = 200
 
 
-def _cut(text: str, longest: int) -> str:
+def _truncate(text: str, longest: int) -> str:
     return text if len(text) <= longest else text[: longest - 3] + "..."
 
 
 def expression_text(root: e.Expr, names: Sequence[str]) -> str:
+    """Return an expression as text, truncated if it is long. `names` are those of its input columns."""
     texts: dict[e.Expr, str] = {}
     for expr in e.subexpressions([root]):
         parts = [texts[child] for child in expr.children]
-        texts[expr] = _cut(names[expr.index] if isinstance(expr, e.Ref) else _text(expr, parts), _LONGEST_EXPRESSION)
+        texts[expr] = _truncate(
+            names[expr.index] if isinstance(expr, e.Ref) else _text(expr, parts), _LONGEST_EXPRESSION
+        )
     return texts[root][1:-1] if isinstance(root, e.Compare) and texts[root].endswith(")") else texts[root]
 
 
 def _text(expr: e.Expr, parts: Sequence[str]) -> str:
+    """Return the text of one node, given the texts of its children."""
     listed = ", ".join(parts)
     match expr:
         case e.Literal(int() as days, t.DateType()) if -719162 <= days <= 2932896:
@@ -59,13 +63,16 @@ def _text(expr: e.Expr, parts: Sequence[str]) -> str:
         case e.Over():
             return f"{parts[0]} OVER ({', '.join(parts[1:])})"
         case e.Call(name) | e.AggregateCall(name):
-            return f"{name}({'DISTINCT ' * getattr(expr, 'distinct', False)}{listed})"
+            if getattr(expr, "distinct", False):
+                return f"{name}(DISTINCT {listed})"
+            return f"{name}({listed})"
         case UdfCall(udf) | TranslatedCall(udf):
             return f"{'python' if isinstance(expr, UdfCall) else 'translated'} {udf.name or 'udf'}({listed})"
     return f"{type(expr).__name__.lower()}({listed})"
 
 
 def column_names(plan: p.Plan) -> Sequence[str]:
+    """Return a name for each output column of `plan`."""
     return memoised(plan, _inputs, _names)
 
 
@@ -74,10 +81,11 @@ def _inputs(plan: p.Plan) -> Sequence[p.Plan]:
 
 
 def _names(plan: p.Plan, inputs: Sequence[Sequence[str]]) -> Sequence[str]:
+    """Return the names of one operator's output columns, given the column names of each of its inputs."""
     given = [name for names in inputs for name in names]
 
     def named(exprs: Sequence[e.Expr]) -> list[str]:
-        return [_cut(expression_text(expr, given), _LONGEST_NAME) for expr in exprs]
+        return [_truncate(expression_text(expr, given), _LONGEST_NAME) for expr in exprs]
 
     match plan:
         case p.Scan(schema=schema, partitions=partitions):
@@ -98,11 +106,11 @@ def _names(plan: p.Plan, inputs: Sequence[Sequence[str]]) -> Sequence[str]:
 
 
 def plan_line(plan: p.Plan, inputs: Sequence[Sequence[str]] | None = None) -> str:
-    """One operator, without its inputs."""
+    """Describe one operator, without its inputs. `inputs` overrides the column names of each input."""
     given = [name for names in inputs or map(column_names, plan.inputs) for name in names]
 
     def listed(exprs: Sequence[e.Expr], between: str = ", ") -> str:
-        return _cut(between.join(expression_text(expr, given) for expr in exprs), 4 * _LONGEST_EXPRESSION)
+        return _truncate(between.join(expression_text(expr, given) for expr in exprs), 4 * _LONGEST_EXPRESSION)
 
     match plan:
         case p.Scan(source):
@@ -110,7 +118,10 @@ def plan_line(plan: p.Plan, inputs: Sequence[Sequence[str]] | None = None) -> st
         case p.Values(table):
             return f"Local data, {table.value.num_rows} rows"
         case p.Range(start, stop, step):
-            return f"Range {start} to {stop}" + f" by {step}" * (step != 1)
+            line = f"Range {start} to {stop}"
+            if step != 1:
+                line += f" by {step}"
+            return line
         case p.Stored(name, _, rows):
             return f"Table {name}, {rows} rows"
         case p.Select(sources, predicates, outputs):
@@ -119,37 +130,53 @@ def plan_line(plan: p.Plan, inputs: Sequence[Sequence[str]] | None = None) -> st
         case p.Join(kind, _, _, conditions):
             return f"{kind.value.capitalize()} join on {listed(conditions, ' AND ') or 'true'}"
         case p.Aggregate(_, keys, measures, sets):
-            return f"Aggregate [{listed(measures)}] by [{listed(keys)}]" + f" in {len(sets)} sets" * bool(sets)
+            line = f"Aggregate [{listed(measures)}] by [{listed(keys)}]"
+            if sets:
+                line += f" in {len(sets)} sets"
+            return line
         case p.Limit(_, count, offset):
-            return f"Limit {count}" + f" from {offset}" * bool(offset)
+            return f"Limit {count} from {offset}" if offset else f"Limit {count}"
         case p.SetOperation(intersect, keep_duplicates):
-            return ("Intersect" if intersect else "Except") + " all" * keep_duplicates
+            line = "Intersect" if intersect else "Except"
+            if keep_duplicates:
+                line += " all"
+            return line
         case p.MapBatches(name=name):
             return f"Python operator {name}"
-    return type(plan).__name__ + f" [{listed(plan.expressions)}]" * bool(plan.expressions)
+    line = type(plan).__name__
+    if plan.expressions:
+        line += f" [{listed(plan.expressions)}]"
+    return line
 
 
 def plan_text(root: p.Plan) -> str:
-    """A tree. An operator with several readers is written out once."""
+    """Return a plan as an indented tree. A subplan that several operators read is written out once."""
     lines: list[str] = []
     seen: set[p.Plan] = set()
     pending = [(root, 0)]
     while pending and len(lines) < _MOST_LINES:
         plan, depth = pending.pop()
-        repeated = plan in seen and bool(plan.children)
-        lines.append("  " * depth + plan_line(plan) + " (as above)" * repeated)
+        line = "  " * depth + plan_line(plan)
+        if plan in seen and plan.children:
+            line += " (as above)"
+        else:
+            pending += [(child, depth + 1) for child in reversed(plan.children)]
+        lines.append(line)
         seen.add(plan)
-        pending += [] if repeated else [(child, depth + 1) for child in reversed(plan.children)]
     return "\n".join([*lines, "..."] if pending else lines)
 
 
 def applied_text(plan: p.Plan, tables: Mapping[p.Plan, Sequence[str]]) -> str:
-    """The operators of `plan` above `tables`, whose columns have the given names, in the order that they run."""
+    """Describe the operators of `plan` above `tables`, in the order that they run.
+
+    `tables` maps each of those subplans to its column names.
+    """
     names: dict[p.Plan, Sequence[str]] = {}
     steps = []
     for operator in p.operators(plan):
         inputs = [names[source] for source in operator.inputs]
         names[operator] = tables.get(operator) or _names(operator, inputs)
         is_identity = isinstance(operator, p.Select) and operator.expressions == operator.inputs[0].columns
-        steps += [plan_line(operator, inputs)] if operator.inputs and not is_identity else []
+        if operator.inputs and not is_identity:
+            steps.append(plan_line(operator, inputs))
     return ", then ".join(steps) or "nothing"

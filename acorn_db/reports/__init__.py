@@ -1,1 +1,1 @@
-"""What users read about their queries."""
+"""Reports on queries: the text of `explain()`, session reports, profiles of event logs and the cache listing."""

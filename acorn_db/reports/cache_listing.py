@@ -11,6 +11,7 @@ from acorn_db.reports.html import count, duration, size
 
 
 def listing(folder: Folder) -> str:
+    """Return a description of each entry in the cache folder, followed by the totals."""
     texts, total = [], 0
     for entry in folder:
         # Another process may remove it meanwhile.
@@ -22,6 +23,7 @@ def listing(folder: Folder) -> str:
 
 
 def _contents(entry: OnDisk) -> str:
+    """Describe an entry's rows, input files and plan, or say why it cannot be read."""
     try:
         found = entry.description()
         if found is None:

@@ -1,4 +1,4 @@
-"""What a report says, as plain data. This is the JSON format, and all that the page is drawn from."""
+"""Builds a report's contents as plain data. This is the JSON format, and the only input of the HTML page."""
 
 from __future__ import annotations
 
@@ -19,10 +19,11 @@ from acorn_db.ir.printing import plan_text
 Json: TypeAlias = dict[str, Any]
 
 FORMAT_VERSION = 1
-"""Raised when a field goes or changes its meaning, but not when one is added."""
+"""Incremented when a field is removed or changes its meaning, but not when one is added."""
 
 
 def contents(engines: Sequence[Engine]) -> Json:
+    """Return the report for `engines`, with one session for each."""
     versions = {name: importlib.metadata.version(name) for name in ("acorn-db", "duckdb", "z3-solver")}
     return {
         "format_version": FORMAT_VERSION,
@@ -32,6 +33,7 @@ def contents(engines: Sequence[Engine]) -> Json:
 
 
 def _session(engine: Engine) -> Json:
+    """Return one session's totals, UDFs, queries and cache entries."""
     with engine.paused() as entries:
         totals = engine.totals
         first = totals.queries - len(engine.history) + 1
@@ -50,6 +52,7 @@ def _session(engine: Engine) -> Json:
 
 
 def _udf(function: FunctionTotals) -> Json:
+    """Return one UDF's source, row counts and translations."""
     translations = list(function.translations.values())
     latest = translations[-1]
     return {
@@ -79,11 +82,12 @@ def _obstacle(obstacle: Obstacle, sources: Mapping[str, list[str]]) -> Json:
 
 
 def _lines_from(sources: Mapping[str, list[str]], file: str | None, line: int | None) -> list[str]:
+    """Return the source lines of `file` from `line` on, or none if the location is unknown."""
     return sources[file][line - 1 :] if file and line else []
 
 
 def _definition(lines: list[str]) -> str | None:
-    """The `def` or lambda with which `lines` start."""
+    """Return the text of the `def` or lambda with which `lines` start."""
     try:
         return "".join(inspect.getblock(lines)).rstrip() or None
     except (tokenize.TokenError, SyntaxError):
@@ -101,7 +105,7 @@ def _query(number: int, query: QueryContext) -> Json:
         "execution_seconds": record.execution_seconds,
         "files_read": record.files_read,
         "python_rows": record.python_rows,
-        "udfs": list(dict.fromkeys(use.udf.name for use in query.udf_outcomes)),
+        "udfs": list(dict.fromkeys(outcome.udf.name for outcome in query.udf_outcomes)),
         "cache_hits": [asdict(hit) for hit in record.cache_hits],
         "cache_misses": [asdict(miss) for miss in record.cache_misses],
     }

@@ -9,6 +9,7 @@ from acorn_db.ir.printing import plan_text
 
 
 def explanation(query: QueryContext, sql: str) -> str:
+    """Return the text of `explain()`: the plan, the UDFs, the cache hits and misses, and the SQL."""
     record = query.record
     cache = [*(f"hit, {hit}" for hit in record.cache_hits), *(f"miss, {miss}" for miss in record.cache_misses)]
     sections = {
@@ -21,14 +22,18 @@ def explanation(query: QueryContext, sql: str) -> str:
 
 
 def verdict_text(udf: Translation) -> str:
+    """Describe whether a UDF runs as SQL or in Python, and why."""
     heading = f"{udf.name}({', '.join(udf.inputs)})" + (f" at {udf.file}:{udf.line}" if udf.file else "")
     if not udf.proved:
-        tried = f"\n  tried because: {udf.decision}" * (udf.decision != udf.reason)
-        return f"{heading} runs in Python\n  because: {udf.reason}{tried}"
+        text = f"{heading} runs in Python\n  because: {udf.reason}"
+        if udf.decision != udf.reason:
+            text += f"\n  tried because: {udf.decision}"
+        return text
     details = [
         f"translated because: {udf.decision}",
         f"SQL: {udf.sql}",
         f"guard: {udf.guard}; other rows run in Python" if udf.guard else "guard: none, every row runs as SQL",
-        *([f"assumed: {'; '.join(udf.assumptions)}"] if udf.assumptions else []),
     ]
+    if udf.assumptions:
+        details.append(f"assumed: {'; '.join(udf.assumptions)}")
     return f"{heading} is proved\n" + textwrap.indent("\n".join(details), "  ")

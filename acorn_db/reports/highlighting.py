@@ -1,4 +1,7 @@
-"""Python and SQL cut into lines and coloured pieces. The pieces are plain text, which the page escapes."""
+"""Syntax highlighting: splits Python and SQL into lines of tokens.
+
+The tokens are plain text, which the page escapes.
+"""
 
 from __future__ import annotations
 
@@ -22,27 +25,34 @@ _DEEPEST_INDENT = 8
 
 
 class Piece(NamedTuple):
+    """A run of text and its kind of token, which is None for text that is not highlighted."""
+
     kind: str | None
     text: str
 
 
 def python_lines(source: str) -> list[list[Piece]]:
+    """Split Python source, dedented, into lines of highlighted pieces."""
     return _lines(textwrap.dedent(source), _PYTHON)
 
 
 def sql_lines(sql: str) -> list[list[Piece]]:
-    """With each branch of a CASE on a line of its own. Only spaces outside quotes change."""
+    """Split SQL into lines of highlighted pieces.
+
+    Each branch of a CASE gets a line of its own. Only spaces outside quotes change.
+    """
     depth = 0
 
-    def laid_out(found: re.Match[str]) -> str:
+    def break_before_branch(found: re.Match[str]) -> str:
         nonlocal depth
         depth += (found[0] == "CASE") - (found[0] == " END")
         return f"\n{'  ' * min(depth, _DEEPEST_INDENT)}{found[0][1:]}" if found[0].startswith(" ") else found[0]
 
-    return _lines(_SQL_CASES.sub(laid_out, sql), _SQL)
+    return _lines(_SQL_CASES.sub(break_before_branch, sql), _SQL)
 
 
 def _lines(text: str, tokens: re.Pattern[str]) -> list[list[Piece]]:
+    """Split `text` into lines of pieces. A piece's kind is the name of the group of `tokens` that matched it."""
     lines: list[list[Piece]] = [[]]
 
     def add(kind: str | None, piece: str) -> None:

@@ -1,4 +1,4 @@
-"""Sums up a folder of event logs. DuckDB reads them, so that any number fit in bounded memory."""
+"""Summarises a folder of event logs. DuckDB reads them, so that any number of logs fit in bounded memory."""
 
 from __future__ import annotations
 
@@ -115,6 +115,7 @@ _LISTS = {
 
 
 def profile(folder: Path) -> Json:
+    """Return the summary of all event logs under `folder`, as JSON data."""
     if not folder.is_dir():
         raise IllegalArgumentException(f"There is no folder {folder}. Name the one that spark.acorn.eventLog.dir does.")
     files = [file for file in sorted(folder.rglob("*.jsonl")) if file.is_file()]
@@ -125,13 +126,16 @@ def profile(folder: Path) -> Json:
     try:
         with tempfile.TemporaryDirectory(prefix="acorn-db-") as scratch:
             readable = [_without_long_lines(file, Path(scratch, f"{n}.jsonl")) for n, file in enumerate(files)]
-            return _summed([{"filename": str(file)} for file in readable], scratch)
+            return _summarise([{"filename": str(file)} for file in readable], scratch)
     except (duckdb.InvalidInputException, duckdb.IOException, duckdb.ConversionException) as error:
         raise IllegalArgumentException(f"{folder} cannot be read: {str(error).splitlines()[0]}") from None
 
 
 def _without_long_lines(file: Path, copy: Path) -> Path:
-    """DuckDB stops at a very long line. A file with one is read from a copy, where a short foreign line stands in."""
+    """Return `file`, or if it has very long lines, a `copy` in which each is replaced by a short line that is not JSON.
+
+    DuckDB would stop reading at such a line.
+    """
     if file.stat().st_size < _LONGEST_LINE:
         return file
     with file.open("rb") as source:
@@ -147,20 +151,21 @@ def _without_long_lines(file: Path, copy: Path) -> Path:
     return copy
 
 
-def _summed(files: list[dict[str, str]], spill: str) -> Json:
+def _summarise(files: list[dict[str, str]], spill: str) -> Json:
+    """Load the logs into DuckDB and run the summary queries. DuckDB may spill to the folder `spill`."""
     settings: Json = {"memory_limit": _MEMORY, "temp_directory": spill, "preserve_insertion_order": False}
-    with duckdb.connect(config=settings | {"threads": 2, "autoinstall_known_extensions": False}) as database:
-        database.execute("SET TimeZone = 'UTC'")
-        track_progress(database, False)
-        # A line that is no JSON becomes a row of NULLs.
-        database.execute(
+    with duckdb.connect(config=settings | {"threads": 2, "autoinstall_known_extensions": False}) as connection:
+        connection.execute("SET TimeZone = 'UTC'")
+        track_progress(connection, False)
+        # A line that is not JSON becomes a row of NULLs.
+        connection.execute(
             "CREATE TABLE lines AS FROM read_ndjson($1, columns = $2, ignore_errors = true, hive_partitioning = false)",
             [files, _COLUMNS],
         )
-        database.execute(_TABLES)
+        connection.execute(_TABLES)
 
         def rows(query: str) -> list[Json]:
-            return list(database.sql(query).limit(MOST_LISTED).to_arrow_table().to_pylist())
+            return list(connection.sql(query).limit(MOST_LISTED).to_arrow_table().to_pylist())
 
         return {
             "version": VERSION,

@@ -1,4 +1,4 @@
-"""A profile as tables for a terminal."""
+"""Prints a profile as tables in a terminal."""
 
 from __future__ import annotations
 
@@ -16,10 +16,12 @@ _MOST_ROWS = 10
 
 
 def print_profile(profile: Json) -> None:
+    """Print the totals of a profile and the first rows of each of its lists."""
     console = Console(highlight=False, markup=False, emoji=False)
     console.width = console.width if console.is_terminal else 160
 
     def table(headings: str, rows: Iterable[Sequence[object]]) -> None:
+        """Print a table, unless it has no rows. `headings` are separated by `|`."""
         if shown := list(rows)[:_MOST_ROWS]:
             drawn = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
             for heading, value in zip(headings.split("|"), shown[0], strict=True):
@@ -43,14 +45,14 @@ def print_profile(profile: Json) -> None:
     table(
         "Function|Where|Verdict|Rows in Python|Python|Optimisable|Potentially",
         (
-            (f["name"], _place(f), f["verdict"], f["python_rows"], *figures(f, "python", *savings))
+            (f["name"], _location(f), f["verdict"], f["python_rows"], *figures(f, "python", *savings))
             for f in profile["functions"]
         ),
     )
     table(
         "Job|Most Python at|Runs|Native|Python|Optimisable|Potentially",
         (
-            (job["name"], _place(job), job["run_count"], *figures(job, "native", "python", *savings))
+            (job["name"], _location(job), job["run_count"], *figures(job, "native", "python", *savings))
             for job in profile["jobs"]
         ),
     )
@@ -63,11 +65,12 @@ def print_profile(profile: Json) -> None:
     table("An entry missed because|Times", ((miss["reason"], miss["count"]) for miss in cache["misses"]))
 
 
-def _place(row: Json) -> str:
+def _location(row: Json) -> str:
     return f"{row['file']}:{row['line']}" if row["file"] else ""
 
 
 def _cell(value: object) -> Text:
+    """Format a value for a table. A float is a time in seconds, and unprintable characters become `?`."""
     if isinstance(value, int | float):
         return Text(duration(value) if isinstance(value, float) else count(value))
     return Text("".join(character if character.isprintable() else "?" for character in str(value)))

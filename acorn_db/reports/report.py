@@ -13,7 +13,10 @@ from acorn_db.reports.data import contents
 
 
 def destination(path: str | os.PathLike[str]) -> Path:
-    """`path`, checked, and absolute so that a change of the working folder does not move it."""
+    """Check that a report can be written to `path`, and return it as an absolute path.
+
+    A later change of the working folder then does not move the report.
+    """
     file = Path(path).absolute()
     if file.suffix.lower() not in (".html", ".json"):
         raise IllegalArgumentException(f"Cannot tell the format of the report {path}. End its name in .html or .json.")
@@ -27,6 +30,7 @@ def destination(path: str | os.PathLike[str]) -> Path:
 
 
 def write_report(engines: Sequence[Engine], file: Path, title: str | None = None) -> None:
+    """Write the report for `engines` to `file`, as JSON or HTML according to its suffix."""
     report = contents(engines)
     if file.suffix.lower() == ".json":
         text = json.dumps(report, indent=2) + "\n"

@@ -1,4 +1,4 @@
-"""The bytecode of one function, taken out of its surroundings."""
+"""Compiles one function to bytecode, without its enclosing module or function."""
 
 from __future__ import annotations
 
@@ -11,8 +11,11 @@ from types import CodeType
 from acorn_db.scanner.scopes import Function
 
 
-class _Detached(ast.NodeTransformer):
-    """The translator carries out an import that it meets, so none is left. Outer variables become globals."""
+class _Detacher(ast.NodeTransformer):
+    """Removes a function's imports, and turns the variables of enclosing functions into globals.
+
+    The imports must go because the translator executes any import that it meets.
+    """
 
     def __init__(self) -> None:
         self._depth = 0
@@ -33,13 +36,14 @@ class _Detached(ast.NodeTransformer):
 
 
 def compiled(node: Function, file: str) -> CodeType:
+    """Return the code object of a function, compiled without its defaults, decorators and imports."""
     bare = copy.copy(node)
     bare.args = copy.copy(node.args)
     bare.args.defaults, bare.args.kw_defaults = [], [None] * len(node.args.kwonlyargs)
     if isinstance(bare, ast.FunctionDef):
         bare.decorator_list = []
         if any(isinstance(part, ast.Import | ast.ImportFrom | ast.Nonlocal) for part in ast.walk(bare)):
-            bare = _Detached().visit(copy.deepcopy(bare))
+            bare = _Detacher().visit(copy.deepcopy(bare))
     statement = bare if isinstance(bare, ast.FunctionDef) else ast.copy_location(ast.Expr(bare), bare)
     with warnings.catch_warnings(action="ignore"):
         module = compile(ast.Module([statement], []), file, "exec", dont_inherit=True)
@@ -48,6 +52,6 @@ def compiled(node: Function, file: str) -> CodeType:
 
 
 def names_in(code: CodeType) -> set[str]:
-    """The globals that it reads."""
+    """Return the names of the globals that `code` and its nested functions read."""
     own = {instruction.argval for instruction in dis.get_instructions(code) if instruction.opname == "LOAD_GLOBAL"}
     return own.union(*(names_in(inner) for inner in code.co_consts if isinstance(inner, CodeType)))

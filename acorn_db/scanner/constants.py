@@ -1,6 +1,7 @@
-"""The values that a codebase's names would have, as far as its text says.
+"""Static evaluation: works out the values of a codebase's names from the source text alone.
 
-A function is compiled and never called. The only calls made are those of `_CONSTRUCTORS` and of Spark's types.
+The codebase's functions are compiled but never called. The only calls made are those of `_CONSTRUCTORS` and of Spark's
+types.
 """
 
 from __future__ import annotations
@@ -44,6 +45,8 @@ _DEEPEST_CALL = 8
 
 
 class Values:
+    """Evaluates the expressions of one codebase statically. A value that depends on run time is `UNKNOWN`."""
+
     def __init__(self, codebase: Codebase) -> None:
         self._codebase = codebase
         self._depth = 0
@@ -53,11 +56,12 @@ class Values:
         self.definitions: dict[FunctionType, tuple[Function, Scope]] = {}
 
     def of(self, node: ast.AST, scope: Scope) -> Any:
+        """Return the value of `node` in `scope`, or `UNKNOWN` if it cannot be worked out or is too large."""
         try:
             value = self._of(node, scope)
             return UNKNOWN if isinstance(value, range | str | list | tuple) and len(value) > _MOST_ITEMS else value
         except Exception:
-            # The program would have raised here, or a stand-in did not behave as the real thing does.
+            # The program would have raised here, or a placeholder did not behave as the real value does.
             return UNKNOWN
 
     def _of(self, node: ast.AST, scope: Scope) -> Any:
@@ -76,7 +80,7 @@ class Values:
             case ast.UnaryOp(ast.USub(), operand):
                 return -self._plain(operand, scope)
             case ast.BinOp(left, op, right):
-                return _calculated(type(op), self._plain(left, scope), self._plain(right, scope))
+                return _apply_operator(type(op), self._plain(left, scope), self._plain(right, scope))
             case ast.Subscript(container, key):
                 return self._plain(container, scope)[self._plain(key, scope)]
             case ast.Lambda():
@@ -93,11 +97,13 @@ class Values:
         return UNKNOWN
 
     def _known(self, node: ast.AST | None, scope: Scope) -> Any:
+        """Return the value of `node`. Raises ValueError if it is unknown."""
         if node is None or (value := self.of(node, scope)) is UNKNOWN:
             raise ValueError
         return value
 
     def _plain(self, node: ast.AST, scope: Scope) -> Any:
+        """Return the value of `node`. Raises ValueError unless it is plain data."""
         if not is_plain(value := self.of(node, scope)):
             raise ValueError
         return value
@@ -105,34 +111,37 @@ class Values:
     # Names
 
     def named(self, name: str, innermost: Scope, line: int | None = None) -> Any:
+        """Return the value of `name`, looked up from the scope `innermost` outwards, as it is read at `line`."""
         scope: Scope | None = innermost
         while scope is not None:
             if name in scope.given:
                 return scope.given[name]
-            sees = scope is innermost or not isinstance(scope.node, ast.ClassDef)
-            if sees and (binding := scope.binding(name, line if scope is innermost else None)):
+            is_visible = scope is innermost or not isinstance(scope.node, ast.ClassDef)
+            if is_visible and (binding := scope.binding(name, line if scope is innermost else None)):
                 return self._bound(binding, scope)
             for star in reversed(scope.bindings.get("*", ())):
-                if (value := self._starred(star, name, scope)) is not UNKNOWN:
+                if (value := self._from_star_import(star, name, scope)) is not UNKNOWN:
                     return value
             scope = scope.outer
         return getattr(builtins, name, UNKNOWN)
 
     def _bound(self, binding: Binding, scope: Scope) -> Any:
+        """Return the value of a binding, which is evaluated once and kept in its scope."""
         if binding not in scope.values:
             scope.values[binding] = UNKNOWN
             if isinstance(source := binding.source, Imported):
                 module = self._module(source, scope)
                 scope.values[binding] = self._attribute(module, source.member) if source.member else module
             elif isinstance(source, ast.FunctionDef):
-                # It may name itself.
+                # The function may refer to itself, so its name is bound before its globals are evaluated.
                 self.function(source, scope, made=lambda function: scope.values.update({binding: function}))
                 scope.values[binding] = self.of(source, scope)
             elif source is not None:
                 scope.values[binding] = self.of(source, scope)
         return scope.values[binding]
 
-    def _starred(self, star: Binding, name: str, scope: Scope) -> Any:
+    def _from_star_import(self, star: Binding, name: str, scope: Scope) -> Any:
+        """Return the value that an `import *` gives to `name`, or `UNKNOWN`."""
         assert isinstance(star.source, Imported)
         module = self._module(star.source, scope)
         if isinstance(module, Foreign):
@@ -146,18 +155,21 @@ class Values:
             self._searching.remove((scope, star, name))
 
     def _module(self, imported: Imported, scope: Scope) -> Any:
+        """Return the imported module: one of the codebase if there is one, or else a library."""
         own = None
         if imported.level or imported.module.partition(".")[0] not in ("pyspark", *sys.stdlib_module_names):
             own = self._codebase.find(imported.module, imported.level, scope.file)
         return _OwnModule(own, self._member) if own else library(imported.module)
 
     def _member(self, module: Scope, name: str) -> Any:
+        """Return a submodule or a top-level name of one of the codebase's modules."""
         if name not in module.bindings and module.file.stem == "__init__":
             if submodule := self._codebase.at(module.file.parent / name):
                 return _OwnModule(submodule, self._member)
         return self.named(name, module) if module.bindings.keys() & {name, "*"} else UNKNOWN
 
     def _attribute(self, owner: Any, name: str) -> Any:
+        """Return an attribute without running a property. PySpark's types resolve to Acorn DB's own."""
         if owner is UNKNOWN or name.startswith("__"):
             return UNKNOWN
         # A `classmethod` may wrap a property, and then calls it.
@@ -170,6 +182,10 @@ class Values:
     # Functions and classes
 
     def function(self, node: Function, scope: Scope, made: Callable[[Any], None] = lambda _: None) -> FunctionType:
+        """Return the function object for a `def` or lambda, with its defaults and globals evaluated.
+
+        `made` is called with the function before they are evaluated, since they may refer to it.
+        """
         key = Binding(-1, node)
         if key not in scope.values:
             namespace: dict[str, Any] = {"__name__": "__main__", "__builtins__": builtins}
@@ -185,6 +201,7 @@ class Values:
         return typing.cast(FunctionType, scope.values[key])
 
     def decorated(self, node: ast.FunctionDef, scope: Scope, decorators: list[ast.expr]) -> Any:
+        """Return the function of `node` with `decorators` applied."""
         value: Any = self.function(node, scope)
         for written in reversed(decorators):
             maker = self.of(written.func if isinstance(written, ast.Call) else written, scope)
@@ -195,11 +212,12 @@ class Values:
         return value
 
     def _called(self, callee: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
+        """Return the result of a call. Only callees that are known to be harmless are really called."""
         given = [*args, *keywords.values()]
         if name_in_pyspark(callee) == "pure":
             return args[0]
         if isinstance(callee, Foreign):
-            return UNKNOWN if _gives_data(callee) else callee()
+            return UNKNOWN if _returns_plain_data(callee) else callee()
         if callee is functools.partial:
             return functools.partial(args[0], *args[1:], **keywords)
         if isinstance(callee, FunctionType) and callee in self.definitions:
@@ -215,13 +233,14 @@ class Values:
         return callee(*args, **keywords) if is_harmless and all(map(is_plain, given)) else UNKNOWN
 
     def _scope_of_call(self, function: FunctionType, args: list[Any], keywords: dict[str, Any]) -> Scope:
+        """Return the scope of a function's body with its parameters bound to these arguments."""
         node, outer = self.definitions[function]
         bound = inspect.signature(function).bind(*args, **keywords)
         bound.apply_defaults()
         return Scope(outer.file, node, outer, dict(bound.arguments))
 
     def _returned(self, function: FunctionType, args: list[Any], keywords: dict[str, Any]) -> Any:
-        """What a factory or a decorator gives: the expression of its one `return`, read with these arguments."""
+        """Return the result of a factory or a decorator, by evaluating its only `return` with these arguments."""
         scope = self._scope_of_call(function, args, keywords)
         body = scope.node.body
         results = (
@@ -236,7 +255,10 @@ class Values:
             self._depth -= 1
 
     def _class(self, node: ast.ClassDef, outer: Scope) -> Any:
-        """Of the special methods only two are kept. Python itself might call the others."""
+        """Build the class that `node` defines.
+
+        Of its special methods only `__init__` and `__call__` are kept, since Python itself might call the others.
+        """
         scope, bases = Scope(outer.file, node, outer), [self.of(base, outer) for base in node.bases]
         names = [name for name in scope.bindings if not name.startswith("__") or name in ("__init__", "__call__")]
         members = {name: self.named(name, scope) for name in names}
@@ -257,6 +279,7 @@ class Values:
         return made
 
     def _instance(self, cls: type, args: list[Any], keywords: dict[str, Any]) -> Any:
+        """Build an instance of one of the codebase's classes, without running a user's `__init__`."""
         initialiser = inspect.getattr_static(cls, "__init__")
         if initialiser not in self.definitions:
             is_generated = initialiser is object.__init__ or initialiser in self._generated
@@ -267,7 +290,7 @@ class Values:
         return instance
 
     def method(self, name: str, scope: Scope) -> Any:
-        """`self.name`, in a method of a class whose arguments are not known."""
+        """Return the method `self.name` as seen from `scope`, in a class whose constructor arguments are unknown."""
         inner = scope
         while inner.outer is not None and not isinstance(inner.node, ast.ClassDef):
             inner = inner.outer
@@ -283,31 +306,36 @@ class Values:
 
 
 class _OwnModule(ModuleType):
+    """A module of the scanned codebase. Its members are evaluated on demand."""
+
     def __init__(self, scope: Scope, member: Callable[[Scope, str], Any]) -> None:
         super().__init__(scope.file.stem)
-        vars(self)["__getattr__"] = lambda name: _unless_special(name) and member(scope, name)
+
+        def look_up(name: str) -> Any:
+            if name.startswith("__"):
+                raise AttributeError(name)
+            return member(scope, name)
+
+        vars(self)["__getattr__"] = look_up
 
 
 def _unwrapped(member: object) -> object:
+    """Return `member` without any `classmethod` wrappers."""
     while isinstance(member, classmethod):
         member = member.__func__
     return member
 
 
-def _unless_special(name: str) -> bool:
-    if name.startswith("__"):
-        raise AttributeError(name)
-    return True
-
-
 def _set_on_self(initialiser: Scope) -> Iterator[tuple[str, ast.expr]]:
+    """Yield the name and the expression of each `self.name = ...` in an initialiser."""
     for node in initialiser.nodes:
         match node:
             case ast.Assign([ast.Attribute(ast.Name("self"), name)], value):
                 yield name, value
 
 
-def _calculated(op: type[ast.operator], left: Any, right: Any) -> Any:
+def _apply_operator(op: type[ast.operator], left: Any, right: Any) -> Any:
+    """Apply a binary operator. Multiplication, division and powers are limited to numbers of moderate size."""
     if op in _ARITHMETIC:
         return _ARITHMETIC[op](left, right)
     if not all(isinstance(side, int | float | decimal.Decimal) and abs(float(side)) < 1e30 for side in (left, right)):
@@ -322,6 +350,6 @@ def _exports(module: str, name: str) -> bool:
     return module in ("sql", "sql.types") and hasattr(spark_types, name) and name[0].isupper()
 
 
-def _gives_data(callee: Foreign) -> bool:
+def _returns_plain_data(callee: Foreign) -> bool:
     """Whether the result is likely to be plain data, such as a setting, and not an object such as a model."""
     return callee.__name__.startswith(("pyspark.", "sys.", "yaml.", "tomllib.", "configparser.", "argparse.", "csv."))

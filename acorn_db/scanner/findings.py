@@ -1,4 +1,4 @@
-"""All that a scan finds, as JSON and as text."""
+"""Runs a scan, and gives its findings as JSON data and as text."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 from acorn_db.scanner.constants import Values
 from acorn_db.scanner.scopes import Codebase, Imported, Scope
 from acorn_db.scanner.sources import Skipped
-from acorn_db.scanner.translatability import judged
+from acorn_db.scanner.translatability import assess
 from acorn_db.scanner.udf_sites import Site, sites_in
 from acorn_db.scanner.unsupported_api import lacking_in
 from acorn_db.translators.refusal import Blocker
@@ -21,6 +21,7 @@ Json = dict[str, Any]
 
 
 def findings(root: Path) -> Json:
+    """Scan the code under `root`, and return its UDFs, the unsupported features it uses and the files skipped."""
     # Folding a constant may warn, as `numpy.mean([])` does.
     with warnings.catch_warnings(action="ignore"):
         return _findings(root)
@@ -33,44 +34,48 @@ def _findings(root: Path) -> Json:
     lacking: list[Json] = []
     for file in codebase.files:
         module = codebase.module(file)
-        stars = any(b.source == Imported("pyspark.sql.functions", 0, "*") for b in module.bindings.get("*", ()))
+        has_star_import = any(
+            b.source == Imported("pyspark.sql.functions", 0, "*") for b in module.bindings.get("*", ())
+        )
         try:
             for scope in module.with_inner():
                 udfs += [found for site in sites_in(scope, values) if (found := _udf(site, values)) not in udfs[-8:]]
-                found_lacking = lacking_in(scope, values, stars) if _may_use_spark(module) else ()
+                found_lacking = lacking_in(scope, values, has_star_import) if _may_use_spark(module) else ()
                 lacking += [{"feature": feature, "file": str(file), "line": line} for feature, line in found_lacking]
         except (SyntaxError, RecursionError) as error:
             codebase.skipped.append(Skipped(str(file), f"a function in it does not compile: {error}"))
     return {
         "version": VERSION,
         "files": len(codebase.files),
-        "udfs": sorted(udfs, key=_by_place),
-        "lacking": sorted(lacking, key=_by_place),
+        "udfs": sorted(udfs, key=_by_location),
+        "lacking": sorted(lacking, key=_by_location),
         "skipped": list(map(asdict, codebase.skipped)),
     }
 
 
 def _may_use_spark(module: Scope) -> bool:
+    """Whether a module imports PySpark, Delta or AWS Glue, or uses the name `spark`."""
     sources = [binding.source for bindings in module.bindings.values() for binding in bindings]
     imports = [source.module for source in sources if isinstance(source, Imported)]
     names = (getattr(node, "id", None) for node in module.nodes)
     return any(name.startswith(("pyspark", "delta", "awsglue")) for name in imports) or "spark" in names
 
 
-def _by_place(found: Json) -> tuple[str, int]:
+def _by_location(found: Json) -> tuple[str, int]:
     return found["file"], found["line"]
 
 
 def _udf(site: Site, values: Values) -> Json:
-    judgement = judged(site, values)
+    """Return the finding for one UDF: whether it would translate, what blocks it, and the assumed types."""
+    assessment = assess(site, values)
     return {
         "name": site.name,
         "file": site.file,
         "line": site.line,
-        "translatable": judgement.translatable,
-        "blockers": list(dict.fromkeys(blocker.call or blocker.detail for blocker in judgement.blockers)),
-        "obstacles": list(map(_obstacle, judgement.blockers)),
-        "assumed": judgement.assumed,
+        "translatable": assessment.translatable,
+        "blockers": list(dict.fromkeys(blocker.call or blocker.detail for blocker in assessment.blockers)),
+        "obstacles": list(map(_obstacle, assessment.blockers)),
+        "assumed": assessment.assumed,
     }
 
 
@@ -80,10 +85,14 @@ def _obstacle(blocker: Blocker) -> Json:
 
 
 def lines_of(found: Json) -> Iterator[str]:
+    """Yield the lines of the text report for the result of `findings`."""
     for udf in found["udfs"]:
-        verdict = (
-            "stays in Python" if not udf["translatable"] else "would translate" + " in part" * bool(udf["blockers"])
-        )
+        if not udf["translatable"]:
+            verdict = "stays in Python"
+        elif udf["blockers"]:
+            verdict = "would translate in part"
+        else:
+            verdict = "would translate"
         yield f"{udf['file']}:{udf['line']}: {udf['name']} {verdict}"
         if udf["assumed"]:
             yield f"    assuming {', '.join(f'{name}: {kind}' for name, kind in udf['assumed'].items())}"

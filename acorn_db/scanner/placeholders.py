@@ -1,4 +1,4 @@
-"""What takes the place of values that only running the code would give."""
+"""Placeholders for values that only running the code would give."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _TRANSLATED_LIBRARIES = frozenset(
 
 
 class Foreign(ModuleType):
-    """Anything from a library that is not imported. All that it knows is its qualified name."""
+    """A placeholder for anything from a library that the scanner does not import. It has only a qualified name."""
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
@@ -31,19 +31,20 @@ class Foreign(ModuleType):
 
 
 class RunTimeValue:
-    """A value that the text does not settle, such as a parameter or what a file holds."""
+    """A value that the source text does not determine, such as a parameter or the contents of a file."""
 
 
 UNKNOWN = RunTimeValue()
 
 
 def library(name: str) -> Any:
+    """Return the module `name` if the translator knows it, or else a placeholder. `acorn_db` counts as `pyspark`."""
     if name.partition(".")[0] == "acorn_db":
         name = "pyspark" + name.removeprefix("acorn_db")
     return importlib.import_module(name) if name in _TRANSLATED_LIBRARIES else Foreign(name)
 
 
 def name_in_pyspark(value: object) -> str:
-    """Such as `sql.functions.udf`. Empty if `value` is not PySpark's."""
+    """Return the name of `value` within PySpark, such as `sql.functions.udf`, or "" if it is not PySpark's."""
     is_pysparks = isinstance(value, Foreign) and value.__name__.startswith("pyspark.")
     return value.__name__.removeprefix("pyspark.") if isinstance(value, Foreign) and is_pysparks else ""

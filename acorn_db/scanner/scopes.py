@@ -1,4 +1,4 @@
-"""Where each name of a codebase is bound."""
+"""The modules and scopes of a codebase, and where each name is bound."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ _OWN_SCOPE = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 
 @dataclass(frozen=True)
 class Imported:
+    """The target of an import: a module, or one member of it. `level` counts the dots of a relative import."""
+
     module: str
     level: int = 0
     member: str | None = None
@@ -24,14 +26,18 @@ class Imported:
 
 @dataclass(frozen=True)
 class Binding:
+    """One assignment, definition or import that gives a name a value."""
+
     line: int
-    """From where on it holds."""
+    """The line from which the binding is in effect."""
     source: ast.AST | Imported | None
-    """None if the value cannot be told, as for a parameter or a loop's variable."""
+    """What gives the value. None if that is unknown, as for a parameter or a loop variable."""
 
 
 @dataclass(eq=False)
 class Scope:
+    """The body of a module, class or function, with the values worked out for its bindings so far."""
+
     file: Path
     node: ast.Module | ast.ClassDef | ast.AsyncFunctionDef | Function
     outer: Scope | None = None
@@ -41,7 +47,7 @@ class Scope:
 
     @cached_property
     def nodes(self) -> list[ast.AST]:
-        """All that is in it, without the insides of its functions and classes."""
+        """All syntax nodes in this scope, without the bodies of its nested functions and classes."""
         body = self.node.body
         found: list[ast.AST] = list(body) if isinstance(body, list) else [body]
         for node in found:
@@ -50,7 +56,7 @@ class Scope:
 
     @cached_property
     def bindings(self) -> dict[str, list[Binding]]:
-        """Those of `import *` are under `*`."""
+        """The bindings of each name, in line order. Those of `import *` are under the name `*`."""
         signature = () if isinstance(self.node, ast.Module | ast.ClassDef) else ast.walk(self.node.args)
         parameters = [arg.arg for arg in signature if isinstance(arg, ast.arg)]
         found = {name: [Binding(0, None)] for name in parameters}
@@ -61,12 +67,16 @@ class Scope:
         return {name: sorted(bindings, key=lambda binding: binding.line) for name, bindings in found.items()}
 
     def binding(self, name: str, before: int | None = None) -> Binding | None:
-        """The last one, or the last before a line: `clean = udf(clean)` reads the earlier `clean`."""
+        """Return the last binding of `name` before the line `before`, or else its last binding.
+
+        The line matters because `clean = udf(clean)` reads the earlier `clean`.
+        """
         bindings = self.bindings.get(name, [])
         earlier = [binding for binding in bindings if before is None or binding.line < before]
         return (earlier or bindings)[-1] if bindings else None
 
     def with_inner(self) -> Iterator[Scope]:
+        """Yield this scope and every scope nested in it."""
         scopes = [self]
         for scope in scopes:
             yield scope
@@ -74,6 +84,7 @@ class Scope:
 
 
 def _bound_by(node: ast.AST) -> Iterable[tuple[str, ast.AST | Imported | None]]:
+    """Return the names that a statement binds, each with the source of its value."""
     match node:
         case ast.FunctionDef(name) | ast.ClassDef(name):
             return [(name, node)]
@@ -94,6 +105,7 @@ def _bound_by(node: ast.AST) -> Iterable[tuple[str, ast.AST | Imported | None]]:
 
 
 def _assigned(target: ast.expr, value: ast.expr | None) -> list[tuple[str, ast.AST | None]]:
+    """Pair each name in an assignment's target with its expression, or with None if it has none of its own."""
     match target, value:
         case ast.Name(name), _:
             return [(name, value)]
@@ -105,6 +117,8 @@ def _assigned(target: ast.expr, value: ast.expr | None) -> list[tuple[str, ast.A
 
 
 class Codebase:
+    """The Python files and notebooks under a path, each parsed on first use."""
+
     def __init__(self, root: Path) -> None:
         self.skipped: list[Skipped] = []
         self.files = list(files_under(root))
@@ -113,13 +127,17 @@ class Codebase:
         self._as_listed = {file.absolute(): file for file in self.files}
 
     def module(self, file: Path) -> Scope:
+        """Return the top-level scope of `file`. It is empty if the file is missing or does not parse."""
         if (key := file.absolute()) not in self._modules:
             file = self._as_listed.get(key, file)
             self._modules[key] = Scope(file, parsed(file, self.skipped) if file.is_file() else ast.Module([], []))
         return self._modules[key]
 
     def find(self, name: str, level: int, importer: Path) -> Scope | None:
-        """A module of the codebase. Its root is not known, so each folder above the importer is tried."""
+        """Return the module of the codebase that an import names, if any.
+
+        The import root is not known, so each folder above the importer is tried.
+        """
         above = list(importer.absolute().parents)
         roots = above[level - 1 : level] if level else [f for f in above if f.is_relative_to(self._top.parent)]
         for root in (*roots, *([] if level else [self._top / "src"])):
@@ -128,6 +146,7 @@ class Codebase:
         return None
 
     def at(self, path: Path) -> Scope | None:
+        """Return the module or package at `path`, which has no suffix, or None if there is none."""
         file = path.parent / f"{path.name}.py"
         if file.is_file():
             return self.module(file)

@@ -1,4 +1,4 @@
-"""Asks the translator about a function whose argument types are not known, trying the likeliest ones first."""
+"""Decides whether a UDF would translate. Its argument types are not known, so the likeliest ones are tried first."""
 
 from __future__ import annotations
 
@@ -46,30 +46,35 @@ _SAMPLES: dict[str, Any] = {
     "map<string,string>": {"key": "text"},
     "map<string,double>": {"key": 1.5},
 }
-"""For a captured value that the text does not settle."""
-_WHATEVER_THE_TYPES = (Reason.NONDETERMINISTIC, Reason.UNBOUNDED_LOOP, Reason.RECURSION, Reason.TOO_LARGE)
+"""A sample value of each type, to substitute for a captured value that is unknown."""
+_TYPE_INDEPENDENT_REASONS = (Reason.NONDETERMINISTIC, Reason.UNBOUNDED_LOOP, Reason.RECURSION, Reason.TOO_LARGE)
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Assessment:
+    """Whether a UDF would translate, what blocks it, and under which assumed types."""
+
     translatable: bool
     blockers: Sequence[Blocker]
     assumed: dict[str, str]
-    """The type that was taken for each argument and each unknown captured value."""
+    """The type that was assumed for each argument and each unknown captured value."""
 
 
 @dataclass(frozen=True)
 class _Slot:
+    """An argument or captured value of unknown type, with the types to try, likeliest first."""
+
     name: str
     choices: Sequence[str]
     assign: Callable[[Any], None] | None = None
-    """For a captured value. An argument has none."""
+    """Sets a captured value. None for an argument."""
 
 
-def judged(site: Site, values: Values) -> Judgement:
+def assess(site: Site, values: Values) -> Assessment:
+    """Try to translate the UDF at `site` with several choices of types, and return the most informative outcome."""
     if not callable(site.function):
-        unknown = Blocker(Reason.UNSUPPORTED, "which function it is shows only at run time", at=_place(site))
-        return Judgement(False, [unknown], {})
+        unknown = Blocker(Reason.UNSUPPORTED, "which function it is shows only at run time", at=_location(site))
+        return Assessment(False, [unknown], {})
     inner = _innermost(site.function, values)
     captured = list(_unknown_values(site.function, values))
     slots = [*_arguments(site, values), *captured]
@@ -81,7 +86,8 @@ def judged(site: Site, values: Values) -> Judgement:
             slot.assign(UNKNOWN)
 
 
-def _best_trial(site: Site, slots: Sequence[_Slot], result_types: Sequence[str]) -> Judgement:
+def _best_trial(site: Site, slots: Sequence[_Slot], result_types: Sequence[str]) -> Assessment:
+    """Try up to `MAX_TRIALS` combinations of types. `result_types` are tried if no return type is declared."""
     declared = _declared(site.returns)
     trials: list[tuple[Prospects, dict[str, str]]] = []
     for chosen in itertools.islice(_combinations([slot.choices for slot in slots]), MAX_TRIALS):
@@ -91,32 +97,36 @@ def _best_trial(site: Site, slots: Sequence[_Slot], result_types: Sequence[str])
             if all(blocker.reason is not Reason.RESULT_TYPE for blocker in found.blockers):
                 break
         trials.append((found, assumed if declared else assumed | {"return": returns.simpleString()}))
-        if _is_telling(found):
+        if _is_conclusive(found):
             break
     found, assumed = max(trials, key=lambda trial: _rank(trial[0]))
-    return Judgement(found.translatable, found.blockers, assumed if site.convention.by_row else {})
+    return Assessment(found.translatable, found.blockers, assumed if site.convention.by_row else {})
 
 
-def _misfits(found: Prospects) -> int:
-    """The blockers that other types might not meet."""
+def _count_type_dependent_blockers(found: Prospects) -> int:
+    """Count the blockers that might go away with other types."""
     return sum(
-        not (b.reason in _WHATEVER_THE_TYPES or b.detail.startswith(f"it calls {b.call},"))
+        not (b.reason in _TYPE_INDEPENDENT_REASONS or b.detail.startswith(f"it calls {b.call},"))
         for b in found.first_blockers
     )
 
 
-def _is_telling(found: Prospects) -> bool:
-    """Wrong types also make a function raise, or leave early with a constant. Neither says anything about it."""
-    return not _misfits(found) and (bool(found.blockers) or not found.is_idle)
+def _is_conclusive(found: Prospects) -> bool:
+    """Whether a trial's outcome is due to the function itself, and not to wrongly guessed types.
+
+    Wrong types can also make a function raise, or return early with a constant. Neither says anything about it.
+    """
+    return not _count_type_dependent_blockers(found) and (bool(found.blockers) or not found.is_idle)
 
 
 def _rank(found: Prospects) -> tuple[bool, bool]:
-    """Of equals, the likeliest types win."""
+    """Return a sort key that is greater for a more informative trial. Among equals, the likeliest types win."""
     always_raises = any(blocker.reason is Reason.ALWAYS_RAISES for blocker in found.blockers)
-    return _is_telling(found), bool(found.blockers) and not always_raises
+    return _is_conclusive(found), bool(found.blockers) and not always_raises
 
 
 def _trial(site: Site, slots: Sequence[_Slot], chosen: Sequence[str], returns: t.DataType) -> Prospects:
+    """Run the translator once, with the `chosen` type for each slot."""
     types = {}
     for slot, kind in zip(slots, chosen, strict=True):
         if slot.assign:
@@ -128,13 +138,13 @@ def _trial(site: Site, slots: Sequence[_Slot], chosen: Sequence[str], returns: t
     fields = tuple(name.partition(".")[2] for name in types) if site.takes_row else None
     function = Payload(site.function, uuid.uuid4().hex)
     udf = Udf(
-        function, returns, site.convention, None, False, site.deterministic, "UTC", site.name, _place(site), fields
+        function, returns, site.convention, None, False, site.deterministic, "UTC", site.name, _location(site), fields
     )
     return prospects(udf, tuple(Argument(index, kind, True) for index, kind in enumerate(types.values())))
 
 
 def _as_structs(types: dict[str, t.DataType]) -> dict[str, t.DataType]:
-    """`row.a` and `row.b` are the one argument `row`."""
+    """Merge fields into struct arguments: `row.a` and `row.b` become the one argument `row`."""
     merged: dict[str, t.DataType] = {}
     for owner, group in itertools.groupby(types, lambda name: name.partition(".")[0]):
         fields = [t.StructField(name.partition(".")[2], types[name]) for name in group]
@@ -143,7 +153,11 @@ def _as_structs(types: dict[str, t.DataType]) -> dict[str, t.DataType]:
 
 
 def _combinations(choices: Sequence[Sequence[str]]) -> Iterator[tuple[str, ...]]:
-    """The likeliest; then all of one type, as arguments often are; then ever further from the likeliest."""
+    """Yield combinations of one type for each slot, without repeats.
+
+    The likeliest come first. Next are those with the same type throughout, as arguments often have, and then ones ever
+    further from the likeliest.
+    """
 
     def steps(total: int, count: int) -> Iterator[tuple[int, ...]]:
         for places in itertools.combinations_with_replacement(range(count), total):
@@ -165,6 +179,7 @@ def _combinations(choices: Sequence[Sequence[str]]) -> Iterator[tuple[str, ...]]
 
 
 def _arguments(site: Site, values: Values) -> Iterator[_Slot]:
+    """Yield a slot for each required argument, or for each of its fields if it is used as a row."""
     function = _innermost(site.function, values)
     try:
         parameters = inspect.signature(site.function).parameters.values()
@@ -187,7 +202,7 @@ def _arguments(site: Site, values: Values) -> Iterator[_Slot]:
 
 
 def _innermost(function: Any, values: Values) -> FunctionType | None:
-    """The function whose text shows what the arguments are."""
+    """Return the function whose source shows how the arguments are used, looking through partials and wrappers."""
     if isinstance(function, functools.partial):
         return _innermost(function.func, values)
     if not inspect.isroutine(function):
@@ -196,11 +211,13 @@ def _innermost(function: Any, values: Values) -> FunctionType | None:
     if function not in values.definitions:
         return None
     wrapped = [given for given in values.definitions[function][1].given.values() if isinstance(given, FunctionType)]
-    passes_on = function.__code__.co_flags & inspect.CO_VARARGS and wrapped
-    return _innermost(wrapped[0], values) if passes_on else function
+    forwards_arguments = function.__code__.co_flags & inspect.CO_VARARGS and wrapped
+    return _innermost(wrapped[0], values) if forwards_arguments else function
 
 
 def _helpers_of(function: FunctionType, values: Values) -> Helpers:
+    """Return a lookup from a global name in `function` to the definition of the function that it names."""
+
     def helper(name: str) -> Function | None:
         found = function.__globals__.get(name)
         return values.definitions[found][0] if isinstance(found, FunctionType) and found in values.definitions else None
@@ -209,6 +226,8 @@ def _helpers_of(function: FunctionType, values: Values) -> Helpers:
 
 
 def _unknown_values(root: Any, values: Values) -> Iterator[_Slot]:
+    """Yield a slot for each unknown captured value that `root`, or a function that it refers to, uses."""
+
     def reached(function: Any) -> list[FunctionType]:
         named = function.__globals__.values()
         return [other for other in named if isinstance(other, FunctionType) and other in values.definitions]
@@ -230,10 +249,11 @@ def _unknown_values(root: Any, values: Values) -> Iterator[_Slot]:
 
 
 def _declared(returns: Any) -> t.DataType | None:
+    """Return the declared return type, or None if it is unknown or invalid."""
     with suppress(PySparkException):
         return as_type(returns) if isinstance(returns, str | t.DataType) else None
     return None
 
 
-def _place(site: Site) -> Location:
+def _location(site: Site) -> Location:
     return Location(site.file, site.line)

@@ -1,4 +1,4 @@
-"""The types that a function's parameters may have, likeliest first, from how its text uses them."""
+"""Guesses the types of a function's parameters from how its source uses them."""
 
 from __future__ import annotations
 
@@ -39,12 +39,13 @@ Helpers = Callable[[str], Function | None]
 
 
 def likely_types(function: Function, uses: Callable[[ast.AST], bool], helpers: Helpers, depth: int = 0) -> list[str]:
-    """`uses` tells the nodes that are the value in question."""
+    """Return all candidate types for a value, likeliest first. `uses` tells whether a node refers to that value."""
     votes = _votes(function, uses, helpers, depth)
     return sorted(TYPES, key=lambda kind: -votes[kind])
 
 
 def _votes(function: Function, uses: Callable[[ast.AST], bool], helpers: Helpers, depth: int) -> Counter[str]:
+    """Sum the weight of the evidence for each type, in `function` and in the helpers that it passes the value to."""
     votes: Counter[str] = Counter()
     for node in ast.walk(function):
         for kinds, weight in _evidence(node, uses):
@@ -52,15 +53,18 @@ def _votes(function: Function, uses: Callable[[ast.AST], bool], helpers: Helpers
         match node:
             case ast.Call(ast.Name(name), args) if depth < 3 and (helper := helpers(name)):
                 for arg, parameter in zip(args, helper.args.args, strict=False):
-                    votes += _votes(helper, is_named(parameter.arg), helpers, depth + 1) if uses(arg) else Counter()
+                    if uses(arg):
+                        votes += _votes(helper, is_named(parameter.arg), helpers, depth + 1)
     return votes
 
 
 def is_named(name: str) -> Callable[[ast.AST], bool]:
+    """Return a test for whether a node is the variable or parameter `name`."""
     return lambda node: name in (getattr(node, "id", None), isinstance(node, ast.arg) and node.arg)
 
 
 def _evidence(node: ast.AST, uses: Callable[[ast.AST], bool]) -> Iterator[tuple[Sequence[str], int]]:
+    """Yield the types that one node suggests for the value, each group with a weight."""
     match node:
         case ast.arg(annotation=ast.expr() as annotation) if uses(node):
             names = [getattr(part, "attr", getattr(part, "id", "")).lower() for part in ast.walk(annotation)]
@@ -93,7 +97,7 @@ def _evidence(node: ast.AST, uses: Callable[[ast.AST], bool]) -> Iterator[tuple[
 
 
 def fields_read(function: Function, parameter: str) -> dict[str, Callable[[ast.AST], bool]]:
-    """If the parameter is a row: its fields, each with a way to tell its uses."""
+    """Return the fields that `function` reads from `parameter`, taken as a row, each with a test for its uses."""
 
     def field(node: ast.AST) -> str | None:
         match node:
@@ -110,7 +114,7 @@ def fields_read(function: Function, parameter: str) -> dict[str, Callable[[ast.A
 
 
 def lists_of_rows(function: Function, helpers: Helpers) -> list[str]:
-    """The type of a list whose elements have the fields that the function's loops and lambdas read, if any."""
+    """Return an array-of-struct type with the fields that the function's loops and lambdas read, if any."""
     readers: list[tuple[Function, str]] = []
     for node in ast.walk(function):
         if isinstance(node, ast.For | ast.comprehension) and isinstance(node.target, ast.Name):
@@ -128,11 +132,15 @@ def lists_of_rows(function: Function, helpers: Helpers) -> list[str]:
 
 
 def tuples_returned(function: Function) -> list[str]:
-    """A struct for each tuple that it returns. Most values can be returned as text."""
+    """Return a struct type for each width of tuple that `function` returns.
+
+    The fields are strings, since most values can be returned as text.
+    """
     results = [function.body, *(node.value for node in ast.walk(function) if isinstance(node, ast.Return))]
     widths = {len(result.elts) for result in results if isinstance(result, ast.Tuple) and result.elts}
     return [f"struct<{','.join(f'_{n + 1}:string' for n in range(width))}>" for width in sorted(widths)]
 
 
 def is_method_name(name: str) -> bool:
+    """Whether `name` is an attribute of a built-in value class, and so probably not a field of a row."""
     return any(hasattr(cls, name) for cls in _BY_CLASS)

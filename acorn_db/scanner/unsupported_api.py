@@ -1,4 +1,4 @@
-"""The parts of PySpark that a module uses and Acorn DB lacks."""
+"""Finds the parts of PySpark that a module uses and Acorn DB lacks."""
 
 from __future__ import annotations
 
@@ -21,11 +21,14 @@ _MEMBERS = {name: name for name in OF_THE_JVM} | {
     for name in names.split()
     if name not in vars(DataFrame) and name not in vars(DataFrameWriter)
 }
-"""By bare name, so without those that another class has."""
+"""The unsupported members by bare name. A name that `DataFrame` or `DataFrameWriter` does support is left out."""
 
 
-def lacking_in(scope: Scope, values: Values, stars: bool) -> Iterator[tuple[str, int]]:
-    """Each feature with its line. `stars`: the module takes all of PySpark's functions by `import *`."""
+def lacking_in(scope: Scope, values: Values, has_star_import: bool) -> Iterator[tuple[str, int]]:
+    """Yield each unsupported feature that `scope` uses, with its line.
+
+    `has_star_import` says that the module imports all of PySpark's functions with `import *`.
+    """
     for node in scope.nodes:
         match node:
             case ast.Import(aliases):
@@ -38,13 +41,16 @@ def lacking_in(scope: Scope, values: Values, stars: bool) -> Iterator[tuple[str,
                 else:
                     members = (f"{module}.{alias.name}" for alias in aliases)
                     yield from ((member, node.lineno) for member in members if member in LACKING_MODULES)
-            case ast.Call(ast.Name(name)) if stars and name in LACKING_IN_PYTHON and name not in scope.bindings:
+            case ast.Call(ast.Name(name)) if (
+                has_star_import and name in LACKING_IN_PYTHON and name not in scope.bindings
+            ):
                 yield f"functions.{name}", node.lineno
             case ast.Attribute(owner, name) if name in LACKING_IN_PYTHON:
                 if name_in_pyspark(values.of(owner, scope)) == "sql.functions":
                     yield f"functions.{name}", node.lineno
             case ast.Call(ast.Attribute(owner, "format"), [ast.Constant(str() as name)]) if _is_io(owner):
-                yield from [(f"the format {name}", node.lineno)] * (name.lower() not in FORMATS)
+                if name.lower() not in FORMATS:
+                    yield f"the format {name}", node.lineno
             case ast.Call(ast.Attribute(owner, "load" | "save" | "saveAsTable"), _, keywords) if _is_io(owner):
                 given = [k.value.value for k in keywords if k.arg == "format" and isinstance(k.value, ast.Constant)]
                 lacked = [name for name in given if isinstance(name, str) and name.lower() not in FORMATS]
@@ -60,9 +66,13 @@ def _is_lacking_module(name: str) -> bool:
 
 
 def _is_io(receiver: ast.expr) -> bool:
+    """Whether a chain of calls goes through `.read` or `.write`."""
     return any(getattr(part, "attr", None) in ("read", "write") for part in ast.walk(receiver))
 
 
 def _is_distinctive(name: str) -> bool:
-    """The receiver's class is not known, and a plain word such as `plot` is more often another library's."""
+    """Whether a member's name is unusual enough to be taken for PySpark's.
+
+    The receiver's class is not known, and a plain word such as `plot` is more often another library's.
+    """
     return not name.isalpha() or not name.islower()
