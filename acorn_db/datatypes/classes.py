@@ -1,4 +1,4 @@
-"""Spark's data types, with PySpark's interface. The IR holds these very classes.
+"""Spark's data types, with PySpark's interface. The IR uses these same classes.
 
 Users may change a schema in place (`add`, or assigning to a field), so nothing here caches a hash or a repr.
 """
@@ -65,7 +65,7 @@ class DataType:
 
 
 class _Singleton(DataType):
-    """A type without parameters. Each has one instance, so comparing and hashing are the interpreter's own."""
+    """A type without parameters. Each has one instance, so it is compared and hashed by identity."""
 
     _instances: ClassVar[dict[type, Any]] = {}
 
@@ -198,6 +198,8 @@ class StringType(_Singleton, AtomicType):
 
 
 class _BoundedText(AtomicType):
+    """A text type with a declared length."""
+
     __match_args__ = ("length",)
 
     def __init__(self, length: int) -> None:
@@ -607,7 +609,7 @@ CALENDAR_INTERVAL = CalendarIntervalType()
 
 
 def as_nullable(t: DataType) -> DataType:
-    """`t` with NULL allowed at every level."""
+    """Return `t` with NULL allowed at every level."""
     return t.toNullable() if isinstance(t, ArrayType | MapType | StructType) else t
 
 
@@ -625,19 +627,20 @@ def same_shape(a: DataType, b: DataType) -> bool:
 
 
 def sql_name(t: DataType) -> str:
-    """The type as Spark spells it in SQL, column names and messages: `ARRAY<STRUCT<a: INT>>`."""
+    """Return the type as Spark spells it in SQL, column names and messages: `ARRAY<STRUCT<a: INT>>`."""
     from acorn_db.datatypes.printing import sql_text
 
     return sql_text(t)
 
 
 def int_range(t: DataType) -> tuple[int, int]:
-    """The least and the greatest value of an integral type."""
+    """Return the least and the greatest value of an integral type."""
     assert isinstance(t, IntegralType), t
     return -(1 << t.bits - 1), (1 << t.bits - 1) - 1
 
 
 def _checked(t: DataType, argument: str) -> DataType:
+    """Return `t` after checking that it is a type, and not nested too deeply. `argument` names it in the error."""
     if not isinstance(t, DataType):
         raise errors.PySparkAssertionError(f"{argument} must be an instance of DataType, not {t!r}.")
     if isinstance(t, AtomicType):
@@ -650,7 +653,7 @@ def _checked(t: DataType, argument: str) -> DataType:
 
 
 def parts_within(t: DataType) -> list[DataType]:
-    """The types of the elements, keys, values and fields of `t`, at every level."""
+    """Return the types of the elements, keys, values and fields of `t`, at every level."""
     found = list(_parts(t))
     for part in found:
         found += _parts(part)
@@ -658,6 +661,7 @@ def parts_within(t: DataType) -> list[DataType]:
 
 
 def _parts(t: DataType) -> Iterable[DataType]:
+    """Return the types directly inside `t`."""
     if isinstance(t, ArrayType):
         return (t.elementType,)
     if isinstance(t, MapType):
@@ -666,6 +670,7 @@ def _parts(t: DataType) -> Iterable[DataType]:
 
 
 def too_deep() -> Exception:
+    """Return the error for a type that is nested more than `MAX_NESTING` deep."""
     return errors.unsupported(f"types nested more than {MAX_NESTING} deep", "Flatten the data.")
 
 

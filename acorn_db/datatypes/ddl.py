@@ -1,4 +1,4 @@
-"""Spark's DDL for types: `map<string, int>`, or a list of fields such as `id bigint not null, name string`."""
+"""Parses Spark's DDL for types: `map<string, int>`, or a list of fields such as `id bigint not null, name string`."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ _PLAIN_TYPES: dict[str, DataType] = {
 
 
 def parse_type(text: str) -> DataType:
-    """The type that `text` names. A list of fields, with or without colons, gives a struct."""
+    """Return the type that `text` names. A list of fields, with or without colons, gives a struct."""
     if not text.strip():
         return StructType()
     parser = _Parser(text)
@@ -58,7 +58,7 @@ class _Parser:
         self._position = 0
 
     def starts_with_field(self) -> bool:
-        """Tell `date date` from `date`: a field's name may well be that of a type."""
+        """Whether the text is a list of fields, and not one type. A field may be named like a type: `date date`."""
         first, second = self._peek(), self._peek(1)
         if first == "interval" and second in T.DAY_TIME.units + T.YEAR_MONTH.units:
             return False

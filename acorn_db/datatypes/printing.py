@@ -1,4 +1,4 @@
-"""Types as SQL, DDL and tree text, and from their JSON form."""
+"""Prints types as SQL, as DDL and as a tree, and reads them from their JSON form."""
 
 from __future__ import annotations
 
@@ -26,10 +26,12 @@ def escape_controls(text: str) -> str:
 
 
 def quote_if_needed(name: str) -> str:
+    """Return `name` in backticks, unless it is a plain identifier."""
     return name if _PLAIN_NAME.fullmatch(name) else f"`{name.replace('`', '``')}`"
 
 
 def sql_text(t: DataType) -> str:
+    """Return a type in SQL syntax, such as `MAP<STRING, INT>`."""
     match t:
         case ArrayType(element):
             return f"ARRAY<{sql_text(element)}>"
@@ -41,6 +43,7 @@ def sql_text(t: DataType) -> str:
 
 
 def ddl_text(schema: StructType) -> str:
+    """Return a schema as a DDL list of fields, such as `a INT,b STRING`."""
     return ",".join(_field_text(field, " ") for field in schema)
 
 
@@ -55,6 +58,7 @@ def _field_text(field: StructField, separator: str) -> str:
 
 
 def tree_text(schema: StructType, depth: int) -> str:
+    """Return a schema as the tree that `printSchema` prints, down to `depth` levels."""
     return "root\n" + "".join(_tree_lines(schema, " |", depth))
 
 
@@ -68,6 +72,8 @@ def _tree_lines(t: DataType, indent: str, depth: int) -> Iterator[str]:
 
 
 def _branches(t: DataType) -> list[tuple[str, DataType, str]]:
+    """Return the label, the type and the nullability note of each child of `t` in the tree."""
+
     def note(flag: str, value: bool) -> str:
         return f" ({flag} = {str(value).lower()})"
 

@@ -80,21 +80,21 @@ _set_attributes = vars(Row)["__dict__"].__set__
 
 
 def make_row(names: Sequence[str], values: Iterable[Any]) -> Row:
-    """A row whose names need not be distinct, or identifiers."""
+    """Return a row with the given names, which need not be distinct or be identifiers."""
     row = tuple.__new__(Row, values)
     _set_attributes(row, {"__fields__": names})
     return row
 
 
 def make_rows(names: Sequence[str], records: Iterable[Iterable[Any]]) -> list[Row]:
-    """Many rows with the same names. They share one attribute dict, and no Python code runs per row."""
+    """Return many rows with the same names. They share one attribute dict, and no Python code runs per row."""
     rows = list(map(tuple.__new__, repeat(Row), records))
     any(map(_set_attributes, rows, repeat({"__fields__": names})))
     return rows
 
 
 def field_values(record: Any, names: Sequence[str]) -> Sequence[Any]:
-    """A record's values as Spark reads them: a tuple or a list by position, a dict or an object by name."""
+    """Return a record's values as Spark reads them: a tuple or list by position, a dict or object by name."""
     if isinstance(record, tuple | list):
         return record
     if isinstance(record, dict):
@@ -105,6 +105,7 @@ def field_values(record: Any, names: Sequence[str]) -> Sequence[Any]:
 
 
 def _without_rows(value: Any) -> Any:
+    """Return `value` with every row nested in it turned into a dict."""
     match value:
         case Row():
             return value.asDict(recursive=True)

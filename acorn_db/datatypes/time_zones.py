@@ -22,12 +22,12 @@ _SHORT_NAMES = {
     "PNT": "America/Phoenix", "PRT": "America/Puerto_Rico", "PST": "America/Los_Angeles",
     "SST": "Pacific/Guadalcanal", "VST": "Asia/Ho_Chi_Minh",
 }  # fmt: skip
-"""Java still accepts these, which the time zone database lacks."""
+"""Abbreviations that Java still accepts, and that the time zone database lacks."""
 
 
 @lru_cache(maxsize=64)
 def time_zone(name: str) -> tzinfo:
-    """The zone for a region such as `Europe/Paris`, or for an offset such as `+05:30` or `GMT-8`."""
+    """Return the zone for a region such as `Europe/Paris`, or for an offset such as `+05:30` or `GMT-8`."""
     name = _SHORT_NAMES.get(name, name)
     if name in ("UTC", "GMT", "UT", "Z"):
         return UTC

@@ -22,7 +22,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def to_text(value: Any, t: DataType, zone: str, *, null: str = "null", hex_binary: bool = False) -> str:
-    """Spark's text for a value as `to_python` or `to_internal` gives it. `show()` sets both options."""
+    """Return Spark's text for a value that came from `to_python` or `to_internal`. `show()` sets both options."""
 
     def text(part: Any, part_type: DataType) -> str:
         return to_text(part, part_type, zone, null=null, hex_binary=hex_binary)
@@ -74,12 +74,12 @@ def to_text(value: Any, t: DataType, zone: str, *, null: str = "null", hex_binar
 
 
 def java_double(x: float) -> str:
-    """Java 17's `Double.toString`."""
+    """Format `x` as Java 17's `Double.toString` does."""
     return _java_number(x, precision=53, least_exponent=-1074)
 
 
 def java_float(x: float) -> str:
-    """Java 17's `Float.toString` of the float nearest to `x`."""
+    """Format the float nearest to `x` as Java 17's `Float.toString` does."""
     with np.errstate(over="ignore"):
         return _java_number(float(np.float32(x)), precision=24, least_exponent=-149)
 
@@ -101,7 +101,7 @@ def _java_number(x: float, precision: int, least_exponent: int) -> str:
 
 
 def _java_digits(x: float, ulp_exponent: int) -> tuple[int, int]:
-    """Java prints `x` as `number * 10**scale`.
+    """Return `(number, scale)` such that Java prints `x` as `number * 10**scale`.
 
     Before version 19 that is not always the shortest form, which `repr` gives: 2e23 is 1.9999999999999998E23. This is
     Steele and White's digit generation, with Java's departures from it.
@@ -143,12 +143,16 @@ def _java_digits(x: float, ulp_exponent: int) -> tuple[int, int]:
 
 
 def _word_size(*operands: int) -> int | None:
-    """The machine integer in which Java generates digits when the operands fit. Its overflows show in the result."""
+    """Return the bits of the machine integer in which Java generates digits, or None if the operands fit none.
+
+    The size matters because overflows of that integer show in the result.
+    """
     bits = max(operands).bit_length()
     return 32 if bits < 32 else 64 if bits < 64 else None
 
 
 def _wrapped(number: int, bits: int) -> int:
+    """Return `number` wrapped around to a signed integer of `bits` bits."""
     half = 1 << bits - 1
     return (number + half) % (2 * half) - half
 
@@ -170,6 +174,7 @@ def _timestamp_text(micros: int) -> str:
 
 
 def _utc_offset(micros: int, zone: str) -> int:
+    """Return the offset of `zone` from UTC at an instant, both in microseconds."""
     cycle = _DAYS_IN_400_YEARS * _DAY
     if abs(micros) > 2 * cycle:
         micros = micros % cycle + (cycle if micros > 0 else -2 * cycle)

@@ -58,6 +58,7 @@ class VariantVal:
 
     @classmethod
     def of(cls, tree: Any) -> VariantVal:
+        """Encode a decoded value (a dict, a list or a plain Python value) as a variant."""
         keys: dict[str, int] = {}
         value = _encoded(tree, keys)
         names = [key.encode() for key in keys]
@@ -67,13 +68,16 @@ class VariantVal:
 
     @classmethod
     def from_stored(cls, stored: bytes) -> VariantVal:
+        """Split the bytes that a column holds into a variant's metadata and value."""
         end = _key_bounds(stored)[-1]
         return cls(bytearray(stored[end:]), bytearray(stored[:end]))
 
     def stored(self) -> bytes:
+        """Return the bytes that a column holds: the metadata, then the value."""
         return bytes(self.metadata[: _key_bounds(bytes(self.metadata))[-1]]) + bytes(self.value)
 
     def decoded(self) -> Any:
+        """Return the variant as dicts, lists and plain Python values."""
         try:
             bounds = _key_bounds(bytes(self.metadata))
             keys = [self.metadata[start:end].decode() for start, end in pairwise(bounds)]
@@ -83,6 +87,7 @@ class VariantVal:
 
 
 def _as_pyspark_reads(tree: Any) -> Any:
+    """Convert a decoded value to what PySpark gives: rounded decimals, and Python floats."""
     if isinstance(tree, dict):
         return {key: _as_pyspark_reads(value) for key, value in tree.items()}
     if isinstance(tree, list):
@@ -96,6 +101,7 @@ def _as_pyspark_reads(tree: Any) -> Any:
 
 
 def _width(number: int) -> int:
+    """Return how many bytes an unsigned number needs, at least one."""
     return max((number.bit_length() + 7) // 8, 1)
 
 
@@ -114,6 +120,7 @@ def _number(data: bytes, at: int, size: int, signed: bool = False) -> int:
 
 
 def _key_bounds(metadata: bytes) -> list[int]:
+    """Return the offset in `metadata` at which each key starts, followed by the end of the last."""
     size = (metadata[0] >> 6) + 1
     count = _number(metadata, 1, size)
     return [1 + (count + 2) * size + _number(metadata, 1 + (n + 1) * size, size) for n in range(count + 1)]
@@ -124,12 +131,13 @@ def _primitive(kind: int, payload: bytes = b"") -> bytes:
 
 
 def _digits(number: Decimal) -> tuple[int, int]:
-    """The unscaled value and the scale."""
+    """Return the unscaled value and the scale of a decimal."""
     whole, _, fraction = f"{number:f}".partition(".")
     return int(whole + fraction), len(fraction)
 
 
 def _encoded(tree: Any, keys: dict[str, int]) -> bytes:
+    """Encode a value. New object keys are added to `keys`, which maps each key to its id."""
     match tree:
         case None | bool():
             return _primitive(_CONSTANTS.index(tree))
@@ -159,6 +167,7 @@ def _encoded(tree: Any, keys: dict[str, int]) -> bytes:
 
 
 def _container(tree: dict[str, Any] | list[Any], keys: dict[str, int]) -> bytes:
+    """Encode an object or an array."""
     parts = []
     for key, part in tree.items() if isinstance(tree, dict) else ((None, element) for element in tree):
         if key is not None:
@@ -179,6 +188,7 @@ def _container(tree: dict[str, Any] | list[Any], keys: dict[str, int]) -> bytes:
 
 
 def _decoded(data: bytes, at: int, keys: Sequence[str]) -> Any:
+    """Decode the value that starts at offset `at`."""
     shape, info, at = data[at] & 3, data[at] >> 2, at + 1
     if shape == _SHORT_TEXT:
         return _slice(data, at, info).decode()
@@ -228,7 +238,8 @@ def _object(members: list[tuple[str, Any]]) -> dict[str, Any]:
     return tree
 
 
-def _exact(text: str) -> int | Decimal | float:
+def _parse_number(text: str) -> int | Decimal | float:
+    """Parse a JSON number as a long or a decimal. One with an exponent or over 38 digits becomes a float."""
     if "e" in text.lower() or max(len(text.replace(".", "").lstrip("-0")), len(text.partition(".")[2])) > 38:
         return float(text)
     return int(text) if "." not in text and -(2**63) <= int(text) < 2**63 else Decimal(text)
@@ -238,11 +249,13 @@ def _refuse(word: str) -> NoReturn:
     raise ValueError(f"{word} is not JSON")
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_int=_exact, parse_float=_exact, parse_constant=_refuse)
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_object, parse_int=_parse_number, parse_float=_parse_number, parse_constant=_refuse
+)
 
 
 def from_json(text: str) -> Any:
-    """The first value in the text, which must be standard JSON."""
+    """Parse the first value in `text`, which must be standard JSON."""
     text = text.lstrip(" \t\r\n")
     tree, end = _DECODER.raw_decode(text)
     if not isinstance(tree, dict | list | str) and text[end : end + 1].strip():
@@ -251,12 +264,13 @@ def from_json(text: str) -> Any:
 
 
 def without_trailing_zeros(number: Decimal) -> Decimal:
+    """Return `number` without zeros at the end of its fraction."""
     text = f"{number:zf}"
     return Decimal(text.rstrip("0") if "." in text else text)
 
 
 def as_json(tree: Any, zone: str, *, in_python: bool = False) -> str:
-    """As Spark's engine writes it, or as its Python client does."""
+    """Print a decoded value as JSON, as Spark's engine does, or with `in_python` as its Python client does."""
     part = partial(as_json, zone=zone, in_python=in_python)
     match tree:
         case dict():

@@ -1,4 +1,4 @@
-"""Text files that are compressed as a whole. The name's ending says how."""
+"""Reads and writes text files that are compressed as a whole. The file name's suffix gives the codec."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ UNPACKING_ERRORS = (OSError, EOFError, zlib.error)
 
 
 class Packer(Protocol):
+    """A streaming compressor, as `zlib` and `bz2` provide."""
+
     def compress(self, data: bytes, /) -> bytes: ...
     def flush(self) -> bytes: ...
 
@@ -47,7 +49,7 @@ _OPENERS: dict[str, Callable[[str], Any]] = {
 
 
 def ending(path: str) -> str:
-    """The ending that marks a file as compressed, or an empty string."""
+    """Return the suffix that marks a file as compressed, or an empty string."""
     suffix = os.path.splitext(path)[1]
     if suffix in (".snappy", ".lz4"):
         raise unsupported(f"Hadoop's {suffix} files, such as {path}", "Use gzip or bzip2.")
@@ -55,7 +57,7 @@ def ending(path: str) -> str:
 
 
 def ending_for(codec: str) -> str:
-    """`codec` is a short name, or that of Hadoop's class."""
+    """Return the file suffix for writing with `codec`, which is a short name or the name of Hadoop's class."""
     if codec.startswith(_HADOOP_CODECS):
         codec = codec.removeprefix(_HADOOP_CODECS).removesuffix("Codec").replace("Default", "Deflate")
     if codec.lower() in ("snappy", "lz4", "zstd"):
@@ -68,4 +70,5 @@ def ending_for(codec: str) -> str:
 
 
 def unpacked(path: str) -> io.BufferedReader:
+    """Open a file for reading bytes, decompressing it if its suffix names a codec."""
     return _OPENERS[suffix](path) if (suffix := ending(path)) else open(path, "rb")

@@ -1,4 +1,4 @@
-"""Reads a file as lines, as Spark does: their ends are found among the bytes, before anything is decoded."""
+"""Reads a file as lines, as Spark does: line ends are found in the bytes, before anything is decoded."""
 
 from __future__ import annotations
 
@@ -15,25 +15,30 @@ _BLOCK = 1 << 20
 
 
 def line_end_of(options: Options) -> str:
-    """Empty for any of LF, CR and CRLF."""
+    """Return the option `lineSep`. An empty string stands for any of LF, CR and CRLF."""
     if options.get("lineSep") == "":
         raise IllegalArgumentException("The option lineSep cannot be empty.")
     return options.text("lineSep", default="")
 
 
 def whole(path: str, skips_unreadable: bool) -> Iterator[bytes]:
+    """Yield the whole file as one piece, or nothing if it is unreadable and `skips_unreadable` is set."""
     with _opened(path, skips_unreadable) as stream:
         yield stream.read()
 
 
 def runs(path: str, ending: bytes, skips_unreadable: bool) -> Iterator[bytes]:
-    """Runs of lines with `ending` between them, or LF if none is given. The last line of a run has no ending."""
+    """Yield the file in blocks of whole lines.
+
+    The lines of a block are separated by `ending`, or by LF if that is empty. The last line of a block has no ending.
+    """
     between = ending or b"\n"
     with _opened(path, skips_unreadable) as stream:
         rest, block = b"", stream.read(_BLOCK).removeprefix(codecs.BOM_UTF8)
         while block:
             if not ending and b"\r" in block:
-                block += stream.read(1) if block.endswith(b"\r") and stream.peek(1).startswith(b"\n") else b""
+                if block.endswith(b"\r") and stream.peek(1).startswith(b"\n"):
+                    block += stream.read(1)
                 block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             data = rest + block
             # An ending such as `--` may overlap itself, so it is sought from the left.
@@ -46,12 +51,14 @@ def runs(path: str, ending: bytes, skips_unreadable: bool) -> Iterator[bytes]:
 
 
 def lines(path: str, ending: bytes, skips_unreadable: bool) -> Iterator[bytes]:
+    """Yield each line of the file, without its ending."""
     for run in runs(path, ending, skips_unreadable):
         yield from run.split(ending or b"\n")
 
 
 @contextmanager
 def _opened(path: str, skips_unreadable: bool) -> Iterator[io.BufferedReader]:
+    """Open and decompress a file. With `skips_unreadable`, a read error ends the `with` block silently."""
     try:
         with unpacked(path) as stream:
             yield stream

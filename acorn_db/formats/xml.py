@@ -1,4 +1,4 @@
-"""Between XML elements and typed values, by Spark's rules."""
+"""Converts XML elements to typed values, and infers their types, by Spark's rules."""
 
 from __future__ import annotations
 
@@ -21,14 +21,14 @@ from acorn_db.formats.options import Options
 _WHOLE = re.compile(r"[+-]?[0-9]+")
 _REAL = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _HEX_REAL = re.compile(r"[+-]?0x([0-9a-f]+\.?[0-9a-f]*|\.[0-9a-f]+)p[+-]?[0-9]{1,3}", re.IGNORECASE)
-_WORDS = re.compile(r"[+-]?(NaN|Infinity)")
+_NON_FINITE = re.compile(r"[+-]?(NaN|Infinity)")
 _LEADING_NUMBER = re.compile(r"[+-]?(,*[0-9][0-9,]*(\.[0-9]*)?|\.[0-9]+)(E-?[0-9]+)?")
-_TRUTHS = {"true": True, "1": True, "false": False, "0": False}
+_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 _SPACE = "".join(map(chr, range(33)))
 
 
 class Misfit(ValueError):
-    """Text is not XML, or not of the schema."""
+    """Raised when text is not XML, or does not match the schema."""
 
 
 def _no_doctype(*_: object) -> NoReturn:
@@ -36,7 +36,7 @@ def _no_doctype(*_: object) -> NoReturn:
 
 
 def parse(text: str) -> Element:
-    """The root element. Prefixes stay part of names."""
+    """Parse `text` and return its root element. Namespace prefixes stay part of names."""
     builder, parser = TreeBuilder(), expat.ParserCreate()
     parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
     parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = builder.data, _no_doctype
@@ -48,6 +48,8 @@ def parse(text: str) -> Element:
 
 
 class Reader:
+    """Reads elements as values, and infers their types, under one set of options."""
+
     def __init__(self, given: Mapping[str, str]) -> None:
         options = Options(given)
         options.allow_only("rowValidationXSDPath", values=())
@@ -71,12 +73,14 @@ class Reader:
         return [(self._prefix + name, value) for name, value in pairs if name.partition(":")[0] != "xmlns"]
 
     def _members(self, element: Element) -> Iterator[tuple[str, Element | str]]:
+        """Yield the attributes, child elements and non-blank texts of an element, each with its field name."""
         yield from self._attributes(element)
         yield from ((child.tag, child) for child in element)
         texts = element.text, *(child.tail for child in element)
         yield from ((self._value_tag, text) for text in texts if text and text.strip(_SPACE))
 
     def value(self, node: Element | str, kind: t.DataType) -> Any:
+        """Return an element, or the text of an attribute, as a value of type `kind`. Raises `Misfit`."""
         if isinstance(kind, t.StructType):
             if isinstance(node, str):
                 raise Misfit("an attribute is no struct")
@@ -85,16 +89,16 @@ class Reader:
                 found[name.lower()].append(member)
             return tuple(self._field(found[field.name.lower()], field.dataType) for field in kind)
         if isinstance(node, str):
-            return self._plain(node, kind)
+            return self._atomic_value(node, kind)
         if len(node) and kind != t.STRING:
             raise Misfit(f"<{node.tag}> holds elements")
         inner = (tostring(child, "unicode", short_empty_elements=False) for child in node)
-        return self._plain("".join([node.text or "", *inner]), kind)
+        return self._atomic_value("".join([node.text or "", *inner]), kind)
 
     def salvaged(self, root: Element, schema: t.StructType) -> Any:
-        """What Spark keeps of a record that does not fit: the children before the first bad one.
+        """Return what Spark keeps of a malformed record: the children before the first bad one.
 
-        It does not skip the rest of the bad child either, but reads those elements as if they were the root's.
+        Spark does not skip the rest of the bad child either, but reads those elements as if they were the root's.
         """
         kept = Element(root.tag, root.attrib)
         kept.text = root.text
@@ -108,6 +112,7 @@ class Reader:
         return self.value(kept, schema)
 
     def _fits(self, name: str, member: Element | str, struct: t.StructType) -> bool:
+        """Whether a member can be read as its field of `struct`. One that has no field always can."""
         try:
             if (kind := _member_type(struct, name)) is not None:
                 self.value(member, kind)
@@ -116,7 +121,7 @@ class Reader:
         return True
 
     def _unread(self, element: Element, kind: t.DataType | None) -> list[Element]:
-        """The children of a bad element that come after its fault."""
+        """Return the children of a malformed element that come after the error."""
         if not isinstance(kind, t.StructType):
             return [] if (element.text or "").strip(_SPACE) else list(element)
         if not all(self._fits(name, value, kind) for name, value in self._attributes(element)):
@@ -125,10 +130,12 @@ class Reader:
         return element[next(bad, -1) + 1 :]
 
     def _field(self, nodes: list[Element | str], kind: t.DataType) -> Any:
+        """Return a field's value from the nodes with its name: all of them for an array, or else the last."""
         values = [self.value(node, kind.elementType if isinstance(kind, t.ArrayType) else kind) for node in nodes]
         return None if not values else values if isinstance(kind, t.ArrayType) else values[-1]
 
-    def _plain(self, text: str, kind: t.DataType) -> Any:
+    def _atomic_value(self, text: str, kind: t.DataType) -> Any:
+        """Parse text as a value of an atomic type. Raises `Misfit`."""
         text = self._trimmed(text)
         if text == self._null or (not text and kind != t.STRING):
             return None
@@ -137,13 +144,13 @@ class Reader:
         match kind:
             case t.StringType():
                 return text
-            case t.BooleanType() if text.lower() in _TRUTHS:
-                return _TRUTHS[text.lower()]
+            case t.BooleanType() if text.lower() in _BOOLEANS:
+                return _BOOLEANS[text.lower()]
             case t.IntegralType() if (
                 _WHOLE.fullmatch(text) and t.int_range(kind)[0] <= int(text) <= t.int_range(kind)[1]
             ):
                 return int(text)
-            case t.FloatType() | t.DoubleType() if _REAL.fullmatch(text) or _WORDS.fullmatch(text):
+            case t.FloatType() | t.DoubleType() if _REAL.fullmatch(text) or _NON_FINITE.fullmatch(text):
                 return float(text)
             case t.FloatType() | t.DoubleType() if _HEX_REAL.fullmatch(text):
                 return float.fromhex(text)
@@ -157,6 +164,7 @@ class Reader:
         raise Misfit(f"{text!r} is no {kind.simpleString()}")
 
     def struct_of(self, element: Element) -> t.StructType:
+        """Infer the struct type of an element. A name that repeats becomes an array."""
         found: dict[str, list[t.DataType]] = defaultdict(list)
         spellings: dict[str, str] = {}
         for name, member in self._members(element):
@@ -179,6 +187,7 @@ class Reader:
         return t.BOOLEAN if text.lower() in ("true", "false") else t.STRING
 
     def _merged(self, a: t.DataType, b: t.DataType) -> t.DataType:
+        """Return the type that holds the values of both `a` and `b`."""
         if a == b or t.NULL in (a, b):
             return b if a == t.NULL else a
         if isinstance(a, t.ArrayType) or isinstance(b, t.ArrayType):
@@ -201,6 +210,7 @@ def _member_type(struct: t.StructType, name: str) -> t.DataType | None:
 
 
 def _type_of_time(text: str) -> t.DataType:
+    """Return DATE for an ISO date. Inference from any other text that looks like a time is unsupported."""
     try:
         if str(date.fromisoformat(text)) == text:
             return t.DATE
@@ -214,7 +224,7 @@ def _struct(fields: Mapping[str, t.DataType]) -> t.StructType:
 
 
 def settled(kind: t.DataType) -> t.DataType:
-    """With STRING where nothing told the type."""
+    """Finish an inferred type: use STRING wherever no value showed the type."""
     match kind:
         case t.ArrayType(element):
             return t.ArrayType(settled(element))

@@ -31,7 +31,9 @@ def pairs(ranked: list[Json]) -> list[tuple[str, float]]:
 
 def count(number: int, one: str = "", many: str = "") -> str:
     """Format a number with its noun, if one is given. The plural `many` defaults to `one` with an s."""
-    return f"{number:,} {one if number == 1 else many or (one and f'{one}s')}".rstrip()
+    if one and not many:
+        many = f"{one}s"
+    return f"{number:,} {one if number == 1 else many}".rstrip()
 
 
 def duration(seconds: float) -> str:

@@ -1,4 +1,4 @@
-"""Flat Arrow arrays to and from plain memory.
+"""Converts flat Arrow arrays to and from plain memory, without importing pandas.
 
 `pa.array`, `pa.scalar` and `Array.to_numpy` import pandas if it is installed, which takes longer than most queries.
 """
@@ -29,7 +29,7 @@ def _epoch_micros(moment: datetime) -> int:
     return (moment - (_EPOCH.replace(tzinfo=UTC) if moment.tzinfo else _EPOCH)) // _MICROSECOND
 
 
-# For each Arrow type, the Python class of its values, their code in `struct`, and the number that stands for one.
+# For each Arrow type, the Python class of its values, their code in `struct`, and how a value becomes a number.
 _FIXED_WIDTH: dict[pa.DataType, tuple[type, str, Callable[[Any], Any]]] = {
     pa.int8(): (int, "b", int),
     pa.int16(): (int, "h", int),
@@ -44,7 +44,7 @@ _FIXED_WIDTH: dict[pa.DataType, tuple[type, str, Callable[[Any], Any]]] = {
 
 
 def arrow_array(values: Sequence[Any], arrow: pa.DataType) -> pa.Array:
-    """`pa.array(values, arrow)`, without importing pandas for plain values of that very type."""
+    """Return `pa.array(values, arrow)`, without importing pandas for plain values of exactly that type."""
     if len(values) < _MANY and (packed := pack(values, arrow)) is not None:
         return packed
     array = pa.array(values, arrow)
@@ -54,7 +54,7 @@ def arrow_array(values: Sequence[Any], arrow: pa.DataType) -> pa.Array:
 
 
 def pack(values: Sequence[Any], arrow: pa.DataType) -> pa.Array | None:
-    """Lay out the buffers of an array, unless the values need Arrow's coercions."""
+    """Build an array by writing its buffers directly. Returns None if the values need Arrow's coercions."""
     kinds = _kinds(values)
     validity = _bitmap([value is not None for value in values]) if NoneType in kinds else None
     kinds.discard(NoneType)
@@ -88,7 +88,7 @@ def pack(values: Sequence[Any], arrow: pa.DataType) -> pa.Array | None:
 
 
 def integers(array: pa.Array) -> npt.NDArray[Any]:
-    """The integers behind a fixed-width array, without a copy. Those behind NULLs are arbitrary."""
+    """Return the data of a fixed-width array as integers, without a copy. Those at NULLs are arbitrary."""
     width = array.type.byte_width
     return np.frombuffer(array.buffers()[1] or b"", f"i{width}", len(array), array.offset * width)
 
@@ -100,6 +100,7 @@ def from_numpy(numbers: npt.NDArray[Any]) -> pa.Array:
 
 
 def _kinds(values: Sequence[Any]) -> set[type]:
+    """Return the set of the values' Python types."""
     # Most columns are of one type, and counting it is faster than hashing each.
     each = list(map(type, values))
     return set(each[:1] if each and each.count(each[0]) == len(each) else each)

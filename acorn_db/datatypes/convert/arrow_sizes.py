@@ -1,6 +1,6 @@
 """Keeps Arrow arrays within the 2 GiB that their 32-bit offsets can reach, by cutting rows into pieces.
 
-Storage form and public form both have such offsets. Arrow's *large* types, with 64 bits, are used only on the way.
+Storage form and public form both have such offsets. Arrow's *large* types, with 64 bits, are only intermediate.
 """
 
 from __future__ import annotations
@@ -25,12 +25,13 @@ class TooLarge(QueryExecutionException):
 
 
 def check_size(size: int) -> None:
+    """Raise `TooLarge` if `size` bytes do not fit in one array."""
     if size > MAX_BYTES:
         raise TooLarge(f"{size:,} bytes do not fit in one Arrow array, which holds 2 GiB. Make the values smaller.")
 
 
 def in_pieces(convert: Callable[[Any], T], rows: Any) -> list[T]:
-    """Convert anything that can be sliced, and halve it for as long as `convert` raises `TooLarge`."""
+    """Apply `convert` to `rows`, which may be anything sliceable, halving each piece that raises `TooLarge`."""
     pending, pieces = [rows], []
     while pending:
         part = pending.pop()
@@ -44,13 +45,13 @@ def in_pieces(convert: Callable[[Any], T], rows: Any) -> list[T]:
 
 
 def column_in_pieces(convert: Callable[[Any], pa.Array], values: Any) -> pa.Array | pa.ChunkedArray:
-    """`convert(values)`, which is chunked only if it must be."""
+    """Return `convert(values)`, as a chunked array only if it is too large for one array."""
     arrays = in_pieces(convert, values)
     return arrays[0] if len(arrays) == 1 else pa.chunked_array(arrays)
 
 
 def fitting(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """The same values, such that they can be made one array with 32-bit offsets. Raises if they are too many."""
+    """Return the values in a form that can become one array with 32-bit offsets. Raises if they are too large."""
     if values.get_total_buffer_size() <= MAX_BYTES:
         return values
     check_size(values.nbytes)
@@ -59,7 +60,7 @@ def fitting(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
 
 
 def split(table: pa.Table) -> list[pa.Table]:
-    """Slices of a table, in each of which every column fits in one array."""
+    """Split a table into slices in which every column fits in one array."""
 
     def checked(part: pa.Table) -> pa.Table:
         for column in part.columns:
@@ -70,11 +71,12 @@ def split(table: pa.Table) -> list[pa.Table]:
 
 
 def chunks_of(values: pa.Array | pa.ChunkedArray) -> list[pa.Array]:
+    """Return the chunks of a chunked array, or a plain array as the only chunk."""
     return list(values.chunks) if isinstance(values, pa.ChunkedArray) else [values]
 
 
 def narrowed(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """A column of any size, with regular types in place of large ones."""
+    """Cast a column of any size from large types to regular ones, splitting chunks where needed."""
     target = regular_type(column.type)
     if target == column.type:
         return column
@@ -83,7 +85,7 @@ def narrowed(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def joined(arrays: list[pa.Array]) -> pa.Array:
-    """One array of any size. It has large types, unless there was only one."""
+    """Concatenate arrays into one of any size. The result has large types, unless there was only one array."""
     if len(arrays) == 1:
         return arrays[0]
     return pa.concat_arrays([array.cast(large_type(array.type)) for array in arrays])
@@ -91,16 +93,20 @@ def joined(arrays: list[pa.Array]) -> pa.Array:
 
 @lru_cache(maxsize=1024)
 def regular_type(arrow: pa.DataType) -> pa.DataType:
+    """Return the type with 32-bit offsets at every level."""
     return _retyped(arrow, _REGULAR_TYPES, pa.list_)
 
 
 def large_type(arrow: pa.DataType) -> pa.DataType:
+    """Return the type with 64-bit offsets for strings, binaries and lists at every level."""
     return _retyped(arrow, _LARGE_TYPES, pa.large_list)
 
 
 def _retyped(
     arrow: pa.DataType, atoms: dict[pa.DataType, pa.DataType], list_type: Callable[[pa.Field], pa.DataType]
 ) -> pa.DataType:
+    """Rebuild a type with its leaf types replaced through `atoms`, and its lists made by `list_type`."""
+
     def field(inner: pa.Field) -> pa.Field:
         return inner.with_type(_retyped(inner.type, atoms, list_type))
 

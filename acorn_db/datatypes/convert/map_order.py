@@ -1,4 +1,7 @@
-"""The order of a map's entries. Between Python and Spark they pass through a Java HashMap, and printing shows it."""
+"""Reproduces the order of a map's entries in Spark.
+
+Between Python and Spark they pass through a Java HashMap, and printing shows the resulting order.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,10 @@ _LONGEST_PLAIN_SCALA_MAP = 4
 
 
 def as_unpickled(mapping: dict[Any, Any]) -> dict[Any, Any]:
-    """A dict as the JVM reads it: last entry first into a map of default size, then copied into one sized to fit."""
+    """Reorder a dict as the JVM does when it unpickles one.
+
+    The JVM puts the entries, last first, into a map of default size, then copies them into one sized to fit.
+    """
     if len(mapping) < 2:
         return mapping
     needed = len(mapping) / _LOAD_FACTOR
@@ -27,7 +33,7 @@ def as_unpickled(mapping: dict[Any, Any]) -> dict[Any, Any]:
 
 
 def as_collected(entries: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
-    """A map as `collect()` gives it."""
+    """Return a map's entries as a dict, in the order that `collect()` gives."""
     mapping = dict(entries)
     if len(mapping) < 2:
         return mapping
@@ -35,7 +41,7 @@ def as_collected(entries: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
 
 
 def as_scala_map(mapping: dict[str, Any]) -> dict[str, Any]:
-    """A dict that is an argument of a JVM method: it fills a Java HashMap, which is copied into a Scala Map."""
+    """Reorder a dict as passing it to a JVM method does: it fills a Java HashMap, which is copied to a Scala Map."""
     keys = _by_bucket(max(_DEFAULT_BUCKETS, math.ceil(len(mapping) / _LOAD_FACTOR)), *mapping)
     if len(keys) > _LONGEST_PLAIN_SCALA_MAP:
         keys = _in_trie_order(keys)
@@ -43,7 +49,10 @@ def as_scala_map(mapping: dict[str, Any]) -> dict[str, Any]:
 
 
 def _in_trie_order(keys: list[str]) -> list[str]:
-    """Scala's trie branches on five bits of the hash at a time. A node lists its lone keys before its branches."""
+    """Sort keys in the iteration order of Scala's hash trie.
+
+    The trie branches on five bits of the hash at a time. A node lists its lone keys before its branches.
+    """
     paths = {}
     for key in keys:
         code = _java_hash(key)
@@ -58,6 +67,7 @@ def _in_trie_order(keys: list[str]) -> list[str]:
 
 @lru_cache(maxsize=256, typed=True)
 def _by_bucket(least_buckets: int, *keys: Any) -> list[Any]:
+    """Sort keys by their bucket in a Java HashMap with at least `least_buckets` buckets."""
     mask = (1 << (least_buckets - 1).bit_length()) - 1
 
     def bucket(key: Any) -> int:
@@ -68,7 +78,7 @@ def _by_bucket(least_buckets: int, *keys: Any) -> list[Any]:
 
 
 def _java_hash(key: Any) -> int:
-    """`hashCode`, unsigned. Keys of the rarer types all get zero: Spark promises no order for a map."""
+    """Return Java's `hashCode`, unsigned. Keys of the rarer types all get zero: Spark promises no order for a map."""
     match key:
         case bool():
             return 1231 if key else 1237

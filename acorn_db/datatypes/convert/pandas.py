@@ -1,4 +1,4 @@
-"""Values between storage form and pandas. pandas is optional, so it is imported on first use.
+"""Converts values between storage form and pandas. pandas is optional, so it is imported on first use.
 
 pandas sees an instant as a naive timestamp in the session's time zone.
 """
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 
 def require_pandas() -> Any:
+    """Import and return pandas, or raise an error that says how to install it."""
     try:
         import pandas
     except ImportError as error:
@@ -33,7 +34,7 @@ def require_pandas() -> Any:
 
 
 def to_pandas(table: pa.Table, schema: StructType, zone: str) -> pd.DataFrame:
-    """What `toPandas()` returns."""
+    """Convert a table to the DataFrame that `toPandas()` returns."""
     pandas = require_pandas()
     columns = to_public(table, schema, zone).columns
     series = [
@@ -43,7 +44,7 @@ def to_pandas(table: pa.Table, schema: StructType, zone: str) -> pd.DataFrame:
 
 
 def to_series(array: pa.Array | pa.ChunkedArray, t: DataType, zone: str) -> pd.Series | pd.DataFrame:
-    """A column as a pandas UDF receives it. A struct arrives as a DataFrame."""
+    """Convert a column to what a pandas UDF receives. A struct becomes a DataFrame."""
     if not isinstance(t, StructType):
         return to_flat_series(array, t, zone)
     public = reshape(from_public(array, t), public_type(t), zone)
@@ -60,14 +61,14 @@ def to_series(array: pa.Array | pa.ChunkedArray, t: DataType, zone: str) -> pd.S
 
 
 def to_flat_series(array: pa.Array | pa.ChunkedArray, t: DataType, zone: str) -> pd.Series:
-    """A column as functions of groups and of frames receive it. A struct arrives as a Series of dicts."""
+    """Convert a column to what functions of groups and of frames receive. A struct becomes a Series of dicts."""
     public = public_type(t)
     chunks = [reshape(from_public(chunk, t), public, zone) for chunk in chunks_of(array)]
     return _series(pa.chunked_array(chunks, public), t, zone, for_udf=True)
 
 
 def to_frame(table: pa.Table, schema: StructType, zone: str) -> pd.DataFrame:
-    """The first columns of `table`, as a function of frames receives them."""
+    """Convert the first columns of `table` to the DataFrame that a function of frames receives."""
     series = [to_flat_series(table.column(at), field.dataType, zone) for at, field in enumerate(schema)]
     return _frame(series, schema) if series else require_pandas().DataFrame(index=range(table.num_rows))
 
@@ -87,9 +88,9 @@ def _series(public: pa.Array | pa.ChunkedArray, t: DataType, zone: str, *, for_u
         series = series.dt.tz_convert(time_zone(zone)).dt.tz_localize(None)
     if t is T.TIMESTAMP or t is T.TIMESTAMP_NTZ:
         return series.dt.as_unit("ns" if for_udf else "us")
-    if is_nested and (tidy := _tidier(t, zone)) is not _unchanged:
-        return series.map(tidy)
-    # Arrow lends its buffers read-only, and users assign to what they get.
+    if is_nested and (finish := _finisher(t, zone)) is not _unchanged:
+        return series.map(finish)
+    # The Series may share Arrow's read-only buffers, and users assign to what they get.
     return series.copy()
 
 
@@ -97,27 +98,27 @@ def _unchanged(value: Any) -> Any:
     return value
 
 
-def _tidier(t: DataType, zone: str) -> Callable[[Any], Any]:
-    """A function that finishes Arrow's conversion of one nested value: maps become dicts, and instants naive."""
+def _finisher(t: DataType, zone: str) -> Callable[[Any], Any]:
+    """Return a function that finishes Arrow's conversion of a nested value: maps become dicts, and instants naive."""
     pandas = require_pandas()
     match t:
         case T.TimestampType():
             return _unless_none(lambda v: pandas.to_datetime(v, utc=True).tz_convert(time_zone(zone)).tz_localize(None))
         case T.TimestampNTZType():
             return _unless_none(pandas.Timestamp)
-        case ArrayType(element) if (tidy := _tidier(element, zone)) is not _unchanged:
-            return _unless_none(lambda elements: np.array([tidy(element) for element in elements], dtype=object))
+        case ArrayType(element) if (finish := _finisher(element, zone)) is not _unchanged:
+            return _unless_none(lambda elements: np.array([finish(element) for element in elements], dtype=object))
         case MapType(key, item):
-            tidy_key, tidy_item = _tidier(key, zone), _tidier(item, zone)
-            return _unless_none(lambda pairs: {tidy_key(k): tidy_item(v) for k, v in pairs})
+            finish_key, finish_item = _finisher(key, zone), _finisher(item, zone)
+            return _unless_none(lambda pairs: {finish_key(k): finish_item(v) for k, v in pairs})
         case StructType(fields):
-            tidiers = {field.name: _tidier(field.dataType, zone) for field in fields}
-            if len(tidiers) < len(fields):
+            finishers = {field.name: _finisher(field.dataType, zone) for field in fields}
+            if len(finishers) < len(fields):
                 raise errors.UnsupportedOperationException(
                     f"A struct becomes a dict, so its names must differ: {t.names}.",
                     "DUPLICATED_FIELD_NAME_IN_ARROW_STRUCT",
                 )
-            return _unless_none(lambda record: {name: tidy(record[name]) for name, tidy in tidiers.items()})
+            return _unless_none(lambda record: {name: finish(record[name]) for name, finish in finishers.items()})
     return _unchanged
 
 
@@ -126,7 +127,7 @@ def _unless_none(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 
 def from_series(series: pd.Series | pd.DataFrame, t: DataType, zone: str, *, cast: bool = True) -> pa.Array:
-    """A pandas UDF's result in storage form. NaN becomes NULL, and a conversion that would lose something raises.
+    """Convert a pandas UDF's result to storage form. NaN becomes NULL, and a lossy conversion raises.
 
     With `cast`, values that Arrow cannot read as `t` are read as they are and then cast.
     """
@@ -140,6 +141,7 @@ def from_series(series: pd.Series | pd.DataFrame, t: DataType, zone: str, *, cas
 
 
 def _from_frame(frame: pd.DataFrame, t: DataType, zone: str) -> pa.Array:
+    """Convert a DataFrame to a struct array. Columns match by name if any label is a string, or else by position."""
     if not isinstance(t, StructType):
         raise errors.PySparkTypeError(f"A result of type {t.simpleString()} must be a Series.", "UDF_RETURN_TYPE")
     if frame.empty and not len(frame.columns):
@@ -181,5 +183,6 @@ def _from_series(series: pd.Series, t: DataType, zone: str, cast: bool) -> pa.Ar
 
 
 def _from_parts(parts: Any, t: DataType, zone: str, cast: bool) -> pa.Array:
+    """Convert the elements, keys, values or fields of nested values to an array."""
     series = require_pandas().Series(parts, dtype=object)
     return _from_series(series.infer_objects() if t is T.TIMESTAMP else series, t, zone, cast)

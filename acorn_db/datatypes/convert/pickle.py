@@ -26,12 +26,12 @@ _LEAST_LONG, _GREATEST_LONG = T.int_range(T.LONG)
 
 
 def python_text(value: Any) -> str:
-    """What PySpark makes of a value in a string column, when it converts it before the JVM does."""
+    """Return the text that PySpark gives a value in a string column, where it converts it before the JVM does."""
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def java_text(value: Any) -> str:
-    """`toString` of the Java object that a value is unpickled as."""
+    """Return `toString` of the Java object that a value is unpickled as."""
     match value:
         case None:
             return "null"
@@ -48,12 +48,13 @@ def java_text(value: Any) -> str:
 
 
 def from_pickled(values: Sequence[Any], t: DataType, text: Callable[[Any], str] = java_text) -> pa.Array:
-    """A storage-form array of any Python values. `text` converts those of other types in a string column."""
+    """Convert any Python values to a storage-form array. `text` converts the non-strings in a string column."""
     kinds = set(map(type, values)) - {NoneType}
     if not kinds or t is T.NULL:
         return pa.nulls(len(values), storage_type(t))
 
     def only(*accepted: type) -> Sequence[Any]:
+        """Return the values, with None for each that is not of an accepted class. NumPy values raise."""
         if kinds.issubset(accepted):
             return values
         for kind in kinds:
@@ -90,7 +91,7 @@ def from_pickled(values: Sequence[Any], t: DataType, text: Callable[[Any], str] 
 
 
 def rounded(values: Sequence[Decimal | None], t: T.DecimalType, rounding: str) -> list[Decimal | None]:
-    """Decimals at the scale of `t`. NaN becomes NULL."""
+    """Round decimals to the scale of `t`. NaN becomes NULL, and a value that is too large raises."""
     context = Context(prec=t.precision, rounding=rounding, traps=[InvalidOperation])
     step = Decimal((0, (1,), -t.scale))
 
@@ -107,7 +108,7 @@ def rounded(values: Sequence[Decimal | None], t: T.DecimalType, rounding: str) -
 
 
 def _integers(values: Sequence[int | None], t: DataType) -> pa.Array:
-    """What fits a long wraps around into a narrower type; the rest is NULL."""
+    """Convert integers to `t`. One that fits a long wraps around into a narrower type; any other becomes NULL."""
     try:
         longs = arrow_array(values, pa.int64())
     except (OverflowError, pa.ArrowInvalid):

@@ -1,4 +1,4 @@
-"""Values between Python and Arrow.
+"""Converts values between Python and Arrow.
 
 The engine holds values in *storage form*: struct fields are named by position (`f0`, `f1`, ...), everything is
 nullable, instants are in UTC, ANSI intervals are plain integers, and a bare NULL is an int32. *Public form* is what
@@ -76,6 +76,7 @@ _LIST_TYPES = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewT
 
 
 def storage_type(t: DataType) -> pa.DataType:
+    """Return the Arrow type of `t` in storage form."""
     match t:
         case T.DecimalType(precision, scale):
             return pa.decimal128(precision, scale)
@@ -91,6 +92,7 @@ def storage_type(t: DataType) -> pa.DataType:
 
 
 def public_type(t: DataType) -> pa.DataType:
+    """Return the Arrow type of `t` in public form. Raises for a type that has none."""
     match t:
         case T.NullType():
             return pa.null()
@@ -115,7 +117,7 @@ def _public_field(field: StructField) -> pa.Field:
 
 
 def from_arrow_type(arrow: pa.DataType, *, naive_is_ntz: bool) -> DataType:
-    """The Spark type for Arrow values. Unsigned integers widen, as they do when Spark reads Parquet."""
+    """Return the Spark type for an Arrow type. Unsigned integers widen, as they do when Spark reads Parquet."""
 
     def convert(inner: pa.DataType) -> DataType:
         return from_arrow_type(inner, naive_is_ntz=naive_is_ntz)
@@ -160,19 +162,19 @@ def _no_counterpart(name: str) -> errors.PySparkTypeError:
 
 
 def to_rows(table: pa.Table, schema: StructType) -> list[Row]:
-    """What `collect()` returns. Columns are matched to fields by position."""
+    """Convert a table to the rows that `collect()` returns. Columns are matched to fields by position."""
     with _collector_paused():
         columns = [_decode(table.column(i), f.dataType, _python_atoms, as_collected) for i, f in enumerate(schema)]
         return make_rows(schema.names, _transposed(columns, table.num_rows))
 
 
 def to_python(array: pa.Array | pa.ChunkedArray, t: DataType) -> list[Any]:
-    """The values as a UDF's arguments give them. `collect()` differs only in the order of a dict's keys."""
+    """Convert an array to the values that a UDF receives. `collect()` differs only in the order of a dict's keys."""
     return _decode(array, t, _python_atoms, dict)
 
 
 def each_python(array: pa.ChunkedArray, t: DataType) -> Iterable[Any]:
-    """`to_python` for one pass. Plain numbers are then made one at a time, which spares the allocator."""
+    """Like `to_python`, but for one pass. Plain numbers are then made one at a time, which saves allocation."""
     if array.num_chunks != 1 or array.null_count or not len(array) or t not in (T.INT, T.LONG, T.DOUBLE):
         return to_python(array, t)
     numbers = integers(from_public(array, t)).data.cast("B")
@@ -190,6 +192,8 @@ def _decode(
     atoms: Callable[[pa.Array, DataType], list[Any]],
     mapping: Callable[[Any], Any],
 ) -> list[Any]:
+    """Convert an array to a list. `atoms` converts arrays of atomic types, and `mapping` a map's list of pairs."""
+
     def decode(child: pa.Array, child_type: DataType) -> list[Any]:
         return _decode(child, child_type, atoms, mapping)
 
@@ -226,7 +230,7 @@ def _python_atoms(array: pa.Array, t: DataType) -> list[Any]:
         case T.TimestampType() if process_is_in_utc():
             return _times(array, "datetime64[us]", datetime)
         case T.DayTimeIntervalType():
-            # To NumPy the least of all is "not a time".
+            # NumPy reads the smallest int64 as NaT ("not a time").
             if not (integers(array) == -(2**63)).any():
                 return _times(array, "timedelta64[us]", timedelta)
         case T.DecimalType():
@@ -245,7 +249,10 @@ def _internal_atoms(array: pa.Array, t: DataType) -> list[Any]:
 
 
 def _times(array: pa.Array, unit: str, kind: type) -> list[Any]:
-    """NumPy makes these objects some twenty times faster than Arrow, but leaves a number where it cannot."""
+    """Convert dates, timestamps or durations to Python objects of class `kind`.
+
+    NumPy makes these some twenty times faster than Arrow, but leaves a number where a value is out of range.
+    """
     values = _with_nulls(integers(array).astype(unit).tolist(), array)
     if int in set(map(type, values)):
         raise errors.PySparkValueError(f"A value is out of the range of Python's {kind.__name__}.")
@@ -253,6 +260,7 @@ def _times(array: pa.Array, unit: str, kind: type) -> list[Any]:
 
 
 def _with_nulls(values: list[Any], array: pa.Array) -> list[Any]:
+    """Set `values` to None wherever `array` is NULL, in place, and return them."""
     if array.null_count:
         for position in integers(pc.indices_nonzero(array.is_null())).tolist():
             values[position] = None
@@ -265,7 +273,10 @@ def _transposed(columns: Sequence[Sequence[Any]], length: int) -> Iterable[tuple
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Fresh rows hold no cycles, and searching millions of them for some takes longer than making them."""
+    """Pause the garbage collector.
+
+    New rows hold no cycles, and searching millions of them for cycles takes longer than making them.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -279,7 +290,7 @@ def _collector_paused() -> Iterator[None]:
 
 
 def from_python(values: Sequence[Any], t: DataType) -> pa.Array:
-    """A storage-form array of values that are known to be of type `t`. Intervals of months are given as numbers."""
+    """Convert values known to be of type `t` to a storage-form array. Intervals of months are given as numbers."""
     match t:
         case ArrayType() | MapType() | StructType():
             return assemble(values, t, from_python)
@@ -295,7 +306,7 @@ def from_python(values: Sequence[Any], t: DataType) -> pa.Array:
 
 
 def assemble(values: Sequence[Any], t: ArrayType | MapType | StructType, convert: Convert) -> pa.Array:
-    """A storage-form array of lists, dicts or records. `convert` makes an array of each kind of their parts."""
+    """Build a storage-form array of lists, dicts or records. `convert` builds each child array."""
     present = [value for value in values if value is not None]
     nulls = arrow_array(list(map(is_, values, repeat(None))), pa.bool_()) if len(present) < len(values) else None
     if isinstance(t, StructType):
@@ -315,7 +326,7 @@ def assemble(values: Sequence[Any], t: ArrayType | MapType | StructType, convert
 
 
 def field_columns(records: Sequence[Any], names: Sequence[str]) -> list[list[Any]]:
-    """One list per field. A record that is None has None in every field."""
+    """Transpose records into one list per field. A record that is None has None in every field."""
     if not all(issubclass(kind, tuple | list) for kind in set(map(type, records))):
         blank = (None,) * len(names)
         records = [blank if record is None else field_values(record, names) for record in records]
@@ -328,7 +339,7 @@ def field_columns(records: Sequence[Any], names: Sequence[str]) -> list[list[Any
 
 
 def storage_table(columns: Sequence[pa.Array | pa.ChunkedArray], length: int) -> pa.Table:
-    """A table with columns `c0`, `c1`, ... It has `length` rows even if it has no columns."""
+    """Return a table with columns `c0`, `c1`, ... It has `length` rows even if it has no columns."""
     if not columns:
         return pa.Table.from_arrays([pa.nulls(length)], ["_"]).select([])
     return pa.Table.from_arrays(columns, [f"c{i}" for i in range(len(columns))])
@@ -338,7 +349,7 @@ def storage_table(columns: Sequence[pa.Array | pa.ChunkedArray], length: int) ->
 
 
 def to_public(table: pa.Table, schema: StructType, zone: str) -> pa.Table:
-    """What `toArrow()` returns. Spark labels its instants UTC, whatever the session's `zone`."""
+    """Convert a table to what `toArrow()` returns. Spark labels its instants UTC, whatever the session's `zone`."""
     if not schema:
         return table.select([])
     fields = pa.schema(map(_public_field, schema))
@@ -350,14 +361,17 @@ def to_public(table: pa.Table, schema: StructType, zone: str) -> pa.Table:
 
 
 def from_public(array: pa.Array | pa.ChunkedArray, t: DataType, zone: str = "UTC") -> pa.Array:
-    """Any Arrow array in storage form. Struct fields go by position, and timestamps without a zone are in `zone`."""
+    """Convert any Arrow array to storage form.
+
+    Struct fields match by position, and timestamps without a zone are taken to be in `zone`.
+    """
     if isinstance(array, pa.ChunkedArray):
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     return reshape(array, storage_type(t), zone)
 
 
 def reshape(array: pa.Array, target: pa.DataType, zone: str) -> pa.Array:
-    """A checked cast that matches struct fields by position, and cuts times to whole microseconds."""
+    """Cast `array` to `target` with checks. Struct fields match by position, and times are cut to microseconds."""
     source = array.type
     if source == target and not target.num_fields:
         return array
@@ -377,7 +391,7 @@ def reshape(array: pa.Array, target: pa.DataType, zone: str) -> pa.Array:
         if source.tz is None and getattr(target, "tz", None):
             array = pc.assume_timezone(array, pa.timestamp("us", time_zone(zone)).tz, ambiguous="latest")
     elif pa.types.is_integer(source) and pa.types.is_decimal(target):
-        # Arrow judges this cast by the width of the integer type, and the next by the values.
+        # Arrow checks this cast against the width of the integer type, and the next against the values.
         array = array.cast(pa.decimal128(38, 0))
     return array.cast(target)
 
@@ -402,7 +416,7 @@ def _reshape_nested(array: pa.Array, target: pa.DataType, zone: str) -> pa.Array
 
 
 def _list_parts(array: pa.Array) -> tuple[npt.NDArray[np.int64], pa.Array]:
-    """Offsets that start at zero, and the elements or entries they index, for any layout of list or map."""
+    """Return offsets that start at zero, and the elements or entries they index, for any layout of list or map."""
     if isinstance(array.type, pa.MapType):
         as_list = pa.list_(array.type.field(0))
         array = pa.Array.from_buffers(as_list, len(array), array.buffers()[:2], -1, array.offset, [array.values])

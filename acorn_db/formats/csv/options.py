@@ -1,4 +1,4 @@
-"""How the bytes of a CSV file divide into records and fields."""
+"""The options of CSV: how a file divides into records and fields, and how fields are read as values."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ _SEPARATOR_ESCAPES = {"t": "\t", "r": "\r", "b": "\b", "f": "\f", '"': '"', "'":
 
 @dataclass(frozen=True)
 class Syntax:
-    """An empty string stands for a character that is not in use."""
+    """The options that divide CSV text into records and fields.
+
+    An empty string stands for a character that is not in use.
+    """
 
     separator: str = ","
     quote: str = '"'
@@ -38,13 +41,14 @@ class Syntax:
     max_length: int = -1
 
     def codec(self, start: bytes = b"") -> str:
-        """Python's codec for bytes that begin with `start`. Without a byte order mark, Java reads big-endian."""
+        """Return Python's codec for bytes that begin with `start`. Without a byte order mark, Java reads big-endian."""
         if self.encoding in ("utf-16", "utf-32") and not start.startswith(_BYTE_ORDER_MARKS):
             return f"{self.encoding}-be"
         return self.encoding
 
 
 def syntax_of(options: Options, *, writing: bool = False) -> Syntax:
+    """Check the syntax options and return them. Whitespace is trimmed by default only when `writing`."""
     options.allow_only("unescapedQuoteHandling", values=["STOP_AT_DELIMITER", "STOP_AT_CLOSING_QUOTE"])
     quote, escape = _character(options, "quote", '"'), _character(options, "escape", "\\")
     line_end = options.get("lineSep")
@@ -68,6 +72,7 @@ def syntax_of(options: Options, *, writing: bool = False) -> Syntax:
 
 
 def _character(options: Options, name: str, default: str) -> str:
+    """Return an option that holds one character. The zero character means none, and gives an empty string."""
     value = options.text(name, default=default)
     if len(value) > 1:
         raise SparkRuntimeException(
@@ -77,6 +82,8 @@ def _character(options: Options, name: str, default: str) -> str:
 
 
 def _separator(text: str) -> str:
+    """Return the separator with its backslash escapes resolved."""
+
     def unescape(found: re.Match[str]) -> str:
         if found[1] not in _SEPARATOR_ESCAPES:
             raise IllegalArgumentException(
@@ -91,6 +98,7 @@ def _separator(text: str) -> str:
 
 
 def encoding_of(options: Options) -> str:
+    """Return Python's name for the option `encoding`. Raises if Spark would not accept it."""
     name = options.text("encoding", "charset", default="utf-8")
     if name.lower() in _CHARSETS or options.flag("spark.sql.legacy.javaCharsets"):
         try:
@@ -105,6 +113,8 @@ def encoding_of(options: Options) -> str:
 
 @dataclass(frozen=True)
 class Reading(Syntax):
+    """All options for reading CSV: the syntax, and how fields become values."""
+
     header: bool = False
     checks_header: bool = False
     mode: str = "PERMISSIVE"
@@ -124,18 +134,25 @@ class Reading(Syntax):
     skips_unreadable: bool = False
 
     def syntax(self) -> Syntax:
+        """Return only the syntax options."""
         return Syntax(**{field.name: getattr(self, field.name) for field in dataclasses.fields(Syntax)})
 
     def settings(self) -> dict[str, Any]:
+        """Return the fields that differ from their defaults, by name."""
         return {f.name: value for f in dataclasses.fields(self) if (value := getattr(self, f.name)) != f.default}
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> Reading:
+        """Rebuild the options from the result of `settings()`.
+
+        Unreadable files are skipped if the key `ignoreCorruptFiles` is present.
+        """
         own = {field.name: settings[field.name] for field in dataclasses.fields(cls) if field.name in settings}
         return cls(**own, skips_unreadable="ignoreCorruptFiles" in settings)
 
 
 def reading_of(options: Options, zone: str) -> Reading:
+    """Check a reader's options and return them, with `zone` as the time zone."""
     options.allow_only("locale", values=["en-US", "en"])
     for name in ("singleVariantColumn", "timeFormat"):
         options.allow_only(name, values=[])

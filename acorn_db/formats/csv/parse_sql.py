@@ -16,15 +16,17 @@ _ENDS_IN_ZONE = r":\d\d?(?:\.\d*)? *[+\-A-Z]"
 
 
 def holds(data_type: t.DataType) -> bool:
+    """Whether a CSV field can hold a value of this type."""
     return isinstance(data_type, t.AtomicType)
 
 
 def matches(field: str, pattern: str) -> str:
+    """Return the SQL condition that all of `field` matches the regular expression `pattern`."""
     return f"regexp_full_match({field}, {quote(pattern)})"
 
 
 def parsed(field: str, to: t.DataType, reading: Reading) -> str:
-    """`field` is a name, as it is repeated."""
+    """Return SQL that reads `field` as the type `to`, or gives NULL. `field` must be a name, as the SQL repeats it."""
     match to:
         case t.BinaryType():
             return f"encode({field})"
@@ -47,11 +49,11 @@ def parsed(field: str, to: t.DataType, reading: Reading) -> str:
         case t.DateType():
             if not reading.date_format and reading.lenient_dates:
                 return from_string.date(field)
-            return _or_else(strict_date(field, reading), from_string.date(field), reading.lenient_dates)
+            return _with_fallback(strict_date(field, reading), from_string.date(field), reading.lenient_dates)
         case t.TimestampType():
             strict = strict_timestamp(field, reading)
             lenient = reading.lenient_timestamps and bool(reading.timestamp_format)
-            return _or_else(strict, from_string.timestamp(field, reading.zone), lenient)
+            return _with_fallback(strict, from_string.timestamp(field, reading.zone), lenient)
         case t.TimestampNTZType() if reading.ntz_format:
             return datetime_patterns.parsed(field, reading.ntz_format, None)
         case t.TimestampNTZType():
@@ -63,12 +65,14 @@ def parsed(field: str, to: t.DataType, reading: Reading) -> str:
 
 
 def strict_date(field: str, reading: Reading) -> str:
+    """Return SQL that reads a date in the configured format only, which by default is ISO."""
     if reading.date_format:
         return f"CAST({datetime_patterns.parsed(field, reading.date_format, None)} AS DATE)"
     return f"CASE WHEN {matches(field, '[0-9]{4}-[0-9]{2}-[0-9]{2}')} THEN TRY_CAST({field} AS DATE) END"
 
 
 def strict_timestamp(field: str, reading: Reading) -> str:
+    """Return SQL that reads a timestamp in the configured format, or as a cast does if there is none."""
     if reading.timestamp_format:
         return datetime_patterns.parsed(field, reading.timestamp_format, reading.zone)
     # What Spark itself writes is far quicker through DuckDB's cast than through the whole grammar.
@@ -76,5 +80,5 @@ def strict_timestamp(field: str, reading: Reading) -> str:
     return f"CASE WHEN {matches(field, _ISO_INSTANT)} THEN TRY_CAST({field} AS TIMESTAMPTZ) ELSE {any_form} END"
 
 
-def _or_else(strict: str, lenient: str, allowed: bool) -> str:
+def _with_fallback(strict: str, lenient: str, allowed: bool) -> str:
     return f"coalesce({strict}, {lenient})" if allowed else strict

@@ -21,6 +21,7 @@ _FORMATS: dict[t.DataType, tuple[str, str]] = {
 
 
 def field_text(value: str, data_type: t.DataType, options: Options, zone: str) -> str:
+    """Return SQL for the text of one value, before any quoting."""
     if data_type in _FORMATS:
         option, default = _FORMATS[data_type]
         moment = f"CAST({value} AS TIMESTAMP)" if data_type == t.DATE else value
@@ -35,7 +36,10 @@ def field_text(value: str, data_type: t.DataType, options: Options, zone: str) -
 
 
 def _nested_text(value: str, data_type: t.DataType, options: Options, zone: str) -> str:
-    """Only `to_csv` takes these. A NULL part leaves no space, unless the option nullValue is set."""
+    """Return SQL for the text of an array, a map or a struct, which only `to_csv` accepts.
+
+    A NULL part leaves no space, unless the option nullValue is set.
+    """
     null = options.get("nullValue")
 
     def spaced(part: str, part_type: t.DataType) -> str:
@@ -58,6 +62,8 @@ def _nested_text(value: str, data_type: t.DataType, options: Options, zone: str)
 
 @dataclass(frozen=True)
 class Style:
+    """The options for writing CSV."""
+
     syntax: Syntax
     quote_all: bool
     escape_quotes: bool
@@ -65,13 +71,19 @@ class Style:
     empty: str | None
 
     def line(self, texts: Sequence[str]) -> str:
+        """Return SQL for one line, given SQL for the text of each field."""
         fields = [
             let(self._trimmed(text), partial(self._field, first=not at), "shown") for at, text in enumerate(texts)
         ]
         return f"concat_ws({_string(self.syntax.separator)}, {', '.join(fields)})"
 
     def _trimmed(self, text: str) -> str:
-        edges = [r"^[\x00-\x20]+"] * self.syntax.trim_left + [r"[\x00-\x20]+$"] * self.syntax.trim_right
+        """Return SQL for `text` without leading or trailing whitespace, as the options ask."""
+        edges = []
+        if self.syntax.trim_left:
+            edges.append(r"^[\x00-\x20]+")
+        if self.syntax.trim_right:
+            edges.append(r"[\x00-\x20]+$")
         if not edges:
             return text
 
@@ -82,6 +94,7 @@ class Style:
         return let(text, trim, "raw")
 
     def _field(self, text: str, first: bool) -> str:
+        """Return SQL for one field as it is written, whether it is NULL, empty or other text."""
         empty = quote('""') if self.empty is None else self._quoted(quote(self.empty), first)
         null = self._quoted(quote(self.null), first)
         return (
@@ -89,7 +102,7 @@ class Style:
         )
 
     def _quoted(self, text: str, first: bool) -> str:
-        """The text, in quotes if it needs them. With no quote character, Spark uses the zero byte."""
+        """Return SQL for `text`, in quotes if it needs them. With no quote character, Spark uses the zero byte."""
         syntax = self.syntax
         mark, escape = syntax.quote or "\0", syntax.escape or "\0"
         inside = text
@@ -102,14 +115,19 @@ class Style:
         )
         if self.quote_all:
             return wrapped
-        anywhere = {syntax.separator, "\n", "\r", syntax.line_end[:1] or "\n", *[mark] * self.escape_quotes}
-        leading = {mark, *[syntax.comment or "#"] * first}
+        anywhere = {syntax.separator, "\n", "\r", syntax.line_end[:1] or "\n"}
+        if self.escape_quotes:
+            anywhere.add(mark)
+        leading = {mark}
+        if first:
+            leading.add(syntax.comment or "#")
         needs = [f"contains({text}, {_string(part)})" for part in sorted(anywhere)]
         needs += [f"starts_with({text}, {_string(part)})" for part in sorted(leading - anywhere)]
         return f"CASE WHEN {' OR '.join(needs)} THEN {wrapped} ELSE {text} END"
 
 
 def style_of(options: Options) -> Style:
+    """Check a writer's options and return them."""
     options.allow_only("locale", values=["en-US", "en"])
     return Style(
         syntax_of(options, writing=True),
@@ -121,4 +139,5 @@ def style_of(options: Options) -> Style:
 
 
 def _string(text: str) -> str:
+    """Return SQL for a string constant that may contain zero bytes."""
     return " || chr(0) || ".join(map(quote, text.split("\0")))

@@ -21,14 +21,14 @@ _BLOCK = 1 << 16
 
 
 class Unreadable(SparkRuntimeException):
-    """A file cannot be opened or unpacked."""
+    """Raised when a file cannot be opened or decompressed."""
 
 
 def records(path: str, syntax: Syntax) -> Iterator[Record]:
-    """The records of a file, header included, without blank lines and comments."""
+    """Yield the records of a file, header included, without blank lines and comments."""
     try:
         with unpacked(path) as stream:
-            for text, fields in (_spanning_lines if syntax.multi_line else _one_a_line)(stream, syntax):
+            for text, fields in (_multi_line_records if syntax.multi_line else _single_line_records)(stream, syntax):
                 if len(fields) > syntax.max_columns:
                     raise _too_large(path, text, f"more than {syntax.max_columns} fields", "maxColumns")
                 if syntax.max_length >= 0 and any(len(field or "") > syntax.max_length for field in fields):
@@ -44,8 +44,8 @@ def _too_large(path: str, text: str, problem: str, option: str) -> SparkRuntimeE
     )
 
 
-def _one_a_line(stream: io.BufferedReader, syntax: Syntax) -> Iterator[Record]:
-    """Spark finds the ends of lines among the bytes, and only then decodes them."""
+def _single_line_records(stream: io.BufferedReader, syntax: Syntax) -> Iterator[Record]:
+    """Yield one record for each line. Spark finds the line ends in the bytes, and only then decodes the lines."""
     split = Splitter(syntax).fields
     lines: Iterable[bytes] = (line for block in stream for line in block.splitlines())
     if syntax.line_end:
@@ -56,7 +56,8 @@ def _one_a_line(stream: io.BufferedReader, syntax: Syntax) -> Iterator[Record]:
             yield text, split(text)
 
 
-def _spanning_lines(stream: io.BufferedReader, syntax: Syntax) -> Iterator[Record]:
+def _multi_line_records(stream: io.BufferedReader, syntax: Syntax) -> Iterator[Record]:
+    """Yield records whose quoted fields may span lines, as with the option `multiLine`."""
     split = Splitter(syntax).fields
     decoded = io.TextIOWrapper(stream, syntax.codec(stream.peek(4)), "replace", newline="")
     first = decoded.readline().removeprefix("\ufeff")
@@ -83,6 +84,7 @@ def _spanning_lines(stream: io.BufferedReader, syntax: Syntax) -> Iterator[Recor
 
 
 def _lines(blocks: Iterable[AnyStr], ending: AnyStr) -> Iterator[AnyStr]:
+    """Split a stream of blocks into lines at `ending`."""
     rest = ending[:0]
     for block in blocks:
         lines = (rest + block).split(ending)
@@ -92,6 +94,7 @@ def _lines(blocks: Iterable[AnyStr], ending: AnyStr) -> Iterator[AnyStr]:
 
 
 def _up_to(quote: str, lines: Iterator[str]) -> Iterator[str]:
+    """Yield lines up to and including the first that contains `quote`."""
     for line in lines:
         yield line
         if quote in line:

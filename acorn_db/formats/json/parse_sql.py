@@ -1,4 +1,4 @@
-"""SQL that reads the times and intervals which `json_values` staged as text."""
+"""SQL that parses the times and intervals which `formats.json.values` staged as text."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ _ISO_INSTANT = r"\d{4}-\d\d-\d\d[ T](?:[01]\d|2[0-3])(?::[0-5]\d){2}(?:\.\d{1,6}
 
 
 def finished(x: str, to: t.DataType, rules: Rules, depth: int = 0) -> str:
-    """`x`, of the type `staged(to)`, as `to`. Bad text is NULL, and so is an array or a map that directly holds it."""
+    """Return SQL that converts `x` from the type `staged(to)` to `to`.
+
+    Bad text becomes NULL, and so does an array or a map that directly holds it.
+    """
     if not _has_staged(to):
         return x
     item = f"staged{depth}"
@@ -34,7 +37,7 @@ def finished(x: str, to: t.DataType, rules: Rules, depth: int = 0) -> str:
 
 
 def lost(x: str, done: str, to: t.DataType, depth: int = 0) -> str:
-    """The condition that `done`, which is `x` finished, lacks some value of `x`."""
+    """Return the SQL condition that some value of `x` became NULL in `done`, which is `finished(x, ...)`."""
     if not _has_staged(to):
         return "false"
     inside, pair = "false", f"pair{depth}"
@@ -51,7 +54,7 @@ def lost(x: str, done: str, to: t.DataType, depth: int = 0) -> str:
 
 
 def strict_timestamp(text: str, rules: Rules) -> str:
-    """The reading by which `inferTimestamp` judges."""
+    """Return SQL that reads a timestamp without the lenient fallback. `inferTimestamp` decides by this reading."""
     if rules.timestamp_format:
         return datetime_patterns.parsed(text, rules.timestamp_format, rules.zone)
     # What Spark itself writes is far quicker through DuckDB's cast than through the whole grammar.
@@ -62,6 +65,7 @@ def strict_timestamp(text: str, rules: Rules) -> str:
 
 
 def _has_staged(data_type: t.DataType) -> bool:
+    """Whether a type contains a time or an interval at any level."""
     match data_type:
         case t.ArrayType(element) | t.MapType(_, element):
             return _has_staged(element)
@@ -71,12 +75,17 @@ def _has_staged(data_type: t.DataType) -> bool:
 
 
 def _parsed(text: str, to: t.DataType, rules: Rules) -> str:
+    """Return SQL that parses staged text as one date, timestamp or interval."""
     match to:
         case t.DateType():
-            readings = [f"CAST({datetime_patterns.parsed(text, p, None)} AS DATE)" for p in [rules.date_format] if p]
-            readings += [from_string.date(text)] * (rules.lenient_dates or not rules.date_format)
-            days = f"CASE WHEN regexp_full_match({text}, '[+-]?[0-9]+') THEN TRY_CAST({text} AS INTEGER) END"
-            readings += [f"try(DATE '1970-01-01' + {days})"] * rules.lenient_dates
+            readings = []
+            if rules.date_format:
+                readings.append(f"CAST({datetime_patterns.parsed(text, rules.date_format, None)} AS DATE)")
+            if rules.lenient_dates or not rules.date_format:
+                readings.append(from_string.date(text))
+            if rules.lenient_dates:
+                days = f"CASE WHEN regexp_full_match({text}, '[+-]?[0-9]+') THEN TRY_CAST({text} AS INTEGER) END"
+                readings.append(f"try(DATE '1970-01-01' + {days})")
             return f"coalesce({', '.join(readings)})"
         case t.TimestampType():
             written = strict_timestamp(text, rules)

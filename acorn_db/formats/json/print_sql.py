@@ -12,6 +12,7 @@ from acorn_db.sqlgen.to_string import as_text
 
 
 def as_json(x: str, source: t.DataType, rules: Rules, depth: int = 0) -> str:
+    """Return SQL for the JSON text of `x`, of type `source`. `depth` keeps nested lambda variables distinct."""
     item = f"json{depth}"
 
     def part(sql: str, data_type: t.DataType) -> str:
@@ -50,7 +51,7 @@ def as_json(x: str, source: t.DataType, rules: Rules, depth: int = 0) -> str:
 
 
 def as_object(values: Sequence[str], schema: t.StructType, rules: Rules, depth: int = 0) -> str:
-    """An object with one member for each field of `schema`, whose values are given apart."""
+    """Return SQL for a JSON object with one member for each field of `schema`, given SQL for each value."""
     members = []
     for value, field in zip(values, schema, strict=True):
         text = as_json(value, field.dataType, rules, depth)
@@ -64,7 +65,10 @@ def _string(text: str) -> str:
 
 
 def _key(x: str, source: t.DataType, rules: Rules) -> str:
-    """Spark writes a key as it holds it, so a time is a count of days or microseconds."""
+    """Return SQL for the text of a map key.
+
+    Spark writes its internal value, so a time is a count of days or microseconds.
+    """
     match source:
         case t.DateType():
             return f"CAST({x} - DATE '1970-01-01' AS VARCHAR)"

@@ -19,6 +19,8 @@ from acorn_db.formats.options import Options
 
 @dataclass(frozen=True)
 class Reading(Rules):
+    """All options for reading JSON files."""
+
     multi_line: bool = False
     line_end: str = ""
     encoding: str = ""
@@ -26,10 +28,12 @@ class Reading(Rules):
     skips_unreadable: bool = False
 
     def codec(self, start: bytes) -> str:
+        """Return Python's codec for a record whose bytes begin with `start`."""
         return Syntax(encoding=self.encoding).codec(start) if self.encoding else json.detect_encoding(start)
 
 
 def rules_for_files(options: Options, zone: str) -> Rules:
+    """Return the JSON rules for reading or writing files, with defaults from the session's settings."""
     defaults = Rules(
         omits_nulls=options.flag("spark.sql.jsonGenerator.ignoreNullFields", default=True),
         corrupt_column=options.text("spark.sql.columnNameOfCorruptRecord", default=Rules.corrupt_column),
@@ -39,6 +43,7 @@ def rules_for_files(options: Options, zone: str) -> Rules:
 
 
 def reading_of(options: Options, zone: str) -> Reading:
+    """Check a reader's options and return them, with `zone` as the default time zone."""
     reading = Reading(
         **dataclasses.asdict(rules_for_files(options, zone)),
         multi_line=options.flag("multiLine"),
@@ -58,7 +63,7 @@ def reading_of(options: Options, zone: str) -> Reading:
 
 
 class Record(NamedTuple):
-    """A line, or with `multiLine` a file. Only its first value is read."""
+    """One parsed line, or with `multiLine` one file. Only its first value is read."""
 
     text: str
     value: Any = None
@@ -67,11 +72,12 @@ class Record(NamedTuple):
     """Why there is no value."""
 
     def objects(self) -> list[Any]:
-        """The values that become rows, if they are objects."""
+        """Return the values that become rows if they are objects: an array's elements, or else the value itself."""
         return self.value if isinstance(self.value, list) and not isinstance(self.value, Object) else [self.value]
 
 
 def records(path: str, reading: Reading) -> Iterator[Record]:
+    """Yield the records of a file that are not blank. One that cannot be decoded or parsed has an `error`."""
     pieces = lines.whole(path, reading.skips_unreadable)
     if not reading.multi_line:
         pieces = lines.lines(path, reading.line_end.encode(reading.encoding or "utf-8"), reading.skips_unreadable)
@@ -87,6 +93,7 @@ def records(path: str, reading: Reading) -> Iterator[Record]:
 
 
 def record_of(text: str, rules: Rules) -> Record:
+    """Parse the text of one record. Bad JSON gives a record with an `error`."""
     try:
         value, end = parse(text, rules)
     except BadJson as error:
@@ -95,7 +102,7 @@ def record_of(text: str, rules: Rules) -> Record:
 
 
 def row_type(record: Record, rules: Rules, is_timestamp: Callable[[str], bool] | None = None) -> t.DataType | None:
-    """The type of a record's rows, or None if it is corrupt."""
+    """Infer the type of a record's rows. Returns None if the record is corrupt."""
     found = type_of(record.value, rules, is_timestamp)
     while isinstance(found, t.ArrayType):
         found = found.elementType
@@ -110,7 +117,7 @@ class Rows:
         self._conversion = Conversion(reading, as_written=not reading.encoding)
 
     def of(self, record: Record) -> tuple[list[list[Any]], str | None]:
-        """The rows, and why they are malformed if they are."""
+        """Return the rows of a record, and the reason if it is malformed."""
         conversion = self._conversion
         conversion.problem = None
         try:

@@ -21,7 +21,7 @@ class Repeats(enum.Enum):
 
 
 def map_of(entries: Sequence[tuple[str, Any]], repeats: Repeats) -> dict[str, Any]:
-    """The entries of an object as a dict."""
+    """Return the entries of an object as a dict, with repeated keys handled as `repeats` says."""
     mapping = dict(entries)
     if repeats is Repeats.MARKED and MARK in "".join(mapping):
         raise unsupported("U+FDD0 in the key of a map from JSON", "Replace it in the text first.")

@@ -1,4 +1,4 @@
-"""JSON as Spark reads it: a few forms beyond the standard, duplicate keys kept, and numbers as they were written."""
+"""Parses JSON as Spark does: with a few non-standard forms, keeping duplicate keys and the text of numbers."""
 
 from __future__ import annotations
 
@@ -42,29 +42,31 @@ LENIENCY_OPTIONS = {
 
 
 class Whole(str):
-    """A number with neither a point nor an exponent."""
+    """The text of a number with neither a point nor an exponent."""
 
 
 class Real(str):
-    """Any other number."""
+    """The text of a number that is not a `Whole`."""
 
 
 class Object(list[tuple[str, Any]]):
-    """The members, in order."""
+    """A JSON object as its members, in order. `written` is its source text, if that was kept."""
 
     written: str | None = None
 
 
 class Array(list[Any]):
+    """A JSON array. `written` is its source text, if that was kept."""
+
     written: str | None = None
 
 
 class BadJson(ValueError):
-    """Text is not JSON."""
+    """Raised when text is not JSON."""
 
 
 def parse(text: str, leniency: Leniency, *, as_written: bool = False) -> tuple[Any, int]:
-    """The first value of `text`, and where it ends. With `as_written`, arrays and objects remember their text.
+    """Return the first value of `text`, and where it ends. With `as_written`, arrays and objects keep their text.
 
     A value is None, a bool, a plain str, a `Whole`, a `Real`, an `Object`, or any other list for an array.
     """
@@ -78,6 +80,7 @@ def parse(text: str, leniency: Leniency, *, as_written: bool = False) -> tuple[A
 
 
 def is_blank(text: str, leniency: Leniency) -> bool:
+    """Whether `text` holds only whitespace, and comments if they are allowed."""
     return bool(_grammar(leniency)[0].fullmatch(text))
 
 
@@ -90,7 +93,7 @@ _STANDARD = json.JSONDecoder(object_pairs_hook=Object, parse_int=Whole, parse_fl
 
 @cache
 def _grammar(leniency: Leniency) -> tuple[re.Pattern[str], re.Pattern[str], re.Pattern[str]]:
-    """The patterns of space, of a string and of a number."""
+    """Return the patterns for whitespace, a string and a number."""
     comment = r"|//[^\r\n]*|/\*.*?\*/" if leniency.comments else ""
     marks = "\"'" if leniency.single_quotes else '"'
     escape = rf"\\(?:u[0-9A-Fa-f]{{4}}|{'[^u]' if leniency.any_escape else f'[{marks}/bfnrt{re.escape(chr(92))}]'})"
@@ -104,6 +107,8 @@ def _grammar(leniency: Leniency) -> tuple[re.Pattern[str], re.Pattern[str], re.P
 
 
 class _Parser:
+    """A recursive-descent parser, for when the standard library's rejects the text or would lose something."""
+
     def __init__(self, text: str, leniency: Leniency) -> None:
         self._text, self._leniency, self.at = text, leniency, 0
         self._space, self._string, self._number = _grammar(leniency)
@@ -145,12 +150,14 @@ class _Parser:
         return name
 
     def _skip(self, mark: str) -> bool:
+        """Skip whitespace, then consume `mark` if it comes next. Returns whether it did."""
         self._take(self._space)
         found = self._text.startswith(mark, self.at)
         self.at += found
         return found
 
     def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """Consume and return a match of `pattern` at the current position, if there is one."""
         if found := pattern.match(self._text, self.at):
             self.at = found.end()
         return found

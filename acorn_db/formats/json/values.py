@@ -1,6 +1,6 @@
-"""Spark's rules for the types and values of JSON, which files and functions share. `json_syntax` does the parsing.
+"""Spark's rules for the types and values of JSON, which files and functions share. `tokenizer` does the parsing.
 
-Only SQL reads times and intervals, so here they are *staged* as text, for `json_times` to finish.
+Only SQL reads times and intervals, so here they are *staged* as text, for `parse_sql` to convert.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from acorn_db.formats.options import Options
 
 STAGED = (t.DatetimeType, t.AnsiIntervalType)
 SECONDS = "\x01"
-"""Begins a staged timestamp that was written as a number."""
+"""The prefix of a staged timestamp that was written as a number of seconds."""
 
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,9})?")
 _NON_NUMBERS = ("NaN", "Infinity", "+Infinity", "-Infinity", "+INF", "-INF")
@@ -67,7 +67,7 @@ class Rules(Leniency):
 
 
 def rules_of(options: Mapping[str, str], defaults: Rules) -> Rules:
-    """`defaults` holds what the session sets, such as the zone."""
+    """Check `options` and apply them over `defaults`, which holds what the session sets, such as the time zone."""
     given = Options(options)
     given.allow_only("locale", values=["en-US", "en"])
     for name in ("singleVariantColumn", "timeFormat"):
@@ -90,7 +90,7 @@ def rules_of(options: Mapping[str, str], defaults: Rules) -> Rules:
 
 
 def type_of(value: Any, rules: Rules, is_timestamp: Callable[[str], bool] | None = None) -> t.DataType:
-    """The narrowest type of a parsed value. It holds NULL types and empty structs until it is `settled`."""
+    """Infer the narrowest type of a parsed value. It may hold NULL types and empty structs, which `settled` removes."""
     match value:
         case None | "":
             return t.NULL
@@ -105,13 +105,16 @@ def type_of(value: Any, rules: Rules, is_timestamp: Callable[[str], bool] | None
         case Whole():
             return t.LONG if len(value) < 21 and -(2**63) <= int(value) < 2**63 else _decimal_type(value) or t.DOUBLE
         case Real():
-            return (rules.prefers_decimal and _decimal_type(value)) or t.DOUBLE
+            if rules.prefers_decimal and (decimal := _decimal_type(value)):
+                return decimal
+            return t.DOUBLE
     if rules.prefers_decimal and (decimal := _decimal_type(in_ascii_digits(value.replace(",", "")))):
         return decimal
     return t.TIMESTAMP if is_timestamp and is_timestamp(value) else t.STRING
 
 
 def _decimal_type(text: str) -> t.DecimalType | None:
+    """Return the narrowest decimal type for a number's text, or None if no decimal holds it."""
     if not _NUMBER.fullmatch(text):
         return None
     _, digits, exponent = Decimal(text).as_tuple()
@@ -120,7 +123,7 @@ def _decimal_type(text: str) -> t.DecimalType | None:
 
 
 def _struct(members: Iterable[tuple[str, t.DataType]]) -> t.StructType:
-    """One field for each name, in the order of Java's strings."""
+    """Return a struct with one field for each distinct name, sorted as Java sorts strings."""
     types: dict[str, t.DataType] = {}
     for name, found in members:
         types[name] = wider(types[name], found) if name in types else found
@@ -128,14 +131,14 @@ def _struct(members: Iterable[tuple[str, t.DataType]]) -> t.StructType:
 
 
 def wider(a: t.DataType, b: t.DataType) -> t.DataType:
-    """The type that holds the values of both. In the end that is a string."""
+    """Return a type that holds the values of both `a` and `b`. The last resort is a string."""
     match a, b:
         case (t.NullType(), other) | (other, t.NullType()):
             return other
         case _ if a == b:
             return a
         case t.StructType(), t.StructType():
-            if a.names != b.names and _pair_up(a, b):
+            if a.names != b.names and _same_shape_ignoring_case(a, b):
                 pairs = zip(a, b, strict=True)
                 return t.StructType(t.StructField(x.name, wider(x.dataType, y.dataType)) for x, y in pairs)
             return _struct((field.name, field.dataType) for field in (*a, *b))
@@ -151,24 +154,28 @@ def wider(a: t.DataType, b: t.DataType) -> t.DataType:
     return t.STRING
 
 
-def _pair_up(a: t.DataType, b: t.DataType) -> bool:
-    """Whether two types have one shape, but for the case of names. Only then does Spark take `id` and `ID` for one."""
+def _same_shape_ignoring_case(a: t.DataType, b: t.DataType) -> bool:
+    """Whether two types have the same shape, ignoring the case of names.
+
+    Only then does Spark treat `id` and `ID` as one field.
+    """
     match a, b:
         case (t.NullType(), _) | (_, t.NullType()):
             return True
         case t.StructType(), t.StructType():
             return len(a) == len(b) and all(
-                x.name.lower() == y.name.lower() and _pair_up(x.dataType, y.dataType) for x, y in zip(a, b, strict=True)
+                x.name.lower() == y.name.lower() and _same_shape_ignoring_case(x.dataType, y.dataType)
+                for x, y in zip(a, b, strict=True)
             )
         case t.ArrayType(left), t.ArrayType(right):
-            return _pair_up(left, right)
+            return _same_shape_ignoring_case(left, right)
         case (t.LongType(), t.DecimalType(precision, scale)) | (t.DecimalType(precision, scale), t.LongType()):
             return precision - scale >= 20
     return a == b or {a, b} == {t.LONG, t.DOUBLE}
 
 
 def settled(found: t.DataType, rules: Rules) -> t.DataType | None:
-    """An inferred type as users see it, or None if nothing is left of it."""
+    """Finish an inferred type by resolving NULL types and dropping empty structs. Returns None if nothing is left."""
     match found:
         case t.NullType():
             return None if rules.drops_all_null else t.STRING
@@ -186,7 +193,7 @@ def settled(found: t.DataType, rules: Rules) -> t.DataType | None:
 
 
 def staged(data_type: t.DataType) -> t.DataType:
-    """The type of the values that a `Conversion` gives for `data_type`."""
+    """Return the type that a `Conversion` gives for `data_type`: times and intervals are strings in it."""
     match data_type:
         case t.ArrayType(element):
             return t.ArrayType(staged(element))
@@ -198,17 +205,20 @@ def staged(data_type: t.DataType) -> t.DataType:
 
 
 class Misfit(ValueError):
-    """A value is not of the type that is wanted."""
+    """Raised when a value is not of the requested type."""
 
 
 class _TextNeeded(Exception):
-    """The quick parser did not keep the text of an array or an object."""
+    """Raised when the source text of an array or an object is needed, and the fast parser did not keep it."""
 
 
 class Conversion:
-    """Reads parsed values as types. A struct keeps its other fields if one does not fit; an array or a map does not.
+    """Converts parsed JSON values to Spark types.
 
-    In a file, a value that is wanted as a string is `as_written`. In a function it is printed afresh.
+    If one field of a struct does not fit, the others are kept. An array or a map fails as a whole.
+
+    A value that is requested as a string keeps its source text with `as_written`, as in files. Otherwise, as in
+    functions, it is printed again.
     """
 
     def __init__(self, rules: Rules, *, as_written: bool = False, repeats: Repeats = Repeats.REFUSED) -> None:
@@ -218,14 +228,17 @@ class Conversion:
         """Why a field was first left NULL. Callers reset it between records."""
 
     def of_text(self, text: str, parsed: Any, read: Callable[[Any], Any]) -> Any:
-        """`read(parsed)`, where `read` calls `value`, with the text parsed again if it must be quoted."""
+        """Return `read(parsed)`, where `read` calls `value`.
+
+        If a value's source text is needed, `text` is parsed again to keep it.
+        """
         try:
             return read(parsed)
         except _TextNeeded:
             return read(parse(text, self._rules, as_written=True)[0])
 
     def value(self, value: Any, to: t.DataType) -> Any:
-        """A value for `from_python(..., staged(to))`. Raises `Misfit`."""
+        """Convert a parsed value to `to`, in the form that `from_python(..., staged(to))` takes. Raises `Misfit`."""
         kind = type(value)
         if value is None:
             return None
@@ -241,7 +254,7 @@ class Conversion:
             case t.DoubleType() | t.FloatType():
                 if kind in (Whole, Real) or (kind is str and self._rules.non_numbers and value in _NON_NUMBERS):
                     real = 0.0 if value == "-0" else float(value)
-                    return real if isinstance(to, t.DoubleType) else _single(real)
+                    return real if isinstance(to, t.DoubleType) else _to_float32(real)
             case t.BooleanType() if kind is bool:
                 return value
             case t.StructType() if kind is Object:
@@ -269,6 +282,7 @@ class Conversion:
         raise Misfit(f"{compact(value)[:60]} is not {t.sql_name(to)}")
 
     def _record(self, members: Object, to: t.StructType) -> list[Any]:
+        """Convert an object to a list of field values. A field that does not fit stays None and sets `problem`."""
         if id(to) not in self._positions:
             self._positions[id(to)] = to, {name: at for at, name in enumerate(to.names)}
         positions, fields = self._positions[id(to)][1], to.fields
@@ -278,10 +292,12 @@ class Conversion:
                 try:
                     record[at] = self.value(part, fields[at].dataType)
                 except Misfit as misfit:
-                    self.problem = self.problem or f"{misfit}, in `{name}`"
+                    if not self.problem:
+                        self.problem = f"{misfit}, in `{name}`"
         return record
 
     def _text(self, value: Any) -> str:
+        """Return the string for a value that is not a JSON string."""
         if not self._as_written or isinstance(value, bool):
             return compact(value)
         if (written := str(value) if isinstance(value, str) else getattr(value, "written", None)) is None:
@@ -289,7 +305,7 @@ class Conversion:
         return written
 
 
-def _single(number: float) -> float:
+def _to_float32(number: float) -> float:
     return float(struct.unpack("f", struct.pack("f", number))[0])
 
 
@@ -297,7 +313,7 @@ def _single(number: float) -> float:
 
 
 def compact(value: Any) -> str:
-    """A parsed value printed afresh: without spaces, and with numbers as Java spells them."""
+    """Print a parsed value as JSON without spaces, and with numbers as Java spells them."""
     match value:
         case None:
             return "null"
@@ -316,4 +332,5 @@ def compact(value: Any) -> str:
 
 
 def quoted(text: str) -> str:
+    """Return `text` as a JSON string."""
     return '"' + _NEEDS_ESCAPE.sub(lambda found: _ESCAPES.get(found[0]) or f"\\u{ord(found[0]):04X}", text) + '"'

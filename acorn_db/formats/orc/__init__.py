@@ -1,1 +1,1 @@
-"""The parts of ORC that Arrow reads otherwise than Spark does."""
+"""The parts of ORC that Arrow reads differently from Spark."""

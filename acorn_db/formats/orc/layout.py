@@ -1,4 +1,4 @@
-"""The footers of an ORC file, for what Arrow does not tell, and copies of a stripe that declare other types."""
+"""Reads the ORC metadata that Arrow does not expose, and makes copies of a stripe that declare other types."""
 
 from __future__ import annotations
 
@@ -31,6 +31,8 @@ _RUN_OF_ZEROS = {0: (b"\x7f\0\0", 130), 2: (b"\xc1\xff\0\0", 512)}
 
 
 class Layout:
+    """The postscript and footers of one ORC file."""
+
     def __init__(self, path: str) -> None:
         self._path = path
         with open(path, "rb") as file:
@@ -45,18 +47,22 @@ class Layout:
 
     @property
     def is_proleptic(self) -> bool:
-        """Otherwise days before 1582-10-15 are in the Julian calendar."""
+        """Whether the file uses the proleptic Gregorian calendar. Otherwise days before 1582-10-15 are Julian."""
         return _number(self._footer, _CALENDAR) == _PROLEPTIC
 
     def kinds(self) -> list[tuple[int, int]]:
-        """The kind and the greatest length of each column, nested or not, with parents first."""
+        """Return the type kind and the maximum length of each column, nested or not, with parents first."""
         return [(_number(each, _KIND), _number(each, _MAXIMUM_LENGTH)) for each in self._types]
 
     def writer_zone(self, stripe: int) -> str:
+        """Return the time zone in which a stripe was written, which is UTC if it names none."""
         return bytes(self._stripe(stripe, with_streams=False)[2].get(_WRITER_ZONE, [b"UTC"])[0]).decode()
 
     def copy_of(self, stripe: int, new_kinds: Mapping[int, int], *, without_seconds: bool = False) -> pa.BufferReader:
-        """A file of one stripe. Columns change kind by `new_kinds`; timestamps can lose all but their fractions."""
+        """Return an in-memory ORC file that holds one stripe, with type kinds replaced according to `new_kinds`.
+
+        With `without_seconds`, timestamps keep only their fractions of a second.
+        """
         place, streams, footer = self._stripe(stripe, with_streams=True)
         if without_seconds:
             added = self._zero_seconds(footer)
@@ -78,7 +84,7 @@ class Layout:
         return pa.BufferReader(content + file_footer + postscript + bytes([len(postscript)]))
 
     def _stripe(self, stripe: int, *, with_streams: bool) -> tuple[Message, bytes, Message]:
-        """Where a stripe lies, its streams and its footer."""
+        """Return a stripe's entry in the file footer, its streams and its own footer."""
         place = _parsed(self._footer[_STRIPES][stripe])
         start, length = _number(place, _OFFSET), _number(place, _INDEX_LENGTH) + _number(place, _DATA_LENGTH)
         with open(self._path, "rb") as file:
@@ -103,7 +109,7 @@ class Layout:
         return added
 
     def _packed(self, data: bytes) -> bytes:
-        """In a compressed file, a chunk can say that it is stored as it is."""
+        """Frame `data` as the file's codec requires, without compressing it: a chunk may be marked as uncompressed."""
         if not _number(self._postscript, _CODEC):
             return data
         size = _number(self._postscript, _BLOCK_SIZE)
@@ -111,6 +117,7 @@ class Layout:
         return b"".join((2 * len(chunk) + 1).to_bytes(3, "little") + chunk for chunk in chunks)
 
     def _unpacked(self, data: bytes) -> bytes:
+        """Decompress a sequence of chunks, if the file is compressed."""
         if not (codec := _number(self._postscript, _CODEC)):
             return data
         chunks, at = [], 0
@@ -133,7 +140,7 @@ class Layout:
 
 
 def _lz4_size(chunk: bytes) -> int:
-    """How long a block is once decompressed, which it does not state."""
+    """Return the decompressed size of an LZ4 block, which the block does not state."""
     size = at = 0
 
     def length(short: int) -> int:
@@ -153,6 +160,7 @@ def _lz4_size(chunk: bytes) -> int:
 
 
 def _number(message: Message, field: int) -> int:
+    """Return an integer field of a message, or 0 if it is absent."""
     return int(message.get(field, [0])[-1])
 
 
@@ -166,7 +174,7 @@ def _varint(data: Iterator[int]) -> int:
 
 
 def _parsed(data: bytes) -> Message:
-    """The messages that are read here have no fields of a fixed width."""
+    """Decode a Protocol Buffers message. The messages that are read here have no fixed-width fields."""
     message: Message = {}
     remaining = iter(data)
     while tag := _varint(remaining):
@@ -176,6 +184,7 @@ def _parsed(data: bytes) -> Message:
 
 
 def _encoded(message: Message) -> bytes:
+    """Encode a Protocol Buffers message."""
     parts = []
     for field, values in sorted(message.items()):
         for value in values:

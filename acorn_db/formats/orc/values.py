@@ -1,7 +1,7 @@
-"""The values of ORC files as Spark has them, where Arrow's differ.
+"""Reads ORC values as Spark does, correcting those that Arrow reads differently.
 
 Arrow reads no timestamp outside the years 1677 to 2262, and shifts some up to 1970 that were not written in UTC. It
-knows nothing of the Julian calendar, in which ORC keeps the days before 1582-10-15.
+does not support the Julian calendar, in which ORC keeps the days before 1582-10-15.
 """
 
 from __future__ import annotations
@@ -28,6 +28,8 @@ _UTC = ("UTC", "Etc/UTC", "GMT")
 
 
 class Stripes:
+    """Iterates over the stripes of an ORC file, with dates and timestamps as Spark reads them."""
+
     def __init__(self, path: str) -> None:
         self._path = path
 
@@ -39,11 +41,13 @@ class Stripes:
         """The columns of each stripe."""
         reader = pyarrow.orc.ORCFile(self._path)
         for stripe in range(reader.nstripes):
-            columns = self._read_by_arrow(reader, stripe) or self._with_times_in_parts(stripe)
-            yield [_with_leaves(self._in_sparks_calendar, column) for column in columns]
+            columns = self._read_by_arrow(reader, stripe)
+            if not columns:
+                columns = self._with_times_in_parts(stripe)
+            yield [_map_leaves(self._in_sparks_calendar, column) for column in columns]
 
     def _read_by_arrow(self, reader: pyarrow.orc.ORCFile, stripe: int) -> list[pa.Array] | None:
-        """None if Arrow cannot read the stripe's timestamps, or may misread them."""
+        """Return a stripe's columns, or None if Arrow cannot read its timestamps or may misread them."""
         try:
             columns: list[pa.Array] = reader.read_stripe(stripe).columns
         except pa.ArrowInvalid as error:
@@ -63,9 +67,10 @@ class Stripes:
         fractions = self._read_as(stripe, {}, without_seconds=True)
         seconds = self._read_as(stripe, {TIMESTAMP: LONG, INSTANT: LONG})
         join = partial(_timestamps, zone=self._layout.writer_zone(stripe))
-        return [_with_leaves(join, *pair) for pair in zip(fractions, seconds, strict=True)]
+        return [_map_leaves(join, *pair) for pair in zip(fractions, seconds, strict=True)]
 
     def _in_sparks_calendar(self, values: pa.Array) -> pa.Array:
+        """Rebase dates and timestamps from the Julian calendar, unless the file is proleptic already."""
         rebased = _rebased(values, _from_julian)
         return values if rebased is values or self._layout.is_proleptic else rebased
 
@@ -85,15 +90,19 @@ def _has_early_times(columns: Sequence[pa.Array]) -> bool:
 
 
 def in_orcs_calendar(column: pa.Array) -> pa.Array:
-    return _with_leaves(partial(_rebased, change=_to_julian), column)
+    """Rebase a column's dates and timestamps before 1582-10-15 to the Julian calendar, for writing."""
+    return _map_leaves(partial(_rebased, change=_to_julian), column)
 
 
-def _with_leaves(change: Callable[..., pa.Array], array: pa.Array, *others: pa.Array) -> pa.Array:
-    """`array` with each nested array of plain values changed. `others` have its shape, and give more arguments."""
+def _map_leaves(change: Callable[..., pa.Array], array: pa.Array, *others: pa.Array) -> pa.Array:
+    """Apply `change` to each leaf array nested in `array`.
+
+    `others` have the same shape, and their leaves are passed as further arguments.
+    """
     arrays = (array, *others)
 
     def changed(parts: Sequence[pa.Array]) -> pa.Array:
-        return _with_leaves(change, *parts)
+        return _map_leaves(change, *parts)
 
     match array.type:
         case pa.StructType() if array.type.num_fields:
@@ -109,7 +118,10 @@ def _with_leaves(change: Callable[..., pa.Array], array: pa.Array, *others: pa.A
 
 
 def _timestamps(fractions: pa.Array, seconds: pa.Array, zone: str) -> pa.Array:
-    """Seconds count from 2015 in the writer's zone, and Spark reads what the clock showed there."""
+    """Combine seconds and fractions into timestamps.
+
+    Seconds count from 2015 in the writer's zone, and Spark reads the wall-clock time there.
+    """
     if not pa.types.is_timestamp(fractions.type):
         return fractions
     zone = "UTC" if fractions.type.tz else zone
@@ -119,11 +131,13 @@ def _timestamps(fractions: pa.Array, seconds: pa.Array, zone: str) -> pa.Array:
     # Before 1970, a writer rounds the milliseconds towards zero.
     seconds = pc.subtract(seconds, pc.and_(pc.less(seconds, 0), pc.greater(micros, 999)).cast(pa.int64()))
     if zone not in _UTC:
-        seconds = _where(seconds.is_valid(), seconds, partial(_on_the_clock, zone=zone))
+        seconds = _map_where(seconds.is_valid(), seconds, partial(_to_wall_clock, zone=zone))
     return pc.add_checked(pc.multiply_checked(seconds, _MICROS_A_SECOND), micros).view(pa.timestamp("us"))
 
 
-def _on_the_clock(second: int, zone: str) -> int:
+def _to_wall_clock(second: int, zone: str) -> int:
+    """Convert seconds since the epoch to the wall-clock time in `zone`, also in seconds."""
+
     def offset(at: int) -> int:
         local = (_EPOCH + timedelta(seconds=at)).astimezone(time_zone(zone))
         return int((local.replace(tzinfo=UTC) - local).total_seconds())
@@ -136,7 +150,7 @@ def _on_the_clock(second: int, zone: str) -> int:
 
 
 def _rebased(values: pa.Array, change: Callable[[int], int]) -> pa.Array:
-    """Dates or timestamps with the numbers of their days before 1582-10-15 changed, or else `values` itself."""
+    """Apply `change` to the day numbers before 1582-10-15. Returns `values` itself if there are none."""
     if pa.types.is_date32(values.type):
         counts, a_day = values.view(pa.int32()), 1
     elif pa.types.is_timestamp(values.type) and values.type.unit == "us":
@@ -146,22 +160,26 @@ def _rebased(values: pa.Array, change: Callable[[int], int]) -> pa.Array:
     is_old = pc.less(counts, _FIRST_GREGORIAN_DAY * a_day).fill_null(False)
     if not is_old.true_count:
         return values
-    return _where(is_old, counts, lambda count: change(count // a_day) * a_day + count % a_day).view(values.type)
+    return _map_where(is_old, counts, lambda count: change(count // a_day) * a_day + count % a_day).view(values.type)
 
 
-def _where(mask: pa.Array, numbers: pa.Array, change: Callable[[int], int]) -> pa.Array:
+def _map_where(mask: pa.Array, numbers: pa.Array, change: Callable[[int], int]) -> pa.Array:
+    """Apply `change` to the numbers that `mask` selects, once for each distinct number."""
     chosen = numbers.filter(mask).dictionary_encode()
     changed = arrow_array(list(map(change, chosen.dictionary.to_pylist())), numbers.type)
     return pc.replace_with_mask(numbers, mask, changed.take(chosen.indices))
 
 
 def _from_julian(day: int) -> int:
-    """The day that has the same year, month and day of the month. Years here begin in March, after any leap day."""
+    """Return the Gregorian day number with the same year, month and day as the Julian `day`.
+
+    Years here begin in March, after any leap day.
+    """
     century = (4 * (day + 719_470) + 3) // 146_100
     return day + 2 - century + century // 4
 
 
 def _to_julian(day: int) -> int:
-    """The ten days that October 1582 lacked all become the 15th."""
+    """Invert `_from_julian`. The ten days that October 1582 lacked all become the 15th."""
     century = (4 * (day + 719_468) + 3) // 146_097
     return min(day - 2 + century - century // 4, _FIRST_GREGORIAN_DAY)
