@@ -196,6 +196,21 @@ def _grow(method: str, values: int = 1) -> Callable[[int], list[Step]]:
     return lambda depth: [(Op.GROW, (method, values, depth))]
 
 
+def _contains(negated: int) -> list[Step]:
+    """Return the steps of `in`, or of `not in` if `negated`."""
+    steps: list[Step] = [_SWAP, (Op.OPERATOR, ("contains", 2))]
+    if negated:
+        steps.append(_NOT)
+    return steps
+
+
+def _call_unpacked(has_keywords: int | None) -> list[Step]:
+    """Return the steps of `f(*args, **kwargs)`. If the opcode says that there are no keywords, NULL stands for them."""
+    if has_keywords == 0:
+        return [_NULL, (Op.CALL_UNPACKED, None)]
+    return [(Op.CALL_UNPACKED, None)]
+
+
 # Opcodes whose steps depend on their argument.
 _COMPUTED: dict[str, Callable[[Any], Sequence[Step]]] = {
     "LOAD_CONST": _constant,
@@ -217,10 +232,10 @@ _COMPUTED: dict[str, Callable[[Any], Sequence[Step]]] = {
     "LOAD_SUPER_ATTR": lambda arg: [(Op.CALL, (1, ())), *_load(Op.ATTR, (arg[0], arg[2]))],
     "BINARY_OP": lambda number: [(Op.OPERATOR, (_BINARY_BY_NUMBER[number], 2))],
     "COMPARE_OP": _compare,
-    "IS_OP": lambda negated: [_IS, *[_NOT] * negated],
-    "CONTAINS_OP": lambda negated: [_SWAP, (Op.OPERATOR, ("contains", 2)), *[_NOT] * negated],
+    "IS_OP": lambda negated: [_IS, _NOT] if negated else [_IS],
+    "CONTAINS_OP": _contains,
     "CALL_INTRINSIC_1": lambda intrinsic: [_INTRINSICS.get(intrinsic.name, (Op.UNSUPPORTED, "a type parameter"))],
-    "CALL_FUNCTION_EX": lambda has_keywords: [*[_NULL] * (has_keywords == 0), (Op.CALL_UNPACKED, None)],
+    "CALL_FUNCTION_EX": _call_unpacked,
     "BUILD_TUPLE": _build("tuple"),
     "BUILD_LIST": _build("list"),
     "BUILD_SET": _build("set"),

@@ -128,7 +128,8 @@ def _time_plus(call: Call) -> str:
     if isinstance(interval, t.DayTimeIntervalType):
         calendar, micros = f"to_days($2 // {MICROS_PER_DAY})", f"$2 % {MICROS_PER_DAY}"
         if call.type == t.TIMESTAMP_NTZ or fixed_offset(zone) is not None:
-            return f"make_timestamp{'tz' * (call.type == t.TIMESTAMP)}(epoch_us($1) + $2)"
+            function = "make_timestamptz" if call.type == t.TIMESTAMP else "make_timestamp"
+            return f"{function}(epoch_us($1) + $2)"
     elif isinstance(interval, t.YearMonthIntervalType):
         calendar, micros = "to_months($2)", "0"
     else:
@@ -252,7 +253,7 @@ def _scaled_calendar(call: Call) -> str:
     if _is_tried(call):
         return scaled
     by_zero = fail("INTERVAL_DIVIDED_BY_ZERO", "An interval was divided by zero.") if call.eval_mode.ansi else "NULL"
-    zero = f"WHEN $2 = 0 THEN {by_zero} " * (op == "/")
+    zero = f"WHEN $2 = 0 THEN {by_zero} " if op == "/" else ""
     overflow = fail("ARITHMETIC_OVERFLOW", "The interval is too long.")
     return f"CASE WHEN $1 IS NULL OR $2 IS NULL THEN NULL {zero}ELSE coalesce({scaled}, {overflow}) END"
 

@@ -35,12 +35,18 @@ def _parsing(result: t.DataType, *, raising: bool) -> Definition:
         error = fail("CANNOT_PARSE_TIMESTAMP", "The text '{}' is no time of the pattern {}.", "$1", "$2")
         return f"coalesce({value}, CASE WHEN $1 IS NOT NULL THEN {error} END)" if raising else value
 
+    if result == TIMESTAMP_NTZ:
+        on_spark = "to_timestamp_ntz($*)"
+    elif raising:
+        on_spark = "to_timestamp($*)"
+    else:
+        on_spark = "try_to_timestamp($*)"
     nulls = Nulls.STRICT if raising else Nulls.STRICT_OR_MORE
     return scalar(
         takes=(STRING, STRING),
         returns=result,
         duckdb=lambda call: with_constant(call, 1, lambda pattern: sql(pattern, call.eval_mode.zone)),
-        spark="to_timestamp_ntz($*)" if result == TIMESTAMP_NTZ else f"{'try_' * (not raising)}to_timestamp($*)",
+        spark=on_spark,
         nulls=nulls,
         fails=raising or _pattern_varies,
         zoned=result == TIMESTAMP,

@@ -64,14 +64,18 @@ scalar(
 
 def _converted(call: Invocation) -> Expr:
     *source, target, clock = fitted(call, (*[STRING] * (1 if len(call.args) < 3 else 2), TIMESTAMP_NTZ))
-    instant = apply("instant in zone", call.eval_mode, clock, *source or [Literal(call.eval_mode.zone, STRING)])
+    source_zone = source[0] if source else Literal(call.eval_mode.zone, STRING)
+    instant = apply("instant in zone", call.eval_mode, clock, source_zone)
     return apply("clock in zone", call.eval_mode, instant, target)
 
 
-@composite(
-    _converted,
-    label=lambda call: f"convert_timezone({'current_timezone(), ' * (len(call.args) == 2)}{', '.join(call.labels)})",
-)
+def _converted_label(call: Invocation) -> str:
+    """Return the column name of `convert_timezone`, which shows the source zone even if the call leaves it out."""
+    default_source = "current_timezone(), " if len(call.args) == 2 else ""
+    return f"convert_timezone({default_source}{', '.join(call.labels)})"
+
+
+@composite(_converted, label=_converted_label)
 def convert_timezone(sourceTz: Column | None, targetTz: Column, sourceTs: ColumnOrName) -> Column:
     """What a clock in `targetTz` shows when one in `sourceTz`, by default the session's zone, shows `sourceTs`."""
     return call("convert_timezone", *given(sourceTz), targetTz, sourceTs)

@@ -26,7 +26,7 @@ def _converted(text: str, source: int, target: int, *, ansi: bool) -> str | None
     if not (text and 2 <= source <= 36 and 2 <= abs(target) <= 36):
         return None
     negative = text.startswith("-")
-    digits = re.split(f"[^{_DIGITS[:source]}]", text[negative:], maxsplit=1, flags=re.IGNORECASE | re.ASCII)[0]
+    digits = re.split(f"[^{_DIGITS[:source]}]", text.removeprefix("-"), maxsplit=1, flags=re.IGNORECASE | re.ASCII)[0]
     value = int(digits.lstrip("0")[:65] or "0", source)
     if value > _ALL_ONES and ansi:
         raise ArithmeticException(f"In conv(), {text:.80} takes more than 64 bits.", "ARITHMETIC_OVERFLOW")
@@ -39,7 +39,9 @@ def _converted(text: str, source: int, target: int, *, ansi: bool) -> str | None
     while value or not written:
         value, digit = divmod(value, abs(target))
         written = _DIGITS[digit] + written
-    return "-" * (negative and target < 0) + written
+    if negative and target < 0:
+        return "-" + written
+    return written
 
 
 def _conv_form(call: Call) -> InPython:

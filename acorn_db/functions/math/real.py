@@ -153,12 +153,18 @@ def log1p(col: ColumnOrName) -> Column:
     return call("log1p", col)
 
 
+def _log_label(call: Invocation) -> str:
+    """Return the column name of `log`, which shows the base even if the call leaves it out."""
+    default_base = "E(), " if len(call.args) == 1 else ""
+    return f"LOG({default_base}{', '.join(call.labels)})"
+
+
 @scalar(
     takes=(t.DOUBLE, Optional(t.DOUBLE)),
     returns=t.DOUBLE,
     duckdb=lambda call: " / ".join(map(strict_math.ln, ("$2", "$1") if call.args[1:] else ("$1",))),
     nulls=Nulls.STRICT_OR_MORE,
-    label=lambda call: f"LOG({'E(), ' * (len(call.args) == 1)}{', '.join(call.labels)})",
+    label=_log_label,
 )
 def log(arg1: ColumnOrName | float, arg2: ColumnOrName | None = None) -> Column:
     """The logarithm of `arg2` to the base `arg1`, or the natural one of `arg1` alone."""

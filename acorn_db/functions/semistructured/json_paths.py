@@ -83,7 +83,9 @@ def _select(value: Any, steps: Sequence[Step], style: Style) -> tuple[list[str],
             texts, matches = of_each(rest, "flat" if style == "flat" else "quoted")
             if style == "quoted" or matches > 1:
                 return [f"[{','.join(texts)}]"], matches > 0
-            return [",".join(texts)] * matches, matches > 0
+            if matches == 1:
+                return [",".join(texts)], True
+            return [], False
     return [], False
 
 

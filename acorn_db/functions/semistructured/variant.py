@@ -76,7 +76,7 @@ def has_variant_form(data_type: t.DataType, *, objects: bool = True) -> bool:
 
 def require_convertible(call: Invocation, data_type: t.DataType, *, objects: bool) -> None:
     if not has_variant_form(data_type, objects=objects):
-        hint = ". Use to_variant_object()" * has_variant_form(data_type)
+        hint = ". Use to_variant_object()" if has_variant_form(data_type) else ""
         call.mismatch(f'"{t.sql_name(data_type)}" cannot be cast to "VARIANT"{hint}', "CAST_WITHOUT_SUGGESTION")
 
 

@@ -130,7 +130,9 @@ def _finished(x: str, target: t.DataType, zone: str, fails: bool, depth: int = 0
     held = {f"({x}).f{n}": source for n, source in enumerate(_sources(target))}
     attempts = [conversion(value, source, target, CastMode.TRY, zone) for value, source in held.items()]
     failure = fail("INVALID_VARIANT_CAST", _misfit(target), f"concat({', '.join(held)})")
-    return f"coalesce({', '.join(attempts)}{f', CASE WHEN {x} IS NOT NULL THEN {failure} END' * fails})"
+    if fails:
+        attempts.append(f"CASE WHEN {x} IS NOT NULL THEN {failure} END")
+    return f"coalesce({', '.join(attempts)})"
 
 
 def _finishing_form(call: Call) -> str:
@@ -159,7 +161,8 @@ def _getting_on_spark(call: Call) -> Reassembled | None:
     match call.args[0]:
         case Call("variant taken apart", (variant, path, _, Literal(fails))):
             target = spark_text.quote(spark_text.type_name(call.type))
-            return Reassembled(AnyMode(f"{'try_' * (not fails)}variant_get($1, $2, {target})"), (variant, path))
+            function = "variant_get" if fails else "try_variant_get"
+            return Reassembled(AnyMode(f"{function}($1, $2, {target})"), (variant, path))
     return None
 
 
@@ -173,7 +176,7 @@ def _getting(*, fails: bool) -> Definition:
         takes=takes,
         duckdb=_finishing_form,
         spark=_getting_on_spark,
-        label=f"{'try_' * (not fails)}variant_get($1, $2)",
+        label="variant_get($1, $2)" if fails else "try_variant_get($1, $2)",
     )
 
 

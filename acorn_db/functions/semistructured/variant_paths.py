@@ -30,8 +30,9 @@ _LONGEST_ARRAY = 2**24
 @lru_cache(maxsize=1024)
 def parsed(path: str, *, to_edit: bool = False) -> Path:
     if not re.fullmatch(rf"\$(?:{_STEP.pattern}){'+' if to_edit else '*'}", path):
+        expected = "path to a part" if to_edit else "path"
         raise SparkRuntimeException(
-            f"`{path}` is no path {'to a part ' * to_edit}of a variant. One looks like $.a[0]['b c'].",
+            f"`{path}` is no {expected} of a variant. One looks like $.a[0]['b c'].",
             "INVALID_VARIANT_PATH" if to_edit else "INVALID_VARIANT_GET_PATH",
         )
     return tuple(int(step[2]) if step[2] else step[step.lastindex or 0] for step in _STEP.finditer(path, 1))

@@ -128,10 +128,13 @@ class _Writer:
         self._indent, self._null = options.text("indent", default="    "), options.get("nullValue")
 
     def row(self, as_json: str, _: str) -> str:
-        return "".join(self._elements(self._row_tag, parse_json(as_json, Leniency())[0], "\n" * bool(self._indent)))
+        line_break = "\n" if self._indent else ""
+        return "".join(self._elements(self._row_tag, parse_json(as_json, Leniency())[0], line_break))
 
     def _text(self, value: Any) -> str | None:
-        return self._null if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+        if value is None:
+            return self._null
+        return str(value).lower() if isinstance(value, bool) else str(value)
 
     def _elements(self, name: str, value: Any, margin: str) -> Iterator[str]:
         if isinstance(value, Object):

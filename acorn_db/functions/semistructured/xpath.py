@@ -31,7 +31,8 @@ def _from_the_document(path: str) -> str:
         if is_name and not expects_operand:  # and, or, div, mod or *
             expects_operand, in_path = True, False
         elif token in (".", "..", "@") or (is_name and (token[-1] != "(" or _NODE_TESTS.fullmatch(token))):
-            pieces.append("/" * (not depth and not in_path))
+            if not depth and not in_path:
+                pieces.append("/")
             expects_operand, in_path = token == "@" or token[-1] == "(", True
         elif token in ("/", "//", "::", ":"):
             expects_operand = in_path = True

@@ -120,9 +120,10 @@ def _recode(value: str | bytes, charset: str) -> str | bytes:
     unordered = codec in ("UTF-16", "UTF-32")
     try:
         if isinstance(value, str):
-            return ("\ufeff" * bool(value and codec == "UTF-16") + value).encode(codec + "BE" * unordered)
+            mark = "\ufeff" if value and codec == "UTF-16" else ""
+            return (mark + value).encode(f"{codec}BE" if unordered else codec)
         marked = unordered and value.startswith(("\ufeff".encode(f"{codec}BE"), "\ufeff".encode(f"{codec}LE")))
-        return value.decode(codec + "BE" * (unordered and not marked))
+        return value.decode(f"{codec}BE" if unordered and not marked else codec)
     except UnicodeError:
         raise SparkRuntimeException(f"{value!r:.80} does not fit {charset}.", "MALFORMED_CHARACTER_CODING") from None
 

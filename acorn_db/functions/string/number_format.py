@@ -67,7 +67,8 @@ class _Picture:
             if len(group) > len(wanted) or (wanted.startswith("0") and len(group) < len(wanted)):
                 return None
         negative = (text.count("-") + text.count("<")) % 2
-        return Decimal(f"{'-' * negative}0{''.join(groups)}.{fraction}")
+        sign = "-" if negative else ""
+        return Decimal(f"{sign}0{''.join(groups)}.{fraction}")
 
 
 def _sign(kind: str, negative: bool) -> str:
@@ -99,7 +100,9 @@ def _bind_to_char(call: Invocation) -> Expr:
         return apply("date_format", call.eval_mode, value, format)
     if value.type == t.BINARY:
         function = _binary_function(call)
-        return apply(function, call.eval_mode, value, *[format] * (function == "decode"))
+        if function == "decode":
+            return apply(function, call.eval_mode, value, format)
+        return apply(function, call.eval_mode, value)
     _constant_picture(call)
     if not isinstance(value.type, t.DecimalType):
         fitted(call, (NUMERIC, t.STRING))

@@ -72,7 +72,10 @@ def _like_sql(call: Call) -> str | InPython:
 
 def _like_label(call: Invocation) -> str:
     escape = _escape(call.args)
-    return f"{call.labels[0]} LIKE {call.labels[1]}" + f" ESCAPE '{escape}'" * (escape != "\\")
+    label = f"{call.labels[0]} LIKE {call.labels[1]}"
+    if escape != "\\":
+        label += f" ESCAPE '{escape}'"
+    return label
 
 
 @scalar(takes=_like_takes, returns=BOOLEAN, duckdb=_like_sql, fails=_like_fails, label=_like_label)
@@ -122,8 +125,10 @@ def _regex_function(
     def form(call: Call) -> str | InPython:
         source, *further = map(known, call.args[1:])
         regex = None if None in (source, *further) else for_re2(source)
-        template = regex and accepts(regex, *further) and sql(regex, *further)
-        if not (regex and template):
+        if not regex or not accepts(regex, *further):
+            return InPython(in_python)
+        template = sql(regex, *further)
+        if not template:
             return InPython(in_python)
         if regex.unless:
             return PartlyInPython(in_python, f"regexp_matches($1, {quote(regex.unless)})", template)

@@ -28,7 +28,9 @@ def _choice_form(call: Call) -> str:
     choices = holes_of(call)[1:]
     outside = fail("INVALID_ARRAY_INDEX", f"elt() has {len(choices)} values, and was asked for number {{}}.", "$1")
     branches = [f"WHEN $1 = {number} THEN {choice}" for number, choice in enumerate(choices, 1)]
-    return f"CASE {' '.join(branches)}{f' WHEN $1 IS NOT NULL THEN {outside}' * call.eval_mode.ansi} END"
+    if call.eval_mode.ansi:
+        branches.append(f"WHEN $1 IS NOT NULL THEN {outside}")
+    return f"CASE {' '.join(branches)} END"
 
 
 @scalar(
