@@ -32,7 +32,7 @@ from acorn_db.sqlgen.duckdb import fail, let, type_name
 
 
 def as_number(value: ColumnOrName | int) -> s.Syntax:
-    """The syntax of an argument in which an int is a value and a string names a column."""
+    """Return the syntax of an argument for which an int is a literal and a string is a column's name."""
     return as_value(value) if isinstance(value, int) else as_column(value)
 
 
@@ -257,7 +257,7 @@ def slice(x: ColumnOrName, start: ColumnOrName | int, length: ColumnOrName | int
 
 
 def sorted_array(element: t.DataType, direction: str, nulls: str) -> str:
-    """The form that sorts the array `$1` in Spark's order."""
+    """Return the SQL form that sorts the array `$1` in Spark's order."""
     order, key = f"'{direction}', 'NULLS {nulls}'", order_key("e", element)
     if key == "e":
         return f"list_sort($1, {order})"
@@ -308,7 +308,11 @@ def _set_type(holds_null: Callable[[list[bool]], bool]) -> Callable[[Invocation]
 
 
 def _distinct(array: str, data_type: t.ArrayType) -> str:
-    """`list_distinct` loses the order. A list's intersection with itself keeps it, and keeps a NULL that is boxed."""
+    """Return SQL for the distinct elements of `array`, in order of first occurrence.
+
+    `list_distinct` loses the order. Intersecting a list with itself keeps the order, and also keeps NULL if each
+    element is wrapped in a list.
+    """
     searched = f"list_filter({array}, lambda e, place: list_position({array}, e) = place)"
     hashed = let(f"list_transform({array}, lambda e: [e])", lambda it: f"flatten(list_intersect({it}, {it}))", "boxes")
     unique = f"CASE WHEN len({array}) > {_WORTH_HASHING} THEN {hashed} ELSE {searched} END"

@@ -36,7 +36,11 @@ def _known_index(call: Invocation | Call) -> int | None:
 
 
 def _element_nulls(call: Invocation, offset: int | None) -> Nulls:
-    """Spark trusts a constant index only in an array that is written out, where it looks at the element itself."""
+    """Return the nullability of an element taken from an array.
+
+    With a constant index, Spark declares the result non-null only for an `array(...)` call whose element at that index
+    is non-null.
+    """
     array = call.args[0]
     if offset is None:
         certain = call.eval_mode.ansi and not array_type(array).containsNull
@@ -122,7 +126,7 @@ scalar(
 
 
 def keyed_alike(call: Invocation) -> tuple[Expr, ...]:
-    """A map and a key, with the keys of both in one type."""
+    """Return the map and the key of a call, cast to a common key type."""
     mapping, key = fitted(call, (MAP, ANY))
     entries = map_type(mapping)
     shared = comparable_type(call, entries.keyType, key.type, "MAP_FUNCTION_DIFF_TYPES")

@@ -1,6 +1,7 @@
 """Functions that take a lambda.
 
-A lambda's `$n` is its text. Where DuckDB would hand it other arguments than Spark does, a form calls it with `invoke`.
+In a SQL form, the `$n` of a lambda stands for the lambda's text. Where DuckDB would pass it other arguments than Spark
+does, the form calls it with `invoke`.
 """
 
 from __future__ import annotations
@@ -45,7 +46,7 @@ def _lambda(call: Invocation | Call, position: int) -> Lambda:
 
 
 def _require_lambda(call: Invocation, position: int, arity: int, gives: t.DataType | None = None) -> Lambda:
-    """The lambda at `position`, which takes at least `arity` arguments."""
+    """Return the lambda at `position`, after checking that it takes at least `arity` arguments."""
     function = call.args[position]
     if not isinstance(function, Lambda):
         call.mismatch(f"argument {position + 1} must be a lambda")
@@ -72,7 +73,7 @@ def _higher_order(
     nulls: Nulls | Callable[[Invocation], Nulls] = Nulls.IF_FIRST,
     fails: bool = False,
 ) -> Definition:
-    """A function of `collections` and then one lambda."""
+    """Define a function whose arguments are `collections` and then one lambda."""
 
     def checked(call: Invocation) -> Invocation:
         return replace(call, args=fitted(call, (*collections, ANY)))
@@ -103,7 +104,10 @@ def _array_of_results(call: Invocation) -> t.DataType:
 
 
 def _place(call: Call) -> str:
-    """One more parameter for DuckDB's lambda, if random values are drawn by the element's position."""
+    """Return an extra index parameter for DuckDB's lambda, or "" if it needs none.
+
+    It needs one if it draws random values, which depend on the element's position.
+    """
     function = next(arg for arg in call.args if isinstance(arg, Lambda))
     reads_index = any(isinstance(part, Call) and part.name == "element index" for part in subexpressions([function]))
     return f", {index_name(element_of(call))}" if reads_index else ""
@@ -138,7 +142,10 @@ def filter(col: ColumnOrName, f: Unary | Binary) -> Column:
 
 
 def _quantifier(decisive: bool) -> Definition:
-    """One `decisive` result settles the answer; short of that, a NULL makes it NULL."""
+    """Define `exists` (`decisive` is True) or `forall` (it is False).
+
+    If the lambda returns `decisive` for any element, that is the result. Otherwise any NULL makes the result NULL.
+    """
     settled, otherwise, connective = ("true", "false", "OR") if decisive else ("false", "true", "AND")
 
     def answer(results: str) -> str:
@@ -236,9 +243,10 @@ def _sort_offers(call: Invocation, position: int) -> Offer:
 
 
 def _insertion_order(comparisons: list[list[int | None]] | None) -> list[int] | None:
-    """The positions of the elements once sorted, by the steps that Java takes for a short array.
+    """Return the positions of the elements in sorted order, by the steps that Java takes for a short array.
 
-    The steps show when a comparator is no true order, such as one for which NULL ties with everything.
+    The steps affect the result when the comparator is not a consistent order, such as one for which NULL ties with
+    everything.
     """
     if comparisons is None:
         return None
@@ -308,7 +316,7 @@ def _bind_array_sort(call: Invocation) -> Expr:
 
 
 def _sort_label(call: Invocation) -> str:
-    """Without a comparator, Spark's name spells out the one that it supplies."""
+    """Return the column name of `array_sort`. If no comparator is given, Spark spells out its default one."""
     x = "namedlambdavariable()"
     body = "0"
     tests = [(f"({x} > {x})", 1), (f"({x} < {x})", -1), (f"({x} IS NULL)", -1), (f"({x} IS NULL)", 1)]

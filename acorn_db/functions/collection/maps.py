@@ -33,7 +33,7 @@ _NULL_KEY = fail("NULL_MAP_KEY", "A map's key cannot be NULL.")
 
 
 def checked_map(call: Call, keys: str, values: str) -> str:
-    """The form of a map from two lists, which raises Spark's errors for bad keys."""
+    """Return SQL that builds a map from two lists, and raises Spark's errors for NULL or repeated keys."""
 
     def build(keys: str) -> str:
         repeated = f"list_filter({keys}, lambda e, place: list_position({keys}, e) < place)[1]"
@@ -44,7 +44,7 @@ def checked_map(call: Call, keys: str, values: str) -> str:
         )
 
     def build_leniently(keys: str) -> str:
-        """A repeated key keeps its first place and takes its last value."""
+        """Return SQL for a map in which a repeated key keeps its first position and takes its last value."""
         firsts = f"list_filter({keys}, lambda e, place: list_position({keys}, e) = place)"
         lasts = f"list_transform({firsts}, lambda e: len({keys}) + 1 - list_position(list_reverse({keys}), e))"
         return f"CASE WHEN {has_null(keys)} THEN {_NULL_KEY} ELSE map({firsts}, list_select({values}, {lasts})) END"
@@ -53,6 +53,7 @@ def checked_map(call: Call, keys: str, values: str) -> str:
 
 
 def map_of(call: Invocation, key: t.DataType, value: t.DataType, holds_null: bool) -> t.DataType:
+    """Return the type of a map, after checking that its key type holds no map."""
     if holds_map(key):
         call.mismatch("a map's key cannot hold a map", "INVALID_MAP_KEY_TYPE")
     return t.MapType(key, value, holds_null)
@@ -191,7 +192,7 @@ def map_entries(col: ColumnOrName) -> Column:
 
 
 def with_sorted_maps(value: Expr) -> Expr:
-    """`value` with the entries of each map in it sorted by key, so that equal maps are stored alike."""
+    """Return `value` with the entries of each map in it sorted by key, so that equal maps are stored alike."""
     return apply("sorted maps", EvalMode(), value) if holds_map(value.type) else value
 
 

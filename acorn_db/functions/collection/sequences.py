@@ -35,12 +35,12 @@ def _sequence_args(call: Invocation) -> tuple[Expr, ...]:
 
 
 def _under_a_day(step: Expr) -> bool:
-    """Longer steps follow the local calendar."""
+    """Whether the step is a constant shorter than a day. Longer steps follow the local calendar."""
     return isinstance(step, Literal) and isinstance(step.type, t.DayTimeIntervalType) and abs(step.value or 0) < _DAY
 
 
 def _guarded(call: Call, step: str, series: str) -> str:
-    """`series`, if `step` leads from the start towards the stop."""
+    """Return SQL for `series` that raises an error unless `step` leads from the start towards the stop."""
     astray = fail(_BAD_STEP, "The step of a sequence does not lead from {} to {}.", "$1", "$2")
     return (
         f"CASE WHEN NOT ({all_present(call)}) THEN NULL WHEN $1 = $2 THEN [$1] "
@@ -49,7 +49,7 @@ def _guarded(call: Call, step: str, series: str) -> str:
 
 
 def _calendar_step(step_type: t.DataType | None) -> tuple[str, str]:
-    """The step as months and microseconds."""
+    """Return SQL for the step's months and for its microseconds."""
     match step_type:
         case t.YearMonthIntervalType():
             return "CAST($3 AS BIGINT)", "0"

@@ -36,7 +36,7 @@ def field_position(struct: t.StructType, name: str) -> int:
 
 
 def struct_of(names: Sequence[str], call: Invocation, chosen: slice) -> Expr:
-    """A struct of the chosen arguments, whose metadata goes with them."""
+    """Return a struct of the chosen arguments. Each field keeps its argument's metadata."""
     values, metadata = call.args[chosen], call.metadata[chosen]
     fields = [
         t.StructField(name, value.type, value.nullable, dict(notes or {}))
@@ -124,7 +124,7 @@ def _path(call: Invocation, position: int) -> tuple[str, ...]:
 
 
 def _edited(call: Invocation, struct: Expr, path: Sequence[str], value: Expr | None) -> Expr:
-    """`struct` with the field at `path` set to `value`, or dropped if there is none."""
+    """Return `struct` with the field at `path` set to `value`, or dropped if `value` is None."""
     if not isinstance(struct.type, t.StructType):
         call.mismatch(f'only a struct has fields, and this is "{t.sql_name(struct.type)}"')
     name, *deeper = path

@@ -8,7 +8,7 @@ from acorn_db.functions.registry import scalar
 from acorn_db.ir.expr import Nulls, Trait
 
 
-# Over files, the engine puts a column of the scan in its place.
+# In a query over files, the engine replaces this call with a column of the scan.
 @scalar(takes=(), returns=t.STRING, duckdb="''", spark="''", nulls=Nulls.NEVER, traits=Trait.NONDETERMINISTIC)
 def input_file_name() -> Column:
     """The URI of the file from which the row was read, or an empty string."""

@@ -68,7 +68,7 @@ composite(lambda call: Not(call.args[0]), takes=(t.BOOLEAN,), label="(NOT $1)", 
 def _in(call: Invocation) -> Expr:
     args = call.args
     if len(args) == 1:
-        # Nothing is in an empty list. Spark still declares that nullable, and without ANSI NULL does give NULL.
+        # IN () is false. Spark still declares it nullable, and outside ANSI mode NULL IN () is NULL.
         is_unknown = FALSE if call.eval_mode.ansi else IsNull(args[0])
         return Case((is_unknown,), (UNKNOWN,), FALSE) if args[0].nullable else FALSE
     if all(t.same_shape(arg.type, args[0].type) for arg in args) and len({arg.type for arg in args}) > 1:

@@ -1,4 +1,4 @@
-"""Who runs a query, and in which catalog. Each is a constant by the time that a plan runs."""
+"""Functions that return the current user and catalog. Each becomes a constant before a plan runs."""
 
 from __future__ import annotations
 

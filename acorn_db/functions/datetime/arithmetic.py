@@ -24,14 +24,14 @@ _DAY_COUNT = Kind("INT, SMALLINT or TINYINT", (t.IntegerType, t.ShortType, t.Byt
 
 
 def stored_as(data_type: t.DataType) -> t.DataType:
-    """The integer that counts an interval's microseconds or months; any other type as it is."""
+    """Return the integer type that holds an interval's microseconds or months. Other types are returned unchanged."""
     if isinstance(data_type, t.AnsiIntervalType):
         return t.LONG if isinstance(data_type, t.DayTimeIntervalType) else t.INT
     return data_type
 
 
 def bind(op: str, call: Invocation, forgiving: bool) -> Expr | None:
-    """`op` on the arguments of `call`, unless they are both numbers or both intervals."""
+    """Bind `op` to the arguments of `call`. Return None if they are both numbers or both intervals."""
     result = _bind(op, call)
     if result is None or not forgiving:
         return result
@@ -61,7 +61,7 @@ def _bind(op: str, call: Invocation) -> Expr | None:
 
 
 def _operands(op: str, call: Invocation) -> tuple[Expr, ...]:
-    """The arguments. An untyped NULL that is added to a date or a time counts as an interval."""
+    """Return the operands. An untyped NULL that is added to a date or a time is cast to an interval."""
     args = fitted(call, (ANY, ANY))
     if op == "+" and any(isinstance(arg.type, t.DatetimeType) for arg in args):
         return tuple(cast(arg, t.DAY_TIME, call.eval_mode) if arg.type == t.NULL else arg for arg in args)
@@ -69,14 +69,14 @@ def _operands(op: str, call: Invocation) -> tuple[Expr, ...]:
 
 
 def _is_reversed(op: str, left: t.DataType, right: t.DataType) -> bool:
-    """Whether the operand that is moved or scaled comes second."""
+    """Whether the operands are in reverse order: the value to shift or scale comes second."""
     if op == "+":
         return right == t.DATE or (isinstance(left, _INTERVALS) and isinstance(right, t.DatetimeType | t.StringType))
     return op == "*" and isinstance(right, _INTERVALS)
 
 
 def label(op: str, call: Invocation) -> str | None:
-    """The generated name, where it is not that of ordinary arithmetic."""
+    """Return the generated column name, or None if it is the same as for ordinary arithmetic."""
     args = _operands(op, call)
     step = -1 if _is_reversed(op, args[0].type, args[1].type) else 1
     (left, right), (moved, by) = args[::step], call.labels[::step]
@@ -145,7 +145,10 @@ def _time_plus(call: Call) -> str:
 
 
 def on_the_calendar(moment: str, step: str, zone: str) -> str:
-    """`moment` moved on the wall clock. As in Java, it keeps its offset if the new time can have it."""
+    """Return SQL that adds `step` to `moment` in local time.
+
+    As in Java, the result keeps the UTC offset of `moment` if that offset is valid at the new time.
+    """
     local = to_local(moment, zone)
     if fixed_offset(zone) is not None:
         return from_local(f"({local} + ({step}))", zone)
@@ -165,7 +168,7 @@ def _time_between(call: Call) -> str:
 
 
 def _scaled(call: Call) -> str:
-    """An interval times or over a number, to the nearest unit."""
+    """Return SQL that multiplies or divides an interval by a number, rounding to the nearest unit."""
     number, is_product = call.args[1].type, call.name.endswith("times")
     if isinstance(number, t.FloatType | t.DoubleType):
         units = f"round($1 {'*' if is_product else '/'} CAST($2 AS DOUBLE))"
@@ -185,7 +188,7 @@ def _scaled(call: Call) -> str:
 
 
 def _far(call: Invocation) -> bool:
-    """Whether the step may lead out of the calendar. One of some thousand years, from a real date, does not."""
+    """Whether the step may overflow the range of dates. Some thousand years from a realistic date cannot."""
     step = call.args[1]
     amount = known(step)
     return not isinstance(amount, int) or abs(amount) > (10**17 if stored_as(step.type) == t.LONG else 10**5)
@@ -241,7 +244,11 @@ _define("interval_over", "/", NUMERIC, _full_range, _scaled, True)
 
 
 def _scaled_calendar(call: Call) -> str:
-    """Each part is scaled apart. The fraction of a month is dropped, and that of a day becomes microseconds."""
+    """Return SQL that multiplies or divides a calendar interval by a number.
+
+    Months, days and microseconds are scaled separately. A fraction of a month is dropped, and a fraction of a day
+    becomes microseconds.
+    """
     op = "*" if call.name.endswith("times") else "/"
     parts = "year($1) * 12 + month($1)", "day($1)", "(hour($1) * 60 + minute($1)) * 60000000 + microsecond($1)"
     months, days, micros = (f"(CAST({part} AS DOUBLE) {op} $2)" for part in parts)

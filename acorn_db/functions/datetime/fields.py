@@ -216,7 +216,10 @@ def datepart(field: Column, source: ColumnOrName) -> Column:
 
 
 def _may_leave_calendar(call: Invocation) -> bool:
-    """A step of a few thousand years cannot reach either end of the calendar, five million years away."""
+    """Whether the step may overflow the range of dates.
+
+    A step of a few thousand years cannot: both ends of the range are five million years away.
+    """
     step = known(call.args[1])
     return step is None or abs(step) > 1_000_000
 
@@ -280,7 +283,10 @@ def _months_between_sql(call: Call) -> str:
         return f"CASE WHEN {aligned} THEN {whole} WHEN $3 THEN floor({exact} * 1e8 + 0.5) / 1e8 ELSE {exact} END"
 
     def into_month(wall: str, instant: str) -> str:
-        """Seconds, with those of the last day as they elapsed, not as the clock shows them."""
+        """Return SQL for a time's place in its month, in seconds.
+
+        The seconds of the last day are those that elapsed, not those that the local clock shows.
+        """
         midnight = from_local(f"date_trunc('day', {wall})", zone)
         return f"(day({wall}) * 86400 + (epoch_us({instant}) - epoch_us({midnight})) // 1000000)"
 
@@ -308,7 +314,10 @@ def last_day(date: ColumnOrName) -> Column:
 
 
 def _by_name(call: Call, position: int, names: Mapping[str, str], form: Callable[[str], str], otherwise: str) -> str:
-    """The `form` for what the argument at `position` names, in any letter case."""
+    """Return the SQL of `form` for the entry of `names` that the argument at `position` names, in any letter case.
+
+    An unknown name gives `otherwise`.
+    """
     written = known(call.args[position])
     if written is not None:
         return form(names[written.lower()]) if written.lower() in names else otherwise
@@ -394,7 +403,7 @@ def _date_trunc_sql(call: Call) -> str:
     def truncated(unit: str) -> str:
         if unit in _DATE_UNITS or unit == "day" or fixed_offset(zone) is not None:
             return from_local(f"date_trunc('{unit}', {to_local('$2', zone)})", zone)
-        # Stepping back keeps apart the two hours that a clock shows alike when summer time ends.
+        # Subtracting keeps apart the two hours that have the same local time when summer time ends.
         excess = let(to_local("$2", zone), lambda wall: f"epoch_us({wall}) - epoch_us(date_trunc('{unit}', {wall}))")
         return f"make_timestamptz(epoch_us($2) - {excess})"
 
@@ -529,7 +538,7 @@ def current_timezone() -> Column:
     return call("current_timezone")
 
 
-# The present
+# The current date and time
 
 
 @scalar(

@@ -28,13 +28,15 @@ _SECOND_COUNT = Optional(_SECONDS, Literal(Decimal("0.000000"), _SECONDS))
 
 
 class Span(NamedTuple):
+    """The length of a calendar interval, in months, days and microseconds."""
+
     months: int
     days: int
     micros: int
 
 
 def span_of_text(text: str) -> Span | None:
-    """The length that text such as `1 day 12 hours` spells, if any."""
+    """Parse text such as `1 day 12 hours`. Return None if it is not an interval."""
     text = re.sub(r"^interval\s+", "", text.strip().lower())
     if not re.fullmatch(f"(?:{_TERM})+", text, re.ASCII):
         return None
@@ -50,7 +52,7 @@ def span_of_text(text: str) -> Span | None:
 
 
 def _interval(months: object, days: object, micros: object) -> str:
-    """It raises if a part is too long."""
+    """Return SQL that builds an INTERVAL from its parts. The SQL raises an error if a part overflows."""
     return (
         f"(to_months(CAST({months} AS INTEGER)) + to_days(CAST({days} AS INTEGER))"
         f" + to_microseconds(CAST({micros} AS BIGINT)))"
@@ -72,12 +74,12 @@ scalar(
 
 
 def micros_of(seconds: str) -> str:
-    """SQL for a decimal of six places, as a whole number."""
+    """Return SQL that converts seconds, a decimal with six places, to a whole number of microseconds."""
     return f"CAST(CAST({seconds} AS DECIMAL(25,6)) * 1000000 AS BIGINT)"
 
 
 def _total(first: int, *sizes: int) -> str:
-    """The sum of the arguments from number `first` on, each times its size. It cannot overflow."""
+    """Return SQL that sums the arguments from number `first` on, each times its size. The sum cannot overflow."""
     return " + ".join(f"CAST(${number} AS HUGEINT) * {size}" for number, size in enumerate(sizes, first))
 
 

@@ -53,7 +53,10 @@ def minus_days(call: Call) -> Monotonic | None:
 
 
 def _in_first_cycle(days: int) -> dt.date:
-    """The same day in the 400 years from 1970, which Python can hold. The calendar repeats, weekdays included."""
+    """Return the matching date in the 400 years from 1970, which Python's `date` can hold.
+
+    The calendar repeats every 400 years, weekdays included.
+    """
     return _EPOCH + dt.timedelta(days % _DAYS_IN_400_YEARS)
 
 

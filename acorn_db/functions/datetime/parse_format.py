@@ -22,7 +22,7 @@ _PATTERN = Optional(STRING, Literal(DEFAULT_PATTERN, STRING))
 
 
 def _pattern_varies(call: Invocation) -> bool:
-    """Then a bad pattern shows only when its row is read."""
+    """Whether the pattern is not a literal. If so, a bad pattern is only detected when its row is read."""
     return not isinstance(call.args[1], Literal)
 
 

@@ -82,7 +82,7 @@ def convert_timezone(sourceTz: Column | None, targetTz: Column, sourceTs: Column
 
 
 def _clock_form(call: Call) -> str:
-    """Second 60 is the start of the next minute."""
+    """Return SQL that builds a timestamp without a zone from its fields. Second 60 starts the next minute."""
     micros = f"($4 * 60 + $5) * CAST(60000000 AS BIGINT) + {micros_of('$6')}"
     valid = "$4 BETWEEN 0 AND 23 AND $5 BETWEEN 0 AND 59 AND $6 BETWEEN 0 AND 60"
     tried = f"invoke(lambda y, m, d, us: try(make_date(y, m, d) + to_microseconds(us)), $1, $2, $3, {micros})"
@@ -127,7 +127,7 @@ def _maker(result: t.DataType, *, tried: bool) -> Definition:
         )
 
     def label(call: Invocation) -> str:
-        """Of them all, one does not show its zone."""
+        """Return the call's column name. Only `try_make_timestamp` leaves its zone out."""
         return f"{call.name}({', '.join(call.labels[:6] if call.name == 'try_make_timestamp' else call.labels)})"
 
     return composite(bind, label=label)

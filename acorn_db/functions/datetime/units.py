@@ -1,4 +1,4 @@
-"""Functions that count time in a unit: they add some, measure a distance in it, or round down to it."""
+"""Functions that take a unit of time: they add units, measure a difference in units, or round down to one."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def _value(arg: Expr) -> Any:
 
 
 def _moved(moment: str, step: str, call: Call) -> str:
-    """`moment`, which is of the call's type, after the INTERVAL `step` on the wall clock."""
+    """Return SQL that adds the INTERVAL `step` to `moment` in local time. `moment` has the call's type."""
     return on_the_calendar(moment, step, call.eval_mode.zone) if call.type == t.TIMESTAMP else f"({moment} + {step})"
 
 
@@ -74,7 +74,10 @@ def timestamp_add(unit: str, quantity: ColumnOrName, ts: ColumnOrName) -> Column
 
 
 def _whole_months(start: str, end: str) -> str:
-    """As in Java, a last day that is not complete is dropped first, and then a last month."""
+    """Return SQL for the number of whole months from `start` to `end`.
+
+    As in Java, an incomplete last day is dropped first, and then an incomplete last month.
+    """
 
     def ordinal(date: str) -> str:
         return f"((year({date}) * 12 + month({date})) * 32 + day({date}))"
@@ -136,7 +139,7 @@ def _bucket_form(call: Call) -> str:
         boundary = from_micros(f"epoch_us({days}) + units % {MICROS_PER_DAY}", call.type)
     else:
         return from_micros(f"epoch_us($2) - {floor_mod(elapsed, '$1')}", call.type)
-    # Such buckets differ in length, so division only comes near the right one.
+    # These buckets differ in length, so division only estimates the right one. Check its neighbours too.
     nearby = f"list_transform(range(-2, 3), lambda step: ({elapsed} // $1 + step) * $1)"
     return f"list_max(list_filter(list_transform({nearby}, lambda units: {boundary}), lambda start: start <= $2))"
 

@@ -23,7 +23,7 @@ from acorn_db.sqlgen.time_zones import MICROS_PER_DAY, from_micros
 
 @node
 class TimeWindow(Expr):
-    """The `start` and `end` of a row's window, until the analyser computes it."""
+    """A placeholder for the `start` and `end` of a row's window, which the analyser replaces."""
 
     moment: Expr
     bounds: Expr
@@ -55,7 +55,7 @@ def window_time(windowColumn: ColumnOrName) -> Column:
 
 
 def _moment(call: Invocation, others: tuple[Any, ...]) -> Expr:
-    """A window of windows goes by the last moment of each."""
+    """Return the timestamp that assigns a row to a window. If the argument is a window, that is its last moment."""
     if call.args and _is_window(call.args[0].type):
         fitted(call, (ANY, *others))
         return _last_moment(call)
@@ -108,7 +108,7 @@ scalar(
 
 
 def _duration(call: Invocation, position: int) -> int:
-    """In microseconds. Here every day has 24 hours."""
+    """Return the duration at `position` in microseconds, counting every day as 24 hours."""
     arg = call.args[position]
     if not isinstance(arg, Literal) or arg.type not in (t.STRING, t.INT, t.LONG) or arg.value is None:
         raise AnalysisException(

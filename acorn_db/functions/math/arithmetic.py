@@ -1,4 +1,7 @@
-"""The arithmetic operators. Under ANSI a bad result raises; without it integers wrap and the rest is NULL."""
+"""The arithmetic operators.
+
+In ANSI mode an invalid result raises an error. Otherwise integers wrap around, and other invalid results are NULL.
+"""
 
 from __future__ import annotations
 
@@ -40,7 +43,10 @@ _SIGNED = Kind("NUMERIC or INTERVAL", (t.NumericType, t.AnsiIntervalType, t.Cale
 
 
 def _meaning(name: str, eval_mode: EvalMode, operand: t.DataType) -> tuple[str, CastMode]:
-    """The operator behind a name, and what it does with a bad result. Intervals never wrap."""
+    """Return the operator that `name` stands for, and the mode that says how it handles an invalid result.
+
+    Intervals never wrap around, even outside ANSI mode.
+    """
     if name in _FORGIVING:
         return _FORGIVING[name], CastMode.TRY
     return name, CastMode.ANSI if eval_mode.ansi or isinstance(operand, t.AnsiIntervalType) else CastMode.LEGACY
@@ -150,8 +156,8 @@ def _decimal_form(op: str, mode: CastMode, call: Call) -> str | None:
     if sql is None or not _can_overflow(op, *call.args):
         return sql
     if op == "*" and mode is CastMode.ANSI and decimals.exact_type(op, a, b).scale == as_decimal(call.type).scale:
-        return sql  # DuckDB's own check is then Spark's
-    # With both operands named twice they are computed outside try(), which must not hide their errors.
+        return sql  # here DuckDB's own check matches Spark's
+    # Operands that are named twice are computed outside try(), so it cannot hide their own errors.
     return _or_else(f"try({sql})", out_of_range(call.type) if mode is CastMode.ANSI else "NULL")
 
 
@@ -267,7 +273,7 @@ def _changes_sign(template: str) -> Callable[[Call], str]:
 
 
 def _has_no_opposite(call: Invocation) -> bool:
-    """Whether the argument may be the least integer, and that is an error."""
+    """Whether negating the argument may raise: it may be the smallest integer of its type, and overflow is an error."""
     (arg,) = call.args
     stored = arithmetic.stored_as(arg.type)
     if not isinstance(stored, t.IntegralType) or _meaning(call.name, call.eval_mode, arg.type)[1] is CastMode.LEGACY:
@@ -277,7 +283,7 @@ def _has_no_opposite(call: Invocation) -> bool:
 
 def _negation_form(call: Call) -> str:
     if call.own_traits & Trait.FALLIBLE and not call.columns:
-        # DuckDB gives the opposite of the least constant a wider type, where a subtraction raises.
+        # DuckDB widens the type when it negates the smallest constant. A subtraction raises instead.
         return f"(CAST(0 AS {type_name(call.type)}) - $1)"
     return _changes_sign("(- $1)")(call)
 
@@ -297,7 +303,7 @@ def _negated(call: Invocation) -> Expr:
     (arg,) = result.children
     if isinstance(arg, Literal) and arg.value and isinstance(arg.type, t.DecimalType):
         return Literal(arg.value.copy_negate(), arg.type)
-    # Being a literal changes the type of an integer beside a decimal, so only other numbers are folded.
+    # Integers are not folded: beside a decimal, an integer literal gets another type than an integer expression.
     is_plain = isinstance(arg, Literal) and isinstance(arg.type, FLOATING) and arg.value is not None
     return Literal(-known(arg), arg.type) if is_plain else result
 

@@ -1,4 +1,4 @@
-"""Numbers as digits, bits and buckets."""
+"""Functions that treat a number as digits or bits, or put it in a bucket."""
 
 from __future__ import annotations
 
@@ -21,7 +21,10 @@ _BITS_IN_A_BUCKET = 32768
 
 
 def _converted(text: str, source: int, target: int, *, ansi: bool) -> str | None:
-    """The number is unsigned and of 64 bits, unless the target base is negative."""
+    """Convert the number `text` from base `source` to base `target`, as `conv` does.
+
+    The number is an unsigned 64-bit integer, unless the target base is negative.
+    """
     text = text.strip(" ")
     if not (text and 2 <= source <= 36 and 2 <= abs(target) <= 36):
         return None
@@ -45,7 +48,10 @@ def _converted(text: str, source: int, target: int, *, ansi: bool) -> str | None
 
 
 def _conv_form(call: Call) -> InPython:
-    """DuckDB converts plain decimal and hexadecimal numbers of up to 15 digits."""
+    """Return the form of `conv`.
+
+    DuckDB converts plain decimal and hexadecimal numbers of up to 15 digits, and Python converts the rest.
+    """
     in_python = strict(partial(_converted, ansi=call.eval_mode.ansi))
     plain = "regexp_full_match($1, CASE $2 WHEN 10 THEN '[0-9]{1,15}' WHEN 16 THEN '[0-9A-Fa-f]{1,15}' END)"
     return PartlyInPython(

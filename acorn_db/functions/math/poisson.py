@@ -1,4 +1,7 @@
-"""How often a sample with replacement takes each row: Poisson draws from the WELL19937c generator, as in Spark."""
+"""The number of times that a sample with replacement takes each row.
+
+As in Spark, these are Poisson draws from the WELL19937c generator.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +25,7 @@ _AT_ONCE = 256
 
 
 def _seed_of(partition: int, seed: int) -> int:
-    """Partitions take their seeds in turn from `java.util.Random(seed).nextLong()`."""
+    """Return a partition's seed. Partitions take theirs in order from `java.util.Random(seed).nextLong()`."""
     random = JavaRandom(seed)
     for _ in range(partition):
         random.next_long()
@@ -48,7 +51,7 @@ def _well_words(seed: int) -> Iterator[int]:
 
 
 def _draws(mean: float, seed: int) -> Iterator[int]:
-    """Knuth's method: count the uniform numbers whose product stays above `exp(-mean)`."""
+    """Yield Poisson draws by Knuth's method: count the uniform numbers whose product stays above `exp(-mean)`."""
     words, floor = _well_words(seed), math.exp(-mean)
     count, product = 0, 1.0
     for high, low in zip(words, words, strict=True):
@@ -61,7 +64,7 @@ def _draws(mean: float, seed: int) -> Iterator[int]:
 
 
 class _Drawn:
-    """The generator cannot skip ahead, so its draws so far are kept, at a byte a row."""
+    """The draws made so far, at one byte per row. They are kept because the generator cannot skip ahead."""
 
     def __init__(self, mean: float, seed: int, partition: int) -> None:
         self._rest = _draws(mean, _seed_of(partition, seed))
@@ -79,7 +82,7 @@ _drawn = lru_cache(maxsize=8)(_Drawn)
 
 
 def _draw(mean: float, seed: int, position: int) -> int:
-    """On Spark, the high bits of a position are the number of its partition."""
+    """Return the draw for the row at `position`. On Spark, the high bits of a position are its partition's number."""
     partition, row = divmod(position, 1 << 33)
     return _drawn(mean, seed, partition)[row]
 

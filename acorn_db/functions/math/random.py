@@ -34,7 +34,7 @@ _random = partial(scalar, nulls=Nulls.NEVER, traits=Trait.NONDETERMINISTIC)
 
 
 def _fresh_seed() -> int:
-    """Drawn from the system, so that users' own `random` sequence is left alone."""
+    """Return a new seed from the operating system, so that the user's own `random` sequence is not disturbed."""
     return secrets.randbits(63)
 
 
@@ -44,14 +44,17 @@ def _require_constant(call: Invocation, arg: Expr, what: str) -> None:
 
 
 def _seeded(call: Invocation, parameters: Parameters = ()) -> tuple[Expr, ...]:
-    """The arguments, then the seed, then the row's position."""
+    """Return the arguments of a random function, followed by the seed and the row's position."""
     *args, seed = fitted(call, (*parameters, Optional(INTEGRAL, Literal(_fresh_seed(), t.LONG))))
     _require_constant(call, seed, "the seed")
     return *args, cast(seed, t.LONG, call.eval_mode), RowPosition()
 
 
 def _drawn(stream: Stream, read: Callable[..., pa.Array]) -> ScalarForm:
-    """`read` takes the reader, the rows' positions and any constants that come before the seed."""
+    """Return a form that computes random values from `stream`.
+
+    `read` takes the stream's reader, the rows' positions and any constant arguments that come before the seed.
+    """
 
     def form(call: Call) -> OnArrow:
         reader = cache(partial(StreamReader, stream))
@@ -66,12 +69,12 @@ def _drawn(stream: Stream, read: Callable[..., pa.Array]) -> ScalarForm:
 
 
 def _spark_seed(seed: Expr, hole: str) -> str:
-    """Some of Spark's functions take only a bare literal."""
+    """Return Spark SQL for a seed. A constant is written out, as some of Spark's functions take only a bare literal."""
     return spark_text.literal(known(seed) or 0, t.LONG) if isinstance(folded(seed), Literal) else hole
 
 
 def _seeded_on_spark(call: Call) -> str:
-    """Spark counts the rows itself."""
+    """Return the Spark form of a random function. It omits the row's position, since Spark counts rows itself."""
     *holes, seed, _ = holes_of(call)
     return f"{call.name}({', '.join([*holes, _spark_seed(call.args[-2], seed)])})"
 
@@ -128,7 +131,10 @@ def randn(seed: int | None = None) -> Column:
 
 
 def _uniform_type(low: t.DataType, high: t.DataType) -> t.DataType:
-    """The type of one of the bounds: a floating one before a decimal, and a decimal before a whole one."""
+    """Return the result type of `uniform`, which is the type of one of its bounds.
+
+    A floating-point type wins over a decimal, and a decimal wins over an integer.
+    """
     match low, high:
         case (t.DoubleType(), _) | (_, t.DoubleType()):
             return t.DOUBLE
@@ -203,7 +209,7 @@ def uuid(seed: Column | int | None = None) -> Column:
 
 
 def _permutations(reader: StreamReader, starts: Block, sizes: Block) -> pa.Array:
-    """For each row, the positions from 1 that Fisher and Yates's shuffle picks. Every element uses one word."""
+    """Return each row's Fisher-Yates permutation, as positions from 1. Each element uses one word of the stream."""
     orders = []
     for start, size in zip(starts.tolist(), sizes.tolist(), strict=True):
         order = [0] * size
@@ -227,7 +233,7 @@ _random(takes=(t.LONG,) * 3, returns=t.ArrayType(t.LONG), duckdb=_permutation_fo
 def _bind_shuffle(call: Invocation) -> Expr:
     array, seed, position = _seeded(call, (ARRAY,))
     args: tuple[Expr, ...] = (array, seed, position)
-    # Spark's order follows from how many elements came before. Without a seed, any order will do.
+    # Spark's order depends on how many elements came before. Without a seed, any order will do.
     if len(call.args) == 2:
         size = apply("coalesce", call.eval_mode, apply("array_size", call.eval_mode, array), Literal(0, t.LONG))
         args = array, apply("shuffled positions", call.eval_mode, RowPosition(size), size, seed)

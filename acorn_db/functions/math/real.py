@@ -1,6 +1,7 @@
 """Functions of real numbers, and numbers in other bases.
 
-`exp` and the logarithms are Spark's to the last bit. `pow` and trigonometry are the C library's, and may differ there.
+`exp` and the logarithms match Spark to the last bit. `pow` and the trigonometric functions come from the C library, and
+may differ from Spark in the last bit.
 """
 
 from __future__ import annotations
@@ -21,13 +22,13 @@ _NAN, _ZERO = literal(math.nan, t.DOUBLE), literal(0.0, t.DOUBLE)
 
 
 def _capitalised(call: Invocation) -> str:
-    """Spark writes a function's own name in capitals, but an alias as it is."""
+    """Return the call's column name. Spark writes a function's own name in capitals, but leaves an alias as it is."""
     name = call.name if call.name in ("ln", "pow", "sign", "rint") else call.name.upper()
     return f"{name}({', '.join(call.labels)})"
 
 
 def _real(form: str | Callable[[Call], InPython], *aliases: str) -> Definition:
-    """A function from a double to a double."""
+    """Define a function from a double to a double."""
     return scalar(
         takes=(t.DOUBLE,),
         returns=t.DOUBLE,

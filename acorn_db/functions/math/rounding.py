@@ -40,7 +40,10 @@ def _number_and_places(call: Invocation) -> tuple[Expr, ...]:
 
 
 def _number_to_bound(call: Invocation) -> tuple[Expr, ...]:
-    """Without places, `floor` and `ceil` give integers; with them, decimals."""
+    """Return the converted arguments of `floor` or `ceil`.
+
+    These functions return an integer if no number of places is given, and a decimal otherwise.
+    """
     if len(call.args) == 2:
         number, places = _number_and_places(call)
         if call.args[0].type == t.NULL:
@@ -104,7 +107,7 @@ def _whole(rounded: str, ansi: bool) -> str:
 
 
 def _without_digits(name: str, digits: str, dropped: int) -> str:
-    """The HUGEINT `digits`, with the last ones rounded away."""
+    """Return SQL that rounds away the last `dropped` digits of the HUGEINT `digits`."""
     unit = 10 ** min(dropped, MOST_DIGITS)
     half = 10**MOST_DIGITS if dropped > MOST_DIGITS else unit // 2
     step = _STEPS[name].format(kept=f"(digits // {unit})", rest=f"(digits % {unit})", half=half)
@@ -124,7 +127,10 @@ def _decimal(name: str, source: t.DecimalType, places: int, result: t.DecimalTyp
 
 
 def _double(name: str, x: str, places: int) -> str:
-    """Up to 15 digits, a double prints as a tie exactly when it is the double nearest to that tie."""
+    """Return SQL that rounds the double `x` to `places` decimal places, going by its printed digits.
+
+    Up to 15 digits, a double prints as a tie exactly when it is the double nearest to that tie.
+    """
     power = literal(10.0 ** abs(places), t.DOUBLE)
     grow, shrink = (f"* {power}", f"/ {power}") if places >= 0 else (f"/ {power}", f"* {power}")
     size = f"(abs({x}) {grow})"

@@ -1,4 +1,4 @@
-"""Arrays of floats as vectors. Sums are in double precision, and results in single."""
+"""Functions that treat arrays of floats as vectors. Sums use double precision, and results are single precision."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ Vector: TypeAlias = npt.NDArray[np.float64]
 
 
 def _total(terms: Vector) -> Any:
-    """From left to right, which `sum` is not."""
+    """Add the terms strictly from left to right. NumPy's `sum` uses another order."""
     return terms.cumsum()[-1] if len(terms) else 0.0
 
 

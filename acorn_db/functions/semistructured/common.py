@@ -24,13 +24,14 @@ _DEFAULTS = "Defaults"
 
 
 def as_options(options: Mapping[str, object] | None) -> list[s.Syntax]:
-    """The last argument of a call, if there are options."""
+    """Return the options as a call's last argument: a list of one map, or an empty list if there are none."""
     pairs = [(name, value) for name, value in (options or {}).items() if value is not None]
     texts = (str(part).lower() if isinstance(part, bool) else str(part) for pair in pairs for part in pair)
     return [s.Apply("map", tuple(map(as_value, texts)))] if pairs else []
 
 
 def as_text_value(value: object, parameter: str) -> s.Syntax:
+    """Return the syntax of an argument that must be a Column or a string, which is taken as a literal."""
     if not isinstance(value, str | Column):
         raise PySparkTypeError(
             f"`{parameter}` must be a Column or a str, not {type(value).__name__}.",
@@ -41,7 +42,10 @@ def as_text_value(value: object, parameter: str) -> s.Syntax:
 
 
 def bound_options(call: Invocation, position: int) -> Literal:
-    """The options at `position`, over the session's own, as one constant. Their names are in lower case."""
+    """Return the options at `position` as one literal, with their names in lower case.
+
+    They override the session's defaults, which the literal includes.
+    """
     options = {"timezone": call.eval_mode.zone}
     for given in call.args[position:]:
         if not (isinstance(given, Call) and given.name == "map"):
@@ -54,7 +58,7 @@ def bound_options(call: Invocation, position: int) -> Literal:
 
 
 def rebound_options(argument: Expr, eval_mode: EvalMode) -> Expr:
-    """Options that `bound_options` made, over the session's present ones. Any other argument stays as it is."""
+    """Return options made by `bound_options` with the session's current defaults. Other arguments are unchanged."""
     if isinstance(argument, Literal) and _DEFAULTS in argument.memo:
         return _with_defaults(json.loads(argument.value), eval_mode)
     return argument
@@ -71,27 +75,30 @@ def _with_defaults(options: Mapping[str, object], eval_mode: EvalMode) -> Litera
 
 
 def options_in(bound: object) -> dict[str, str]:
+    """Return the options in a literal that `bound_options` made, including the session's defaults."""
     assert isinstance(bound, Literal)
     options = json.loads(bound.value)
     return dict(options.pop(_DEFAULTS, {}), **options)
 
 
 def spark_options(bound: object) -> str:
+    """Return the options in a literal that `bound_options` made, as a `map(...)` in Spark SQL."""
     return f"map({', '.join(spark_text.quote(text) for pair in options_in(bound).items() for text in pair)})"
 
 
 def parsed_on_spark(call: Call) -> str:
-    """The Spark form of a call that has the text first and the options last."""
+    """Return the Spark form of a parsing call, whose first argument is the text and whose last is the options."""
     schema = spark_text.quote(spark_text.type_name(call.type))
     return AnyMode(f"{call.name}($1, {schema}, {spark_options(call.args[-1])})")
 
 
 def printed_on_spark(call: Call) -> str:
+    """Return the Spark form of a printing call, whose arguments are a value and the options."""
     return f"{call.name}($1, {spark_options(call.args[1])})"
 
 
 def schema_in(call: Invocation) -> t.DataType:
-    """The type that the second argument spells, in DDL or in JSON. Any part of a parsed value may be NULL."""
+    """Parse the second argument as a type, in DDL or JSON. Every part is made nullable, as parsing may give NULL."""
     text = known(call.args[1])
     if not isinstance(text, str):
         raise AnalysisException("The schema must be a string literal.", "INVALID_SCHEMA.NON_STRING_LITERAL")
@@ -102,7 +109,7 @@ def schema_in(call: Invocation) -> t.DataType:
 
 
 def sample_in(call: Invocation) -> str:
-    """The constant text whose schema is asked for."""
+    """Return the constant text whose schema the call is to infer."""
     sample = call.args[0]
     if sample.columns:
         call.mismatch("the text must be a constant", "NON_FOLDABLE_INPUT")
@@ -114,6 +121,7 @@ def sample_in(call: Invocation) -> str:
 
 
 def check_parsing(call: Invocation, schema: t.DataType, mode: str, corrupt_column: str) -> None:
+    """Raise an error if a parsing function cannot use this mode, schema or corrupt-record column."""
     if mode == "DROPMALFORMED":
         raise AnalysisException(
             f"{call.name}() cannot drop rows. Use the mode PERMISSIVE or FAILFAST.", "PARSE_MODE_UNSUPPORTED"
@@ -129,7 +137,10 @@ def check_parsing(call: Invocation, schema: t.DataType, mode: str, corrupt_colum
 
 
 def by_mode(text: str, value: str, malformed: str, schema: t.DataType, mode: str, corrupt_column: str) -> str:
-    """SQL for `value`, which was parsed from `text`, once the mode has dealt with it where it is `malformed`."""
+    """Return SQL that applies the parse mode to `value`, which was parsed from `text`.
+
+    `malformed` is the condition under which the text did not fit the schema.
+    """
     if mode == "FAILFAST":
         message = "The mode is FAILFAST, and {} does not fit the schema. PERMISSIVE would give NULLs."
         stop = fail("MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION", message, f"left({text}, 200)")

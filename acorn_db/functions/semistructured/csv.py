@@ -1,4 +1,4 @@
-"""Between a line of CSV and a struct, by the same rules as CSV files."""
+"""Conversion between a line of CSV and a struct, by the same rules as for CSV files."""
 
 from __future__ import annotations
 

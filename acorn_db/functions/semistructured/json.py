@@ -1,4 +1,4 @@
-"""Between JSON text and typed values, by the same rules as JSON files."""
+"""Conversion between JSON text and typed values, by the same rules as for JSON files."""
 
 from __future__ import annotations
 
@@ -49,7 +49,10 @@ def _staged_type(call: Invocation) -> t.DataType:
 
 
 def _staging_form(call: Call) -> InPython:
-    """Python gives the value, with its times still as text, and whether it is malformed."""
+    """Return the form that parses JSON in Python.
+
+    It gives the value, with its dates and times still as text, and whether the text is malformed.
+    """
     rules = _rules(call.args[2])
     schema = type_text.from_json(json.loads(known(call.args[1])))
     conversion = Conversion(rules, repeats=Repeats(known(call.args[3])))
@@ -150,7 +153,7 @@ _pretty = strict(lambda text: _indented(parse(text, Leniency())[0]))
 
 
 def _indented_on_spark(call: Call) -> str | None:
-    """There `to_json` has the option too, and has acted on it."""
+    """Return the Spark form of indenting JSON. Spark's `to_json` has the same option, so its text is left as it is."""
     (text,) = call.args
     return None if isinstance(text, Call) and text.name != "to_json" else "$1"
 

@@ -33,7 +33,7 @@ _SPELT_ALIKE = r'"[^\\]*"|true|false|0|-?[1-9]\d{0,17}|-?[1-9]\d{0,6}\.\d{1,6}'
 
 
 def _document(text: str) -> Any:
-    """Raises `BadJson`. Whatever follows the first value is ignored."""
+    """Parse the first JSON value in `text` and ignore what follows. Raise `BadJson` if it is malformed."""
     return parse(text, _LENIENCY)[0]
 
 
@@ -51,7 +51,7 @@ def _is_array(value: Any) -> bool:
 
 @lru_cache(maxsize=1024)
 def _steps(path: str) -> tuple[Step, ...] | None:
-    """None for a path that can match nothing."""
+    """Split a JSON path into its steps. Return None for a path that can match nothing."""
     found = list(_STEP.finditer(path, 1))
     if "$" + "".join(step[0] for step in found) != path:
         return None
@@ -59,7 +59,7 @@ def _steps(path: str) -> tuple[Step, ...] | None:
 
 
 def _select(value: Any, steps: Sequence[Step], style: Style) -> tuple[list[str], bool]:
-    """The texts that a path yields, and whether it matched. A wildcard may yield `[]` without a match."""
+    """Return the texts that a path selects, and whether it matched. A wildcard may give `[]` without a match."""
 
     def of_each(rest: Sequence[Step], inner: Style) -> tuple[list[str], int]:
         found = [_select(element, rest, inner) for element in value]
@@ -101,7 +101,10 @@ def _at_path(text: str, path: str) -> str | None:
 
 
 def _at_path_form(call: Call) -> InPython:
-    """DuckDB finds the plain values at the end of a constant path of names and indexes."""
+    """Return the form that extracts the JSON at a path.
+
+    DuckDB extracts plain values at a constant path of names and indexes. Python handles everything else.
+    """
     steps = _steps(known(call.args[1]) or "")
     if not steps or not all(step is not None and re.fullmatch(r"[\w \-]+", str(step)) for step in steps):
         return InPython(_at_path)

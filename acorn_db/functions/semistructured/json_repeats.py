@@ -1,7 +1,7 @@
-"""Maps from JSON objects that repeat a key. Spark keeps every entry, which a map of DuckDB's cannot.
+"""Maps from JSON objects that repeat a key. Spark keeps every entry, which a DuckDB map cannot do.
 
-Where a parsed map is taken apart at once, its repeats are told apart by a mark that never shows. Where it becomes a
-dict, the last value is all that shows. Any other use of a map with a repeat is refused.
+If a parsed map is taken apart at once, repeated keys are made distinct by a marker that never reaches the result. If it
+becomes a dict, only the last value is visible. Any other use of a map with a repeated key raises an error.
 """
 
 from __future__ import annotations
@@ -25,7 +25,10 @@ for _name, _form in _SHOWS_KEYS.items():
 
 
 def with_repeats(expr: Expr, repeats: Repeats) -> Expr:
-    """`expr`, or if that is a `from_json` that refuses repeats, one that does not."""
+    """If `expr` is a `from_json` that rejects repeated keys, return one that handles them as `repeats` says.
+
+    Any other expression is returned unchanged.
+    """
     match expr:
         case Call("from_json", (text, Call() as stage, options)) if stage.own_traits & Trait.FALLIBLE:
             lenient = stage.replace(args=(*stage.args[:-1], Literal(repeats.value, t.STRING)), own_traits=0)
@@ -34,7 +37,7 @@ def with_repeats(expr: Expr, repeats: Repeats) -> Expr:
 
 
 def keep_repeated_keys(use: Call | GetField | IsNull) -> Expr | None:
-    """Let a map that is parsed only to be taken apart keep its repeats."""
+    """Rewrite `use` to keep repeated keys, if it only takes apart a map that was just parsed. Else return None."""
     if not use.traits & Trait.FALLIBLE or (isinstance(use, Call) and use.name not in _TAKES_APART):
         return None
     path: list[Expr] = [use]

@@ -1,4 +1,4 @@
-"""Making variants, printing them, and telling their types."""
+"""Functions that make variants, print them, and report their types."""
 
 from __future__ import annotations
 
@@ -75,13 +75,14 @@ def has_variant_form(data_type: t.DataType, *, objects: bool = True) -> bool:
 
 
 def require_convertible(call: Invocation, data_type: t.DataType, *, objects: bool) -> None:
+    """Raise an error unless values of `data_type` can become variants."""
     if not has_variant_form(data_type, objects=objects):
         hint = ". Use to_variant_object()" if has_variant_form(data_type) else ""
         call.mismatch(f'"{t.sql_name(data_type)}" cannot be cast to "VARIANT"{hint}', "CAST_WITHOUT_SUGGESTION")
 
 
 def tree_of(value: Any, data_type: t.DataType) -> Any:
-    """A value as `collect()` gives it, in the form of a decoded variant."""
+    """Convert a value, as `collect()` returns it, to the form of a decoded variant."""
     match data_type if value is not None else None:
         case t.ArrayType(element):
             return [tree_of(part, element) for part in value]
@@ -171,6 +172,7 @@ _TYPE_BY_CLASS: dict[type, t.DataType] = {
 
 
 def type_of(tree: Any) -> t.DataType:
+    """Infer the Spark type of a decoded variant."""
     match tree:
         case dict():
             return t.StructType(t.StructField(key, type_of(value)) for key, value in tree.items())

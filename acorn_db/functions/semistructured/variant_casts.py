@@ -1,4 +1,4 @@
-"""From variants to other types. Python takes a variant apart, and the usual casts convert what it finds."""
+"""Casts from variants to other types. Python takes a variant apart, and the ordinary casts convert its values."""
 
 from __future__ import annotations
 
@@ -36,7 +36,10 @@ def _sources(target: t.DataType) -> list[t.DataType]:
 
 
 def _staged(target: t.DataType) -> t.DataType:
-    """In place of each plain value, a struct with one field for each type that it may come from."""
+    """Return the intermediate type for a cast from a variant to `target`.
+
+    Each scalar in `target` becomes a struct, with one field for each type that the scalar may be cast from.
+    """
     match target:
         case t.ArrayType(element):
             return t.ArrayType(_staged(element))
@@ -149,7 +152,7 @@ def _extracted(variant: Expr, path: Expr, target: t.DataType, eval_mode: EvalMod
 
 
 def cast_with_variants(expr: Expr, target: t.DataType, eval_mode: EvalMode, *, safe: bool) -> Expr:
-    """A cast that the user wrote. No implicit cast leads to or from a variant."""
+    """Bind an explicit cast, which may be to or from a variant. Implicit casts never are."""
     if expr.type == t.VARIANT != target:
         return _extracted(expr, Literal("$", t.STRING), target, eval_mode, not safe)
     if target == t.VARIANT and expr.type not in (t.VARIANT, t.NULL):

@@ -29,6 +29,7 @@ _LONGEST_ARRAY = 2**24
 
 @lru_cache(maxsize=1024)
 def parsed(path: str, *, to_edit: bool = False) -> Path:
+    """Split a path into its keys and indexes. With `to_edit`, it must have at least one step."""
     if not re.fullmatch(rf"\$(?:{_STEP.pattern}){'+' if to_edit else '*'}", path):
         expected = "path to a part" if to_edit else "path"
         raise SparkRuntimeException(
@@ -43,6 +44,7 @@ def _fits(tree: Any, step: str | int) -> bool:
 
 
 def found_at(tree: Any, path: Path) -> Any:
+    """Return the part of a decoded variant at `path`, or `ABSENT` if there is none."""
     for step in path:
         if not _fits(tree, step) or step not in (tree if isinstance(tree, dict) else range(len(tree))):
             return ABSENT

@@ -1,4 +1,4 @@
-"""XML text in a column, to and from structs."""
+"""Conversion between XML text in a column and structs."""
 
 from __future__ import annotations
 
@@ -113,7 +113,7 @@ def schema_of_xml(xml: Column | str, options: Mapping[str, str] | None = None) -
 
 
 class _Writer:
-    """Writes a value from its JSON, where numbers and times already have the text that they have in XML."""
+    """Writes a value as XML. It starts from the value's JSON, where numbers and times already have the right text."""
 
     def __init__(self, given: Mapping[str, str]) -> None:
         options = Options(given)

@@ -24,7 +24,10 @@ _NODE_TESTS = re.compile(r"(node|text|comment|processing-instruction)\s*\(")
 
 @lru_cache(maxsize=256)
 def _from_the_document(path: str) -> str:
-    """Spark starts a relative path above the root element, and lxml at it. So anchor each one outside a predicate."""
+    """Make each relative path outside a predicate absolute.
+
+    Spark starts a relative path above the root element, whereas lxml starts at that element.
+    """
     pieces, depth, expects_operand, in_path = [], 0, True, False
     for token in _TOKEN.findall(path):
         is_name = token[0].isalpha() or token[0] == "_" or token == "*"
@@ -85,7 +88,10 @@ def _number(found: Any) -> float:
 
 
 def _whole(found: Any, bits: int) -> int:
-    """As Java narrows a double: NaN is 0, and the rest stops at the type's bounds."""
+    """Convert a result to an integer of `bits` bits, as Java narrows a double.
+
+    NaN becomes 0, and other values are clamped to the type's bounds.
+    """
     number = _number(found)
     return 0 if math.isnan(number) else int(max(min(number, 2 ** (bits - 1) - 1), -(2 ** (bits - 1))))
 

@@ -26,12 +26,16 @@ from acorn_db.ir.expr import Expr, Nulls
 
 
 def datasketches() -> Any:
+    """Import and return the `datasketches` library."""
     return library("datasketches")
 
 
 @cache
 def packing(code: str, suffix: bytes = b"") -> Any:
-    """Tells the library to store numbers as Java does. `code` is one of `struct`'s, and `suffix` follows each."""
+    """Return a serialiser that makes the library store numbers as Java does.
+
+    `code` is a format character of the `struct` module. `suffix` is written after each number.
+    """
     layout = struct.Struct(f"<{code}")
     size = layout.size + len(suffix)
     methods = {
@@ -43,6 +47,7 @@ def packing(code: str, suffix: bytes = b"") -> Any:
 
 
 def read(deserialize: Callable[..., Any], family: str, *args: object) -> Any:
+    """Deserialise a sketch, and raise Spark's error for its `family` if the bytes are invalid."""
     try:
         return deserialize(*args)
     except (ValueError, IndexError, RuntimeError, struct.error):
@@ -62,7 +67,11 @@ def over_all_values(
     label: Label | None = None,
     traits: int = 0,
 ) -> Definition:
-    """An aggregate that hands `function` a list of each row's `value`, then the constants after the first `reads`."""
+    """Define an aggregate that collects each row's `value` in a list, and calls `function` on the list.
+
+    The call's first `reads` arguments are read from the rows. The others must be constants, and are passed to
+    `function` after the list.
+    """
     scalar(
         takes=(Many(ANY),),
         returns=BINARY,

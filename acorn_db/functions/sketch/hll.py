@@ -42,7 +42,7 @@ def _union_of(serialised: Sequence[bytes], may_mix_sizes: bool) -> bytes:
     union = datasketches().hll_union(sizes[0])
     for sketch in sketches:
         union.update(sketch)
-        union.get_estimate()  # without this, a union that has shrunk a sketch takes itself for empty
+        union.get_estimate()  # without this, a union that has shrunk a sketch reports that it is empty
     return bytes(union.get_result(datasketches().HLL_8).serialize_updatable())
 
 

@@ -32,7 +32,10 @@ class _Items:
 
     @property
     def _storage(self) -> list[Any]:
-        """The library has no class for 64-bit integers, so they go in the one for any object."""
+        """Return the serialiser arguments that the library needs for this type.
+
+        It has no sketch class for 64-bit integers, so these use the class for arbitrary objects.
+        """
         return [packing("q")] if self.type == t.LONG else []
 
     def read(self, serialised: bytes) -> Any:
@@ -65,7 +68,7 @@ class _Items:
         return bytes(merged.serialize(*self._storage))
 
     def description(self, serialised: bytes) -> str:
-        """In the layout of Java's library."""
+        """Return a summary of the sketch as text, laid out as Java's library does it."""
         sketch = self.read(serialised)
         found = dict(re.findall(r"(?m)^ +(.*?) *: (.*)$", sketch.to_string()))
         levels, capacity, least_k = (int(found[key]) for key in ("Levels", "Capacity items", "min K"))
@@ -132,7 +135,7 @@ def _rank(sketch: Any, value: float) -> Any:
 
 
 def _query(items: _Items, answer: Callable[[Any, Any], Any], asked: t.DataType, gives: t.DataType) -> Definition:
-    """It takes one question or an array of them."""
+    """Define a function that queries a sketch with one value, or with an array of values."""
 
     def asks_many(call: Invocation) -> bool:
         return len(call.args) == 2 and isinstance(call.args[1].type, t.ArrayType)

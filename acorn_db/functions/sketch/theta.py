@@ -25,6 +25,7 @@ _LEAST_BITS = 5
 
 
 def checked_bits(bits: int) -> int:
+    """Return `bits`, the sketch's lgNomEntries, after checking that it is valid and supported."""
     if not 4 <= bits <= 26:
         raise SparkRuntimeException("lgNomEntries must be from 4 to 26.", "SKETCH_INVALID_LG_NOM_ENTRIES")
     if bits < _LEAST_BITS:
@@ -33,6 +34,7 @@ def checked_bits(bits: int) -> int:
 
 
 def key_of(call: Invocation) -> Expr:
+    """Return the call's first argument, after checking that a sketch can take keys of its type."""
     key = call.args[0]
     if key.type == t.BINARY or isinstance(key.type, t.ArrayType):
         raise unsupported(f"{call.name}() of bytes or arrays", "Turn them into strings first.")
@@ -42,12 +44,14 @@ def key_of(call: Invocation) -> Expr:
 
 
 def read_theta(serialised: bytes) -> Any:
+    """Deserialise a theta sketch."""
     if serialised == _EMPTY:
         return datasketches().update_theta_sketch().compact()
     return read(datasketches().compact_theta_sketch.deserialize, "theta", serialised)
 
 
 def combined(operation: Any, sketches: Iterable[Any]) -> Any:
+    """Feed the sketches to a union or an intersection, and return its result."""
     for sketch in sketches:
         operation.update(sketch)
     return operation.get_result()
@@ -73,6 +77,7 @@ def _union(sketches: Sequence[bytes], bits: int) -> bytes:
 
 
 def require_some(sketches: Sequence[bytes]) -> None:
+    """Raise an error if there are no sketches to intersect."""
     if not sketches:
         raise SparkRuntimeException("The intersection of no sketches is undefined.")
 

@@ -38,7 +38,7 @@ class _Summaries:
     add: Callable[[Any, Any], Any]
 
     def rule(self, mode: str) -> tuple[Callable[[Any, Any], Any], float]:
-        """How two summaries become one, and the summary of nothing."""
+        """Return the function that merges two summaries in `mode`, and the initial summary."""
         rules: dict[str, tuple[Callable[[Any, Any], Any], float]] = {
             "sum": (self.add, 0),
             "min": (min, self.greatest),
@@ -53,7 +53,7 @@ class _Summaries:
         return read(datasketches().compact_tuple_sketch.deserialize, "tuple", serialised, packing(self.code, b"\0"))
 
     def written(self, sketch: Any, mode: str = "sum") -> bytes:
-        """Java stores the number of the mode after each summary."""
+        """Serialise the sketch as Java does, with the mode's number after each summary."""
         return bytes(sketch.serialize(packing(self.code, bytes([_MODES.index(mode.lower())]))))
 
     def sketch(self, rows: Sequence[tuple[Any, Any]], bits: int, mode: str) -> bytes:
@@ -80,7 +80,7 @@ class _Summaries:
         return self.written(datasketches().compact_tuple_sketch(read_theta(serialised), self.rule(mode)[1]))
 
     def summary(self, serialised: bytes, mode: str) -> Any:
-        """Unlike the summaries themselves, a total of integers has 64 bits."""
+        """Combine all of the sketch's summaries by `mode`. A total of integers has 64 bits, unlike the summaries."""
         summaries = [summary for _, summary in self.read(serialised)]
         merge, start = self.rule(mode)
         match mode.lower():

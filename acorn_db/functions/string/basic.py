@@ -26,7 +26,10 @@ def _first_type(call: Invocation) -> t.DataType:
 
 
 def _text_or_bytes(*args: Expr) -> t.DataType:
-    """Bytes go only with bytes. Beside anything else they are read as text."""
+    """Return BINARY if all arguments are binary.
+
+    Otherwise return STRING: bytes beside another type are read as text.
+    """
     return BINARY if args and all(arg.type == BINARY for arg in args) else STRING
 
 
@@ -125,7 +128,7 @@ def initcap(col: ColumnOrName) -> Column:
 
 
 def _trimming(name: str, side: str, has_space: str) -> Definition:
-    """In SQL the characters to remove come before the text."""
+    """Define a trim function. In SQL, the characters to remove come before the text."""
 
     def sql(call: Call) -> str:
         # DuckDB's one-argument form also removes Unicode's other spaces. Testing first is faster than either form.

@@ -1,4 +1,4 @@
-"""Other ways to write a value: digests, character sets, Base64, Base32, Soundex, and Java's formats."""
+"""Functions that encode a value: digests, character sets, Base64, Base32, Soundex, and Java's formats."""
 
 from __future__ import annotations
 
@@ -116,7 +116,7 @@ def _recode(value: str | bytes, charset: str) -> str | bytes:
             f"The character set must be one of {', '.join(_CHARSETS)}, not {charset}.",
             "INVALID_PARAMETER_VALUE.CHARSET",
         )
-    # Where no mark gives the byte order, Java takes big-endian and Python the machine's.
+    # Without a byte order mark, Java assumes big-endian and Python assumes the machine's order.
     unordered = codec in ("UTF-16", "UTF-32")
     try:
         if isinstance(value, str):
@@ -250,7 +250,7 @@ _SOUNDS = str.maketrans("BFPVCGJKQSXZDTLMNRAEIOUY", "111122222222334556000000")
 def _soundex(text: str) -> str:
     if not re.match("[A-Za-z]", text):
         return text
-    # All that is no letter separates equal sounds, as a vowel does. H and W do not.
+    # A non-letter separates equal sounds, as a vowel does. H and W do not.
     letters = re.sub("[^A-Za-z]", "A", text).upper()
     sounds = (letters[0] + re.sub("[HW]", "", letters[1:])).translate(_SOUNDS)
     digits = re.sub(r"(.)\1+", r"\1", sounds)[1:].replace("0", "")

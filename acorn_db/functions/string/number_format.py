@@ -1,4 +1,4 @@
-"""Numbers to and from text by a picture such as `$9,999.00`."""
+"""Conversion between numbers and text, by a format (a "picture") such as `$9,999.00`."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ _DECIMALS: dict[t.DataType, tuple[int, int]] = {t.FLOAT: (14, 7), t.DOUBLE: (30,
 
 @dataclass(frozen=True)
 class _Picture:
+    """A parsed number format, split into its parts from left to right."""
+
     before: str
     dollar: str
     whole: str
@@ -44,7 +46,7 @@ class _Picture:
             separator = ("," if text[-1:].isdigit() else " ") if position else ""
             shown = "".join(next(digits) for _ in group)
             for character in separator + (shown.replace(" ", "0") if group.startswith("0") else shown):
-                # A leading sign floats up to the first digit.
+                # A leading sign moves right, next to the first digit.
                 floats = character == " " and text.endswith(("+", "-", "<"))
                 text = f"{text[:-1]} {text[-1]}" if floats else text + character
         if self.point:

@@ -27,7 +27,10 @@ _LAST_RE2_GROUP = 9
 
 
 def _like_takes(call: Invocation) -> tuple[Expr, ...]:
-    """The escape character is left out if it is the usual one, so that equal tests look equal."""
+    """Check and return the arguments of LIKE.
+
+    The default escape character is left out, so that equivalent predicates compare equal.
+    """
     args = fitted(call, (STRING, STRING, Optional(STRING)))
     if args[2:] and len(known(args[2]) or "") != 1:
         raise AnalysisException("The escape of LIKE must be a literal of one character.", "INVALID_ESCAPE_CHAR")
@@ -115,10 +118,11 @@ def _regex_function(
     label: Label | None = None,
     aliases: tuple[str, ...] = (),
 ) -> Definition:
-    """A function of text, a pattern and further arguments.
+    """Define a function of text, a regular expression and further arguments.
 
-    `python` takes the text, the `Pattern` and the rest. `accepts` and `sql` take the pattern, and the rest where they
-    are constants: the first says that no row can fail, and the second gives a template if RE2 is exact.
+    `python` takes the text, the `Pattern` and the further arguments. `accepts` and `sql` take the pattern and the
+    further arguments, when these are constants. `accepts` returns whether no row can fail. `sql` returns a template if
+    RE2 gives exactly Java's result.
     """
     in_python = strict(lambda text, source, *further: python(text, for_python(source), *further))
 
@@ -145,13 +149,16 @@ def _regex_function(
 
 
 def _repeats_as_java(regex: Re2) -> bool:
-    """Whether DuckDB finds the same further matches. It treats empty ones otherwise, and forgets what came before."""
+    """Whether DuckDB finds the same matches as Java after the first one.
+
+    DuckDB treats empty matches differently, and does not see the text before the point where it resumes.
+    """
     return not (regex.may_be_empty or regex.looks_behind)
 
 
 def _matches_sql(regex: Re2) -> str:
-    # DuckDB turns a simple pattern into LIKE, and there takes an empty part for an anchor. One comes of `(?:)`, or of
-    # equal alternatives. It leaves a capturing group alone.
+    # DuckDB turns a simple pattern into LIKE, and then mistakes an empty part for an anchor. Empty parts come from
+    # `(?:)` or from equal alternatives. DuckDB does not rewrite a capturing group.
     may_have_empty_part = "(?:" in regex.pattern or "|" in regex.pattern
     return f"regexp_matches($1, {quote(f'({regex.pattern})' if may_have_empty_part else regex.pattern)})"
 

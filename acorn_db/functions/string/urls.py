@@ -20,7 +20,10 @@ _PARTS = ("PROTOCOL", "AUTHORITY", "USERINFO", "HOST", "PATH", "QUERY", "REF", "
 
 @cache
 def _grammar() -> re.Pattern[str]:
-    """RFC 2396. An authority that is no well-formed host and port has neither host nor user."""
+    """Return the regular expression for a URI of RFC 2396.
+
+    An authority that is not a well-formed host and port has neither a host nor a user.
+    """
 
     def run_of(marks: str) -> str:
         return rf"(?:[A-Za-z0-9_\-!.~'()*;&=+$,{marks}]|%[0-9A-Fa-f]{{2}}|[^\x00-\xa0\s])*+"

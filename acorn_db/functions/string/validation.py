@@ -1,4 +1,4 @@
-"""Choosing among texts, masking them, and judging them."""
+"""Functions that choose among strings, mask them, validate them and measure their similarity."""
 
 from __future__ import annotations
 
@@ -107,7 +107,10 @@ def mask(
 
 @strict
 def _jaro_winkler(left: str, right: str) -> float:
-    """Spark compares UTF-16 units, and rewards a common prefix however unlike the rest is."""
+    """Return the Jaro-Winkler similarity as Spark computes it.
+
+    Spark compares UTF-16 code units, and rewards a common prefix however different the rest is.
+    """
     if left == right:
         return 1.0
     a, b = (memoryview(text.encode("utf-16-le")).cast("H").tolist() for text in (left, right))
@@ -140,7 +143,10 @@ scalar(takes=(STRING,), returns=BOOLEAN, duckdb=lambda call: InPython(_passes_lu
 
 
 def _unchecked_text(call: Invocation) -> tuple[Expr, ...]:
-    """A string here is always valid, since the cast from bytes mends it. So look at those bytes."""
+    """Return the argument to validate. If it is a cast from bytes, return those bytes instead.
+
+    A string is always valid here, because the cast from bytes repairs it.
+    """
     (text,) = fitted(call, (TEXT_OR_BYTES,))
     return (text.child if isinstance(text, Cast) and text.child.type == BINARY else text,)
 
