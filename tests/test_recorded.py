@@ -6,6 +6,7 @@ import pytest
 
 from acorn_db.errors import PySparkNotImplementedError
 from tests.recorded import harness
+from tests.support import spark_refusals
 from tests.support.recorded_steps import differences
 
 ONE_PARTITION = "spark.sql.leafNodeDefaultParallelism", "spark.sql.shuffle.partitions"
@@ -34,31 +35,34 @@ OTHERWISE_ON_SPARK = {
 )
 def test_same_as_spark(spark, tmp_path, request, family, name, case):
     expected = json.loads(harness.answers_file(family).read_text())[name]
-    errors, on_spark = {}, request.config.getoption("--on-spark")
-    if on_spark:
+    test_id, errors = request.node.callspec.id, {}
+    refused, excused = {}, set()
+    if request.config.getoption("--on-spark"):
         for key in ONE_PARTITION:
             spark.conf.set(key, "1")
+        if words := spark_refusals.RECORDED_CASES.get(test_id):
+            with pytest.raises(PySparkNotImplementedError, match=f"{words} on the Spark engine"):
+                harness.observe(case, spark, tmp_path)
+            return
+        refused, excused = spark_refusals.listed_for_steps(test_id), OTHERWISE_ON_SPARK.get(test_id, set())
     steps = harness.observe(case, spark, tmp_path, errors)
     assert len(steps) == len(expected), "the case has changed since it was recorded"
 
-    test_id, report, refusals = request.node.callspec.id, [], []
+    report = []
     for number, (got, wanted) in enumerate(zip(steps, expected, strict=True), 1):
-        if json.dumps(got) == json.dumps(wanted):
-            continue
-        if on_spark and number in OTHERWISE_ON_SPARK.get(test_id, ()):
-            continue
         error = errors.get(number)
-        if on_spark and is_refusal(error):
-            refusals.append(str(error))
-            continue
-        report += [f"Step {number} differs from Spark's answer:", *(f"  {line}" for line in differences(got, wanted))]
-        if error is not None:
-            report.append(f"  It raised {type(error).__name__}: {error}")
+        if number in refused:
+            if not is_refusal(error, refused[number]):
+                report.append(f"Step {number} is listed as refused for `{refused[number]}`, but gave {error or got}")
+        elif number not in excused and json.dumps(got) != json.dumps(wanted):
+            report.append(f"Step {number} differs from Spark's answer:")
+            report += [f"  {line}" for line in differences(got, wanted)]
+            if error is not None:
+                report.append(f"  It raised {type(error).__name__}: {error}")
     if report:
         pytest.fail("\n".join(report), pytrace=False)
-    if refusals:
-        pytest.skip(refusals[0])
 
 
-def is_refusal(error):
-    return isinstance(error, PySparkNotImplementedError) and "on the Spark engine" in str(error)
+def is_refusal(error, words):
+    message = str(error)
+    return isinstance(error, PySparkNotImplementedError) and words in message and "on the Spark engine" in message

@@ -2,6 +2,26 @@
 
 import re
 
+RECORDED_STEPS = {
+    "hll_sketches-sketches": {"hll of values": {1, 2, 3, 4}},
+    "hll_sketches-unions": {"hll of values": set(range(1, 13))},
+    "more_aggregates-mode": {"mode candidates": {8}},
+    "set_sketches-theta": {"theta of keys": {1, 2, 3, 4, 5, 6, 9}},
+    "set_sketches-tuples": {"tuples of d": {1, 2, 3, 4, 9}, "tuples of i": {5, 6, 7, 8}},
+    "set_sketches-kll": {
+        "kll_items_sketch": {1, 2, 12, 13},
+        "kll_floats_sketch": {3, 4},
+        "kll_doubles_sketch": {5, 6, 7, 14, 15, 16},
+    },
+}
+"""For a recorded case: from words of a refusal to the steps that meet it. The case's other steps are compared."""
+
+RECORDED_CASES = {
+    "rdd_partitions-failed_tasks_add_nothing": "accumulators",
+    "table_functions-accumulators": "accumulators",
+}
+"""Recorded cases that a refusal ends between two steps, with words of that refusal."""
+
 _INTERVAL = "a value of the type interval day to second"
 _LONG_LOOP = "the body of a loop over a column is too long"
 _ZONES = "(America/New_York|Australia/Lord_Howe)"
@@ -30,6 +50,11 @@ TRANSLATIONS = {
     r"test_format_specs\[double-specs3\]": "format(float, 'e')",
 }
 """From a pattern for the names of tests in `tests/translators` to words that their refusal holds."""
+
+
+def listed_for_steps(test_id):
+    """From the number of each step of this recorded case that must be refused to words of its refusal."""
+    return {step: words for words, steps in RECORDED_STEPS.get(test_id, {}).items() for step in steps}
 
 
 def listed_for_translation(test_name):
