@@ -280,8 +280,8 @@ def case_xpath(spark, tmp):
     ]
     yield texts.select(*(F.xpath_string("s", F.lit(path)) for path in paths))
     yield lambda: texts.select(F.xpath("s", "s"))
-    yield fails(column(spark, ["<a>"]).select(F.xpath("s", F.lit("a"))).collect, "SAXParseException", "INVALID_XML")
-    yield fails(texts.select(F.xpath("s", F.lit("a["))).collect, "Invalid XPath", "INVALID_XPATH")
+    yield fails(column(spark, ["<a>"]).select(F.xpath("s", F.lit("a"))).collect, "must start and end", "INVALID_XML")
+    yield fails(texts.select(F.xpath("s", F.lit("a["))).collect, "location path was expected", "INVALID_XPATH")
 
 
 def case_numbers_to_text(spark, tmp):

@@ -164,8 +164,8 @@ def case_formatting(spark, tmp):
         F.format_string("%s %b %b", "d", "b", "s"), F.printf(F.lit("%s!"), "i"), F.format_string("%02d", "i"),
         F.format_number("i", 2), F.format_number("x", 2), F.format_number("d", 2), F.format_number("x", -1),
     )  # fmt: skip
-    wrong_type = "IllegalFormatConversionException", "cannot format a value of the type"
-    too_few = "MissingFormatArgumentException", "There is no argument for %s"
+    wrong_type = " != ", "cannot format a value of the type"
+    too_few = "Format specifier '%s'", "There is no argument for %s"
     for template, column, causes in (("%d", "x", wrong_type), ("%s %s", "i", too_few), ("%.2f", "d", wrong_type)):
         yield fails(frame.select(F.format_string(template, column)).collect, *causes)
     yield frame.limit(1).select(F.format_string("%s", F.lit(dt.date(2020, 1, 2))))
