@@ -18,6 +18,12 @@ OTHERWISE_ON_SPARK = {
     "pandas_udfs-map_batches": {5},
     "arrays-sequences": {2},
     "time_building-make_timestamp": {12, 13},
+    # `coalesce(1)` has no effect, so the ids are those of two partitions.
+    "row_order-ids_after_a_union": {1},
+    # The optimiser reorders operands, so Spark skips other draws. docs/spark.md says that seeded values may differ.
+    "row_order-draw_before_and": {1},
+    "row_order-draw_after_a_null_operand": {1},
+    "row_order-draw_after_a_conjunct_that_is_null": {1},
     # `SparkFiles` does not reach the executors.
     "script_habits-shipped_files": {3},
     # Records from memory are parsed as a file, and Spark refuses one of which every record is corrupt.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
@@ -10,7 +11,7 @@ from acorn_db.backends.spark.sql_expressions import expressions_sql
 from acorn_db.backends.sql_query import QueryWriter, Rows
 from acorn_db.datatypes import classes as t
 from acorn_db.ir import plan as p
-from acorn_db.ir.expr import Call, Expr, Literal, RowPosition, Trait, subexpressions
+from acorn_db.ir.expr import Call, Expr, Lambda, Literal, RowPosition, Trait, subexpressions
 from acorn_db.ir.plan import Subquery
 from acorn_db.ir.udf import TranslatedCall, UdfCall
 from acorn_db.ir.walk import postorder
@@ -72,13 +73,15 @@ class SparkQueryWriter(QueryWriter):
     def number(self, rows: Rows, exprs: Sequence[Expr]) -> None:
         """Add a column of row positions, if `exprs` read them.
 
-        Numbers without gaps put all rows in one partition. Spark's own random functions need no position.
+        Numbers without gaps put all rows in one partition. Spark's own random functions need no position, but one that
+        is read twice gets a column.
         """
         readers = subexpressions(exprs, Trait.POSITIONAL)
         others = (expr for expr in readers if not (isinstance(expr, Call) and expr.own_traits & Trait.NONDETERMINISTIC))
         is_read = RowPosition() in exprs or any(RowPosition() in expr.children for expr in others)
         if is_read and not rows.has(RowPosition()):
             rows.define(RowPosition(), "CAST(row_number() OVER (ORDER BY monotonically_increasing_id()) AS BIGINT) - 1")
+        rows.name(_draws_read_twice(exprs))
 
     def python_udf(self, call: UdfCall | TranslatedCall, wanted: str, args: Sequence[str]) -> str:
         """Return the SQL of a call to Python. `wanted` is the condition for the rows on which it is to run."""
@@ -166,3 +169,27 @@ def _json_tuple_args(arrays: Sequence[Expr]) -> list[Expr]:
             case _:
                 return []
     return args
+
+
+def _draws_read_twice(exprs: Sequence[Expr]) -> list[Expr]:
+    """Return the random calls that the text of `exprs` would hold more than once, as that of `nullif(rand(), 0)` does.
+
+    Spark gives each copy its own generator, and one in a branch that is skipped falls behind the others.
+    """
+
+    def random_parts(expr: Expr) -> list[Expr]:
+        # A lambda draws for each element, which a column cannot hold. A position's weight is not in Spark's text.
+        if isinstance(expr, Lambda | RowPosition):
+            return []
+        return [part for part in expr.children if part.traits & Trait.POSITIONAL]
+
+    def is_draw(expr: Expr) -> bool:
+        if not (isinstance(expr, Call) and expr.own_traits & Trait.NONDETERMINISTIC):
+            return False
+        # An argument that reads the row might fail in a row that does not reach the call.
+        return all(isinstance(arg, RowPosition) or not arg.columns for arg in expr.args)
+
+    roots = [expr for expr in exprs if expr.traits & Trait.POSITIONAL]
+    readers = Counter(part for expr in postorder(roots, random_parts) for part in random_parts(expr))
+    shared = [part for part, count in readers.items() if count > 1]
+    return [expr for expr in postorder(shared, random_parts) if is_draw(expr)]
