@@ -18,6 +18,7 @@ def queries(facts, text, groups):
     return {
         "sort with ties": facts.orderBy("day"),
         "top 100 with ties": facts.orderBy("day").limit(100),
+        "top 100 with few ties": facts.orderBy("k").limit(100),
         "first rows of a file": facts.limit(20),
         "first rows of a join": joined.limit(20),
         "first rows of groups": facts.groupBy("k").sum("v").limit(20),
