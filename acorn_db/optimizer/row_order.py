@@ -72,8 +72,13 @@ from acorn_db.ir.walk import Step, each, memoised, run
 T = TypeVar("T")
 Keys = tuple[SortKey, ...]
 
-MAX_KEYS = 8
-"""A longer identity is replaced by its rank, or that of a chain of self-joins would double at each step."""
+MAX_KEYS = 64
+"""A longer identity is replaced by its rank, or that of a chain of self-joins would double at each step.
+
+No filter or join can move below a rank, so the limit is above what a join of many tables needs.
+"""
+MAX_UNFILTERED_KEYS = 1024
+"""The limit for a cross join or a projection. Its join conditions may be yet to come, in a filter above it."""
 MAX_STORED_KEYS = 3
 MAX_LOCAL_ROWS = 10_000
 
@@ -223,7 +228,8 @@ def _identity(plan: Plan) -> Step[_Identity]:
         case _:
             assert isinstance(own, Sort)
             found = _carrying(inputs[0].rows, own.columns, [*own.keys, *inputs[0].keys])
-    return _compacted(found, len(plan.columns), MAX_KEYS)
+    is_unfiltered = isinstance(plan, Select) and not plan.predicates
+    return _compacted(found, len(plan.columns), MAX_UNFILTERED_KEYS if is_unfiltered else MAX_KEYS)
 
 
 # What each operator does to order
