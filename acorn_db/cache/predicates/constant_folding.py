@@ -14,7 +14,7 @@ from acorn_db.datatypes import classes as t
 from acorn_db.datatypes.convert.python import to_internal
 from acorn_db.errors import PySparkException
 from acorn_db.ir.expr import Compare, Expr, In, Literal, Trait, rewrite
-from acorn_db.ir.plan import ONE_ROW, Plan, Select, operators
+from acorn_db.ir.plan import ONE_ROW, Plan, Select, operators, transform_up
 from acorn_db.ir.walk import memoised
 from acorn_db.optimizer.canonicalize import canonical
 
@@ -31,10 +31,8 @@ class Constants:
 
     def folded(self, plan: Plan) -> Plan:
         """`plan` with a literal in place of each constant expression that a filter compares with."""
-        bottom_up = list(operators(plan))
-        predicates = (
-            predicate for operator in bottom_up if isinstance(operator, Select) for predicate in operator.predicates
-        )
+        selects = (operator for operator in operators(plan) if isinstance(operator, Select))
+        predicates = (predicate for select in selects for predicate in select.predicates)
         found = dict.fromkeys(
             constant
             for predicate in predicates
@@ -44,13 +42,13 @@ class Constants:
             return plan
         if new := [constant for constant in found if constant not in self._values]:
             self._values.update(zip(new, self._evaluated(new), strict=True))
-        done: dict[Plan, Plan] = {}
-        for operator in bottom_up:
-            changed = operator.with_children(done.__getitem__)
-            if isinstance(changed, Select):
-                changed = changed.replace(predicates=rewrite(changed.predicates, self._values.get))
-            done[operator] = changed
-        return canonical(done[plan])
+        return canonical(transform_up(plan, self._with_literals))
+
+    def _with_literals(self, operator: Plan) -> Plan:
+        """`operator` with the known values in place of the constants in its predicates."""
+        if not isinstance(operator, Select):
+            return operator
+        return operator.replace(predicates=rewrite(operator.predicates, self._values.get))
 
     def _evaluated(self, constants: Sequence[Expr]) -> Sequence[Literal | None]:
         """The values of `constants`, computed by one statement. All are None if that statement fails."""
